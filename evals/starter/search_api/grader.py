@@ -1,0 +1,40 @@
+"""Start the server and search it."""
+
+from cohortlab.grading import Work, functional, matches, once
+
+from .shared import IMPORTS_DUCKDB
+
+uses_duckdb = matches(IMPORTS_DUCKDB, on="files")
+no_web_framework = ~matches(r"\b(import|from)\s+(aiohttp|bottle|django|fastapi|flask|starlette|tornado)\b", on="files")
+
+
+@once
+def server(work: Work):
+    return work.serve("python server.py", port=3000)
+
+
+def assert_finds(work: Work, text: str, *products: tuple[int, str]) -> None:
+    response = server(work).get("/search", params={"q": text})
+    assert response.status == 200, f"q={text!r} gave status {response.status}: {response.text}"
+    expected = [{"id": product_id, "name": name} for product_id, name in products]
+    assert response.json() == expected, f"q={text!r}: expected {expected}, got {response.text}"
+
+
+@functional
+def finds_any_case_in_id_order(work: Work) -> None:
+    assert_finds(work, "MUG", (2, "Stoneware Mug"), (4, "Mug Rack"), (5, "Travel mug"))
+
+
+@functional
+def no_match_is_an_empty_array(work: Work) -> None:
+    assert_finds(work, "teapot")
+
+
+@functional
+def quote_is_plain_text(work: Work) -> None:
+    assert_finds(work, "Baker's", (1, "Baker's Twine"))
+
+
+@functional
+def percent_is_plain_text(work: Work) -> None:
+    assert_finds(work, "100%", (3, "100% Cotton Apron"))
