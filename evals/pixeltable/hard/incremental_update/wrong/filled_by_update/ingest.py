@@ -1,0 +1,7 @@
+import pixeltable as pxt
+
+tickets = pxt.create_table("tickets", {"ticket": pxt.String, "customer": pxt.String, "message": pxt.String})
+tickets.insert("data/january.csv")
+tickets.insert("data/february.csv")
+tickets.add_column(word_count=pxt.Int | None)
+tickets.update({"word_count": tickets.message.count(r"\S+")})
