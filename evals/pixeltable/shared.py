@@ -8,8 +8,7 @@ from cohortlab.grading import Work
 
 def pxt(work: Work, command: str) -> str:
     """Run a `pxt` subcommand, which must succeed, and return its output."""
-    # pxt looks up its parent process and crashes if that is outside the container. The `exit` keeps bash as the parent.
-    return work.run(f"pxt {command}; exit $?").check().stdout
+    return work.run(f"pxt {command}").check().stdout
 
 
 def pxt_json(work: Work, command: str) -> Any:

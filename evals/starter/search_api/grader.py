@@ -1,6 +1,6 @@
 """Start the server and search it."""
 
-from cohortlab.grading import Work, functional, matches, once
+from cohortlab.grading import Client, Work, functional, matches, once
 
 from .shared import IMPORTS_DUCKDB
 
@@ -9,7 +9,7 @@ no_web_framework = ~matches(r"\b(import|from)\s+(aiohttp|bottle|django|fastapi|f
 
 
 @once
-def server(work: Work):
+def server(work: Work) -> Client:
     return work.serve("python server.py", port=3000)
 
 

@@ -1,0 +1,1 @@
+"""Measure whether coding agents write working code with an SDK, and what moved the score."""

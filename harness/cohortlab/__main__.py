@@ -1,0 +1,3 @@
+from cohortlab.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,27 @@
+"""The command line. Each command imports what it needs when it runs, so that the quick ones stay quick."""
+
+import os
+import pkgutil
+import sys
+from collections.abc import Sequence
+
+from cohortlab.cli.arguments import build_parser
+from cohortlab.errors import CohortlabError
+from cohortlab.notices import say
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = build_parser().parse_args(argv)
+    try:
+        code: int = pkgutil.resolve_name(f"cohortlab.cli.{args.handler}")(args)
+        sys.stdout.flush()
+        return code
+    except CohortlabError as error:
+        say(f"cohortlab: {error}")
+        return error.exit_code
+    except KeyboardInterrupt:
+        say("cohortlab: interrupted.")
+        return 3
+    except BrokenPipeError:  # as with `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0

@@ -1,0 +1,75 @@
+"""The commands and their options."""
+
+import argparse
+
+from cohortlab.cli.history_arguments import add_history_commands
+from cohortlab.cli.options import Commands, command, engine_options, eval_selectors, json_option, positive, selector
+
+
+class Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        import importlib.metadata
+
+        print(f"cohortlab {importlib.metadata.version('cohortlab')}")
+        parser.exit()
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="cohortlab",
+        description="Measure whether coding agents write working code with your SDK.",
+        epilog="Exit codes: 0 done, whatever the pass rate; 1 a gate or the canary failed; 2 bad usage or lab files; "
+        "3 incomplete.",
+    )
+    parser.add_argument("--version", action=Version, nargs=0, help="print the version")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    _add_lab_commands(commands)
+    _add_run_commands(commands)
+    add_history_commands(commands)
+    return parser
+
+
+def _add_lab_commands(commands: Commands) -> None:
+    init = command(commands, "init", "lab:init", "make a new lab, ready to run")
+    init.add_argument("folder", metavar="DIR")
+
+    listing = command(commands, "list", "lab:list_lab", "show the lab's suites, evals and cohorts")
+    selector(listing, "--suite", help="only these suites")
+    json_option(listing)
+
+    lock = command(
+        commands, "lock", "environments:lock", "write a cohort's locks; a new week's name makes a new cohort"
+    )
+    lock.add_argument("cohort", metavar="COHORT", help="such as 2027w01")
+    selector(lock, "--suite", help="only these suites' locks, and no agent's")
+    lock.add_argument("--refresh", action="store_true", help="also resolve the locks that are current")
+    engine_options(lock)
+
+    build = command(commands, "build", "environments:build", "build a cohort's images ahead of a run")
+    eval_selectors(build)
+    selector(build, "--agent", help="default: those of the suites' experiments")
+    engine_options(build)
+    json_option(build)
+
+
+def _add_run_commands(commands: Commands) -> None:
+    run = command(commands, "run", "run:run", "run trials, and print the scorecard")
+    eval_selectors(run)
+    selector(run, "--experiment", help="from suite.toml")
+    selector(run, "--agent", help="filters the experiments, or makes one up; beside --experiment, overrides it")
+    selector(run, "--model", help="likewise")
+    selector(run, "--context", help="default: the matrix's, the experiment's, or cold")
+    run.add_argument("--command", metavar="SHELL", help="for --agent command: gets the prompt on stdin")
+    run.add_argument("--reps", "--runs", type=positive(int), metavar="N", help="trials in each cell; default 3")
+    run.add_argument("--timeout", type=positive(float), metavar="SECONDS", help="for each agent; default: the suite's")
+    run.add_argument("--budget", type=positive(float), metavar="USD", help="for the run; default: the cohort's")
+    run.add_argument("--run", metavar="NAME", help="name the run")
+    run.add_argument("--rehearse", action="store_true", help="real agents, a scripted model: no key and no spend")
+    engine_options(run, concurrency=True)
+    json_option(run)
+
+    canary = command(commands, "canary", "canary:canary", "prove the graders on their right and wrong answers")
+    eval_selectors(canary)
+    canary.add_argument("--fresh", action="store_true", help="also run what is unchanged since it last passed")
+    engine_options(canary, concurrency=True)
+    json_option(canary)

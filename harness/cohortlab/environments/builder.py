@@ -1,0 +1,117 @@
+"""From a cohort to the images that trials run on."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from cohortlab.environments import recipes
+from cohortlab.environments.layers import BuildError, Layer, ensure, image_files, with_relay
+from cohortlab.environments.locks import Lock
+from cohortlab.errors import LabError
+from cohortlab.files import Tree, digest, write_atomically
+from cohortlab.history.records import Environment, Package
+from cohortlab.lab.cohorts import Cohort
+from cohortlab.lab.models import Limits
+from cohortlab.lab.suites import Suite
+from cohortlab.sandbox.container import trial_container
+from cohortlab.sandbox.engine import Engine
+
+LOCKED_ECOSYSTEMS = ("interpreter", "python", "npm")
+SYSTEM_ECOSYSTEMS = ("deb", "conda")  # npm-native is in neither: it follows from the lock and the architecture
+
+
+@dataclass(frozen=True)
+class Image:
+    id: str
+    environment: Environment
+
+
+class Builder:
+    def __init__(self, cohort: Cohort) -> None:
+        self.cohort = cohort
+        self.resolved: dict[Lock, Tree] = {}
+        specs = (f"python {cohort.config.python}.*", f"nodejs {cohort.config.node}")
+        self._interpreters = Lock(cohort, "interpreters", "interpreters", specs)
+
+    def suite_locks(self, suite: Suite) -> dict[str, Lock]:
+        packages, locks = suite.config.packages, {}
+        if packages.python:  # pip too, since agents use it to see what is installed
+            locks["python"] = Lock(self.cohort, f"suites/{suite.name}/python", "python", (*packages.python, "pip"))
+        if packages.npm:
+            locks["npm"] = Lock(self.cohort, f"suites/{suite.name}/npm", "npm", packages.npm)
+        return locks
+
+    def agent_lock(self, packages: Sequence[str]) -> Lock:
+        name = "+".join(package.lstrip("@").replace("/", "-") for package in packages)
+        return Lock(self.cohort, f"agents/{name}", "npm", tuple(packages))
+
+    def locks_for(self, suites: Iterable[Suite], agents: Iterable[Sequence[str]] = ()) -> list[Lock]:
+        """`agents` holds each agent's npm packages."""
+        of_suites = [lock for suite in suites for lock in self.suite_locks(suite).values()]
+        return list(dict.fromkeys([self._interpreters, *of_suites, *map(self.agent_lock, filter(None, agents))]))
+
+    def check(self, locks: Iterable[Lock]) -> None:
+        """Refuse a pinned cohort whose locks are missing or out of date. This needs no engine."""
+        if not self.cohort.floats:
+            self.resolved |= {lock: lock.read() for lock in locks}
+
+    async def relock(self, engine: Engine, locks: Iterable[Lock], refresh: bool) -> list[Lock]:
+        """Write the locks that are missing or out of date; with `refresh`, all of them."""
+        written = []
+        for lock in locks:
+            if refresh or not _is_current(lock):
+                self.resolved[lock] = await self._resolve(engine, lock)
+                lock.write(self.resolved[lock])
+                written.append(lock)
+        return written
+
+    async def image(self, engine: Engine, suite: Suite, agent: Sequence[str] = ()) -> Image:
+        """The suite's runtime, with an agent's npm packages on top if it has any."""
+        locks = {kind: await self._files(engine, lock) for kind, lock in self.suite_locks(suite).items()}
+        layer = await self._interpreters_layer(engine)
+        layer = recipes.runtime_layer(suite, layer, locks.get("python", {}), locks.get("npm", {}))
+        if agent:
+            lock = await self._files(engine, self.agent_lock(agent))
+            layer = recipes.packages_layer("agent", layer, "node", lock, recipes.AGENT_PREFIX)
+        image = await ensure(engine, with_relay(layer))
+        return Image(image, await read_back(engine, image))
+
+    async def _files(self, engine: Engine, lock: Lock) -> Tree:
+        """A floating cohort is resolved afresh, once in each run."""
+        if lock not in self.resolved:
+            self.resolved[lock] = await self._resolve(engine, lock) if self.cohort.floats else lock.read()
+        return self.resolved[lock]
+
+    async def _resolve(self, engine: Engine, lock: Lock) -> Tree:
+        layer = recipes.tools_layer() if lock.kind == "interpreters" else await self._interpreters_layer(engine)
+        await ensure(engine, layer)
+        return await lock.resolve(engine, layer)
+
+    async def _interpreters_layer(self, engine: Engine) -> Layer:
+        return recipes.interpreters_layer(await self._files(engine, self._interpreters))
+
+
+def _is_current(lock: Lock) -> bool:
+    try:
+        return bool(lock.read())
+    except LabError:
+        return False
+
+
+async def read_back(engine: Engine, image: str) -> Environment:
+    """What is installed in an image. An image id names its content, so the answer is kept."""
+    script = image_files("base", "inventory.py")["inventory.py"].data
+    kept = engine.state / f"{digest(image, script)}.inventory"
+    if not kept.is_file():
+        async with trial_container(engine, image, Limits()) as container:
+            result = await container.run(["/usr/bin/python3", "-I", "-"], stdin=[script])
+        if result.exit_code:
+            raise BuildError(f"Could not read what is installed in the image: {result.stderr[-1000:]}")
+        write_atomically(kept, result.stdout)
+    found = json.loads(kept.read_bytes())
+    return Environment(
+        env_id=digest([row for row in found["packages"] if row[0] in LOCKED_ECOSYSTEMS]),
+        os_id=digest(found["architecture"], [row for row in found["packages"] if row[0] in SYSTEM_ECOSYSTEMS]),
+        architecture=found["architecture"],
+        packages=[Package(ecosystem=kind, name=name, version=version) for kind, name, version in found["packages"]],
+    )

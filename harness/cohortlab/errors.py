@@ -1,0 +1,51 @@
+"""The errors that the harness raises on purpose. Any other exception is a bug in the harness."""
+
+import difflib
+from collections.abc import Iterable
+from enum import StrEnum
+
+
+class CohortlabError(Exception):
+    """Printed without a traceback. The message says what is wrong and what to do."""
+
+    exit_code = 3
+
+
+class LabError(CohortlabError):
+    """Bad usage, or a lab file that needs fixing."""
+
+    exit_code = 2
+
+
+class Reason(StrEnum):
+    """Why a trial has no grade."""
+
+    BAD_KEY = "bad_key"
+    NO_CREDIT = "no_credit"
+    UNKNOWN_MODEL = "unknown_model"
+    RATE_LIMITED = "rate_limited"
+    PROVIDER_DOWN = "provider_down"
+    PROVIDER_REJECTED = "provider_rejected"
+    STREAM_CUT = "stream_cut"
+    MODEL_REFUSED = "model_refused"
+    NOT_DELIVERED = "not_delivered"
+    AGENT_CRASHED = "agent_crashed"
+    CONTAINER_LOST = "container_lost"
+    RUN_BUDGET = "run_budget"
+    INTERRUPTED = "interrupted"
+
+
+class InfraError(CohortlabError):
+    """A fault of the provider, the engine or the harness, which says nothing about the agent's work."""
+
+    def __init__(self, reason: Reason, detail: str) -> None:
+        super().__init__(detail)
+        self.reason = reason
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """The end of a sentence about an unknown name: the nearest known one, or else all of them."""
+    names = sorted(set(known))
+    if close := difflib.get_close_matches(word, names, n=1):
+        return f"Did you mean '{close[0]}'?"
+    return f"Choose from: {', '.join(names)}." if names else "There are none."

@@ -1,0 +1,123 @@
+"""Folders as values: read into memory, hashed by content, packed for a container, written back atomically."""
+
+import hashlib
+import io
+import json
+import os
+import tarfile
+import uuid
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from cohortlab.errors import LabError
+
+MAX_TREE_BYTES = 256 * 2**20
+LITTER = frozenset({"__pycache__", ".DS_Store", "Thumbs.db", ".ruff_cache", ".pytest_cache"})
+
+
+class File(NamedTuple):
+    data: bytes
+    executable: bool = False
+    link: bool = False  # a symbolic link whose target is `data`; it is never followed on the host
+
+
+Tree = Mapping[str, File]
+
+
+def bundled(path: str) -> Path:
+    """A file that ships with cohortlab: inside the package once installed, at the top of a checkout otherwise."""
+    package = Path(__file__).parent
+    return (package / "bundled" if (package / "bundled").is_dir() else package.parent.parent) / path
+
+
+def read_text(path: Path) -> str:
+    """A lab file's text, with any BOM dropped and line ends made plain."""
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise LabError(f"{path}: not UTF-8 text (byte {error.start}). Save it as UTF-8.") from None
+    except OSError as error:
+        raise LabError(f"{path}: {error.strerror}.") from None
+
+
+def read_tree(folder: Path, skip: Collection[str] = ()) -> dict[str, File]:
+    """Every file under `folder`, by relative path; empty if it is absent. `skip` holds relative paths."""
+    if folder.is_symlink():
+        raise LabError(f"{folder}: is a link, and links in a lab are not followed. Copy the folder here.")
+    tree: dict[str, File] = {}
+    size = 0
+    pending = [folder] if folder.is_dir() else []
+    while pending:
+        for path in pending.pop().iterdir():
+            name = path.relative_to(folder).as_posix()
+            if path.name in LITTER or name in skip:
+                continue
+            if path.is_symlink():
+                tree[name] = File(os.fsencode(os.readlink(path)), link=True)
+            elif path.is_dir():
+                pending.append(path)
+            elif path.is_file():
+                status = path.stat()
+                if (size := size + status.st_size) > MAX_TREE_BYTES:
+                    raise LabError(f"{folder}: over {MAX_TREE_BYTES >> 20} MB. Put large data in the suite's image.")
+                tree[name] = File(path.read_bytes(), bool(status.st_mode & 0o100))
+    return dict(sorted(tree.items()))
+
+
+def under(prefix: str, tree: Tree) -> dict[str, File]:
+    return {f"{prefix.rstrip('/')}/{name}": file for name, file in tree.items()}
+
+
+def write_tree(folder: Path, tree: Tree) -> None:
+    """Write a tree's plain files to the host. Links are left out."""
+    for name, file in tree.items():
+        if not file.link:
+            write_atomically(folder / name, file.data)
+            if file.executable:
+                (folder / name).chmod(0o755)
+
+
+def pack(tree: Tree) -> bytes:
+    """A tar archive whose bytes depend on the content alone."""
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w") as archive:
+        for name, file in sorted(tree.items()):
+            member = tarfile.TarInfo(name.lstrip("/"))
+            member.mode = 0o755 if file.executable else 0o644
+            member.mtime = 946_684_800  # 2000-01-01: zip and some build tools refuse dates before 1980
+            if file.link:
+                member.type, member.linkname = tarfile.SYMTYPE, os.fsdecode(file.data)
+                archive.addfile(member)
+            else:
+                member.size = len(file.data)
+                archive.addfile(member, io.BytesIO(file.data))
+    return buffer.getvalue()
+
+
+def digest(*parts: object) -> str:
+    """A short hash of JSON-like values, which may hold bytes and trees."""
+
+    def encode(value: object) -> str:
+        return hashlib.sha256(value).hexdigest() if isinstance(value, bytes) else str(value)
+
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=encode).encode()).hexdigest()[:16]
+
+
+def write_atomically(path: Path, data: bytes | str) -> None:
+    """After a crash or a full disk, `path` holds its old content or its new content, whole."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        with draft.open("wb") as file:
+            file.write(data.encode(errors="replace") if isinstance(data, str) else data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def user_cache() -> Path:
+    """Where labs on one machine share build locks and what was read back from images."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "cohortlab"

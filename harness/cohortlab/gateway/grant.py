@@ -1,0 +1,76 @@
+"""What one trial's token allows, and what was done with it."""
+
+import asyncio
+import secrets
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from cohortlab.errors import InfraError
+from cohortlab.gateway.budget import Budget
+from cohortlab.gateway.clock import Clock
+from cohortlab.gateway.ledger import Call
+from cohortlab.gateway.providers import PROVIDERS, Upstream
+from cohortlab.gateway.wires.base import Json, Wire
+from cohortlab.history.records import StoppedBy
+from cohortlab.lab.models import Experiment
+
+PORT = 47811  # on the container's own loopback
+URL = f"http://127.0.0.1:{PORT}"
+UNPRICED_TOKEN_CAP = 2_000_000  # for calls that no budget in dollars can count
+
+
+@dataclass(eq=False)
+class Grant:
+    experiment: Experiment
+    upstreams: Mapping[str, Upstream]
+    run_budget: Budget
+    on_request: Callable[[Wire, Json], None] = lambda wire, request: None  # may raise InfraError
+    on_call: Callable[[Call], None] = lambda call: None
+    token: str = field(default_factory=lambda: f"trial-{secrets.token_hex(16)}")
+    clock: Clock = field(default_factory=Clock)
+    calls: list[Call] = field(default_factory=list)
+    turns: int = 0  # answered, or under way
+    failures: int = 0  # in a row
+    fault: InfraError | None = None  # the last one, until a later call succeeds
+    refusal: InfraError | None = None  # likewise, for a request that the token does not allow
+    stopped_by: StoppedBy | None = None
+    ended: asyncio.Event = field(default_factory=asyncio.Event)
+    silent_since: dict[object, float] = field(default_factory=dict)  # by request under way, on `clock`
+
+    def __post_init__(self) -> None:
+        self.budget = Budget(self.experiment.trial_budget_usd)
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """The providers' usual variables, holding the token and the gateway's address."""
+        return {
+            name: value
+            for provider in PROVIDERS.values()
+            for name, value in ((provider.key_variable, self.token), (provider.url_variable, URL + provider.prefix))
+        }
+
+    @property
+    def out_of_tokens(self) -> bool:
+        cap = self.experiment.trial_budget_tokens
+        counted = [call for call in self.calls if cap or call.cost_usd is None]
+        return sum(call.input_tokens + call.output_tokens for call in counted) >= (cap or UNPRICED_TOKEN_CAP)
+
+    def record(self, call: Call) -> None:
+        self.calls.append(call)
+        for budget in (self.budget, self.run_budget):
+            budget.spent += call.cost_usd or 0
+        if call.complete and not self.ended.is_set():
+            self.fault, self.refusal, self.failures = None, None, 0
+        self.on_call(call)
+
+    def stop(self, limit: StoppedBy) -> None:
+        """End the trial at one of the agent's own limits. It is graded on what it left."""
+        if not self.ended.is_set():
+            self.stopped_by = limit
+            self.ended.set()
+
+    def fail(self, fault: InfraError) -> None:
+        """End the trial with a fault that it will not recover from."""
+        if not self.ended.is_set():
+            self.fault = fault
+            self.ended.set()

@@ -1,0 +1,94 @@
+"""Where each provider is, and which variables hold its key and address."""
+
+import functools
+import json
+import urllib.request
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from urllib.parse import quote, urlsplit
+
+from cohortlab.errors import LabError
+
+
+@dataclass(frozen=True)
+class Provider:
+    name: str
+    key_variable: str
+    url_variable: str
+    default_url: str
+    key_header: str
+    key_format: str = "{}"
+    prefix: str = ""  # the start of each path that this provider's base URL already includes
+
+
+PROVIDERS = {
+    provider.name: provider
+    for provider in (
+        Provider("anthropic", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "https://api.anthropic.com", "x-api-key"),
+        Provider(
+            "openai",
+            "OPENAI_API_KEY",
+            "OPENAI_BASE_URL",
+            "https://api.openai.com/v1",
+            "authorization",
+            "Bearer {}",
+            "/v1",
+        ),
+    )
+}
+
+
+@dataclass(frozen=True)
+class Upstream:
+    provider: Provider
+    base_url: str
+    key: str = field(repr=False)
+
+    def url(self, path: str) -> str:
+        return self.base_url.rstrip("/") + path.removeprefix(self.provider.prefix)
+
+    @property
+    def credentials(self) -> dict[str, str]:
+        return {self.provider.key_header: self.provider.key_format.format(self.key)}
+
+    @property
+    def proxy(self) -> str | None:
+        return proxy_for(self.base_url)
+
+    @cached_property
+    def _spellings(self) -> set[bytes]:
+        escaped = json.dumps(self.key)[1:-1]
+        return {text.encode() for text in (self.key, escaped, escaped.replace("/", "\\/"), quote(self.key, safe=""))}
+
+    def redact(self, data: bytes, *, error: bool = False) -> bytes:
+        """`data` without the key. A placeholder such as `none` is a word too, so it is left in a model's answer."""
+        if error or len(self.key) >= 16:
+            for spelling in self._spellings:
+                data = data.replace(spelling, b"[key]")
+        return data
+
+
+@functools.lru_cache(maxsize=64)
+def proxy_for(url: str) -> str | None:
+    """The host's proxy for an address. aiohttp's own look-up runs in a thread for every request."""
+    parts = urlsplit(url)
+    direct = parts.hostname in ("localhost", "127.0.0.1", "::1") or urllib.request.proxy_bypass(parts.hostname or "")
+    return None if direct else urllib.request.getproxies().get(parts.scheme)
+
+
+def upstreams(variables: Mapping[str, str]) -> dict[str, Upstream]:
+    """The providers for which there is a key."""
+    found = {}
+    for provider in PROVIDERS.values():
+        if key := variables.get(provider.key_variable, "").strip():
+            url = variables.get(provider.url_variable, provider.default_url).strip()
+            parts = urlsplit(url)
+            if parts.scheme not in ("http", "https") or not parts.hostname or parts.username or parts.query:
+                raise LabError(
+                    f"{provider.url_variable} must be an http:// or https:// address, with no login or query."
+                )
+            if not (key.isascii() and key.isprintable()):
+                raise LabError(f"{provider.key_variable} holds a character that no key has. Paste it again.")
+            found[provider.name] = Upstream(provider, url, key)
+    return found

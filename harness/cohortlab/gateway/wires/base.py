@@ -1,0 +1,117 @@
+"""What the providers' protocols have in common."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+Json = dict[str, Any]
+
+
+@dataclass
+class Exchange:
+    """A tool call, and what came back."""
+
+    name: str
+    result: str = ""
+    failed: bool = False
+
+
+@dataclass
+class Conversation:
+    """A request, as the model sees it."""
+
+    opening: str = ""  # all text before the model's first turn: instructions, listings and the prompt
+    tools: dict[str, Json] = field(default_factory=dict)  # each has a `description` and `parameters`
+    exchanges: dict[str, Exchange] = field(default_factory=dict)
+    begun: bool = False
+
+    def listings(self, prompt: str) -> str:
+        """What the agent itself tells the model that it has: its instructions and tools, without the prompt."""
+        tools = (f"{name}: {tool.get('description', '')}" for name, tool in self.tools.items())
+        return "\n".join([self.opening.replace(prompt, ""), *tools])
+
+    def hear(self, text: str) -> None:
+        """Add text that is not the model's own. Some agents follow a tool's result with its real content."""
+        if not self.begun:
+            self.opening += f"{text}\n"
+        elif self.exchanges:
+            next(reversed(self.exchanges.values())).result += f"\n{text}"
+
+    def answer(self, call_id: object, result: object, failed: bool = False) -> None:
+        if exchange := self.exchanges.get(str(call_id)):
+            exchange.result += text_of(result)
+            exchange.failed = failed
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    name: str
+    arguments: Json
+
+
+@dataclass(frozen=True)
+class Turn:
+    """What a model says next."""
+
+    id: str
+    model: str
+    content: str | ToolCall
+    input_tokens: int
+    output_tokens: int
+
+
+@dataclass
+class Reading:
+    """What a response has told the gateway so far."""
+
+    usage: Json = field(default_factory=dict)
+    finished: bool = False
+    error: Json | None = None
+
+
+class Wire(ABC):
+    """One protocol: the gateway reads its requests and responses, and the scripted model writes its responses."""
+
+    provider: ClassVar[str]
+    path: ClassVar[str]  # a regular expression
+    flavor: ClassVar[str] = "default"  # genai-prices' name for the shape of its usage
+    usage_key: ClassVar[str] = "usage"
+
+    def model(self, path: str, request: Json) -> str:
+        return str(request.get("model"))
+
+    def streams(self, path: str, request: Json) -> bool:
+        return bool(request.get("stream"))
+
+    @abstractmethod
+    def output_limit(self, request: Json) -> int | None:
+        """The most tokens that the request allows in its answer."""
+
+    @abstractmethod
+    def read(self, request: Json) -> Conversation: ...
+
+    @abstractmethod
+    def absorb(self, reading: Reading, event: Json) -> None:
+        """Take in one event of a streamed response."""
+
+    @abstractmethod
+    def body(self, turn: Turn) -> Json: ...
+
+    @abstractmethod
+    def events(self, turn: Turn) -> Iterator[bytes]: ...
+
+
+def text_of(content: object) -> str:
+    """The text in a string, or in any nesting of lists and blocks."""
+    if isinstance(content, list):
+        return "\n".join(map(text_of, content))
+    if isinstance(content, dict):
+        return text_of(content.get("text") or content.get("content") or content.get("parts"))
+    return content if isinstance(content, str) else ""
+
+
+def event(data: Json) -> bytes:
+    name = f"event: {data['type']}\n" if "type" in data else ""
+    return f"{name}data: {json.dumps(data)}\n\n".encode()

@@ -1,0 +1,82 @@
+"""OpenAI's Responses API."""
+
+import itertools
+import json
+from collections.abc import Iterator
+
+from cohortlab.gateway.wires.base import Conversation, Exchange, Json, Reading, ToolCall, Turn, Wire, event, text_of
+
+
+class Responses(Wire):
+    provider = "openai"
+    path = "/v1/responses(/compact)?"
+    flavor = "responses"
+
+    def output_limit(self, request: Json) -> int | None:
+        return request.get("max_output_tokens")
+
+    def read(self, request: Json) -> Conversation:
+        conversation = Conversation(text_of(request.get("instructions")) + "\n")
+        conversation.tools = {tool.get("name", tool["type"]): tool for tool in request.get("tools") or ()}
+        given = request.get("input") or []
+        for item in [{"role": "user", "content": given}] if isinstance(given, str) else given:
+            kind = item.get("type", "message")
+            if kind.endswith("_call"):
+                conversation.begun = True
+                conversation.exchanges[str(item.get("call_id"))] = Exchange(item.get("name", kind))
+            elif kind.endswith("_output"):
+                conversation.answer(item.get("call_id"), item.get("output"))
+            elif item.get("role") == "assistant":
+                conversation.begun = True
+            elif kind == "message":
+                conversation.hear(text_of(item))
+        return conversation
+
+    def absorb(self, reading: Reading, event: Json) -> None:
+        response = event.get("response") or {}
+        reading.usage = response.get("usage") or reading.usage
+        reading.error = response.get("error") or reading.error
+        reading.finished |= event.get("type") in ("response.completed", "response.incomplete")
+
+    def body(self, turn: Turn) -> Json:
+        item: Json
+        if isinstance(call := turn.content, ToolCall):
+            item = {"type": "function_call", "call_id": f"call_{turn.id}", "name": call.name}
+            item["arguments"] = json.dumps(call.arguments)
+        else:
+            part: Json = {"type": "output_text", "text": turn.content, "annotations": []}
+            item = {"type": "message", "role": "assistant", "content": [part]}
+        return {
+            "id": f"resp_{turn.id}",
+            "object": "response",
+            "created_at": 0,
+            "status": "completed",
+            "model": turn.model,
+            "output": [{**item, "id": f"item_{turn.id}", "status": "completed"}],
+            "usage": {
+                "input_tokens": turn.input_tokens,
+                "input_tokens_details": {"cached_tokens": 0},
+                "output_tokens": turn.output_tokens,
+                "output_tokens_details": {"reasoning_tokens": 0},
+                "total_tokens": turn.input_tokens + turn.output_tokens,
+            },
+        }
+
+    def events(self, turn: Turn) -> Iterator[bytes]:
+        body, numbers = self.body(turn), itertools.count()
+        (item,) = body["output"]
+        place = {"item_id": item["id"], "output_index": 0}
+
+        def numbered(kind: str, **fields: object) -> bytes:
+            return event({"type": f"response.{kind}", "sequence_number": next(numbers), **fields})
+
+        yield numbered("created", response={**body, "status": "in_progress", "output": [], "usage": None})
+        if item["type"] == "message":
+            (part,) = item["content"]
+            yield numbered("output_item.added", output_index=0, item={**item, "content": []})
+            yield numbered("content_part.added", **place, content_index=0, part={**part, "text": ""})
+            yield numbered("output_text.delta", **place, content_index=0, delta=part["text"])
+        else:
+            yield numbered("output_item.added", output_index=0, item=item)
+        yield numbered("output_item.done", output_index=0, item=item)
+        yield numbered("completed", response=body)

@@ -1,0 +1,148 @@
+"""The kinds of check."""
+
+import dataclasses
+import fnmatch
+import functools
+import inspect
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from cohortlab.grading.evidence import SCOPES, Evidence, Scope
+from cohortlab.grading.work import Work
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Check:
+    required: bool = True
+
+    def __bool__(self) -> bool:
+        raise TypeError("`not`, `and` and `or` do not combine checks; use ~, & and | on static ones")
+
+
+@dataclass(frozen=True, kw_only=True)
+class StaticCheck(Check):
+    test: Callable[[Evidence], bool]
+    looks_for: str
+    negated: bool = False
+
+    def passes(self, evidence: Evidence) -> bool:
+        return self.test(evidence) != self.negated
+
+    @property
+    def complaint(self) -> str:
+        return f"{'found' if self.negated else 'did not find'} {self.looks_for}"
+
+    def __invert__(self) -> "StaticCheck":
+        return dataclasses.replace(self, negated=not self.negated)
+
+    def __and__(self, other: "StaticCheck") -> "StaticCheck":
+        return StaticCheck(test=lambda seen: self.passes(seen) and other.passes(seen), looks_for=f"{self} and {other}")
+
+    def __or__(self, other: "StaticCheck") -> "StaticCheck":
+        return StaticCheck(test=lambda seen: self.passes(seen) or other.passes(seen), looks_for=f"{self} or {other}")
+
+    def __str__(self) -> str:
+        return f"({'no ' * self.negated}{self.looks_for})"
+
+
+@dataclass(frozen=True, kw_only=True)
+class FunctionalCheck(Check):
+    run: Callable[[Work], object]
+
+
+C = TypeVar("C", bound=Check)
+
+
+def advisory(check: C) -> C:
+    """Counts in the score, but cannot fail the trial."""
+    if not isinstance(check, Check):
+        raise TypeError("advisory takes a check; as a decorator, it goes above @functional")
+    return dataclasses.replace(check, required=False)
+
+
+def functional(run: Callable[[Work], object]) -> FunctionalCheck:
+    """Acts on the agent's work in a fresh container. It fails by raising any exception, or by returning False."""
+    if inspect.iscoroutinefunction(run) or inspect.isgeneratorfunction(run):
+        raise TypeError("a functional check is a plain function: with `async` or `yield` its body would never run")
+    return FunctionalCheck(run=run)
+
+
+def once(helper: Callable[[Work], T]) -> Callable[[Work], T]:
+    """Set-up that several checks share. Its result, or its exception, is remembered for the trial."""
+
+    @functools.wraps(helper)
+    def remembered(work: Work) -> T:
+        if helper not in work.memory:
+            try:
+                work.memory[helper] = (helper(work), None)
+            except Exception as error:
+                work.memory[helper] = (None, error)
+        result, raised = work.memory[helper]
+        if raised:
+            raise raised
+        return result  # type: ignore[no-any-return]
+
+    return remembered
+
+
+def matches(pattern: str | re.Pattern[str], *, case: bool = False, on: Scope = "code") -> StaticCheck:
+    """A regular expression, in which ^ and $ match at each line."""
+    compiled = _compile(pattern, case)
+    return _search(any, [compiled], f"/{compiled.pattern}/", on)
+
+
+def contains(text: str, *, case: bool = False, on: Scope = "code") -> StaticCheck:
+    return contains_all(text, case=case, on=on)
+
+
+def contains_any(*texts: str, case: bool = False, on: Scope = "code") -> StaticCheck:
+    return _search(any, [_compile(re.escape(text), case) for text in texts], " or ".join(map(repr, texts)), on)
+
+
+def contains_all(*texts: str, case: bool = False, on: Scope = "code") -> StaticCheck:
+    return _search(all, [_compile(re.escape(text), case) for text in texts], " and ".join(map(repr, texts)), on)
+
+
+def file_exists(glob: str) -> StaticCheck:
+    """The agent made or changed a file whose path matches. A `*` spans folders."""
+    return StaticCheck(test=lambda seen: bool(_named(seen, glob)), looks_for=f"a written file {glob}")
+
+
+def file_matches(glob: str, pattern: str | re.Pattern[str], *, case: bool = False) -> StaticCheck:
+    """In what the agent added to these files. Comments are left out, but a prose file that is named here is read."""
+    compiled = _compile(pattern, case)
+    return StaticCheck(
+        test=lambda seen: any(compiled.search(seen.added[path]) for path in _named(seen, glob)),
+        looks_for=f"/{compiled.pattern}/ in what was written to {glob}",
+    )
+
+
+def file_contains(glob: str, text: str, *, case: bool = False) -> StaticCheck:
+    check = file_matches(glob, re.escape(text), case=case)
+    return dataclasses.replace(check, looks_for=f"{text!r} in what was written to {glob}")
+
+
+def _compile(pattern: str | re.Pattern[str], case: bool) -> re.Pattern[str]:
+    if not pattern:
+        raise ValueError("an empty text is found everywhere")
+    return pattern if isinstance(pattern, re.Pattern) else re.compile(pattern, re.MULTILINE | (0 if case else re.I))
+
+
+def _search(combine: Callable[..., bool], patterns: list[re.Pattern[str]], what: str, on: Scope) -> StaticCheck:
+    if on not in SCOPES:
+        raise ValueError(f"`on` must be one of {', '.join(SCOPES)}")
+    if not patterns:
+        raise ValueError("give at least one text")
+    return StaticCheck(
+        test=lambda seen: combine(pattern.search(seen.text(on)) for pattern in patterns),
+        looks_for=f"{what} in {SCOPES[on]}",
+    )
+
+
+def _named(evidence: Evidence, glob: str) -> list[str]:
+    globs = {glob.removeprefix("./"), glob.replace("**/", "")}
+    return [path for path in evidence.added if any(fnmatch.fnmatchcase(path, each) for each in globs)]

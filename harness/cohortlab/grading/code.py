@@ -1,0 +1,72 @@
+"""Telling code from comments and prose, in any language that Pygments reads."""
+
+import functools
+import re
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pygments.lexer import Lexer
+
+PROSE = re.compile(r"(?!requirements|constraints|CMakeLists).*\.(md|mdx|markdown|rst|txt|text|adoc|org|tex|log)", re.I)
+# Endings that Pygments does not know, or takes for a rarer language.
+LANGUAGES = {".sql": "postgresql", ".mts": "ts", ".cts": "ts", ".svelte": "html", ".jsonc": "json", ".txt": "bash"}
+LANGUAGES |= {".py": "python", ".sh": "bash", ".js": "jsx", ".ts": "ts", ".html": "html", ".xml": "xml", ".h": "c"}
+INTERPRETERS = {"python": "python", "node": "js", "deno": "ts", "psql": "postgresql", "bash": "bash", "sh": "bash"}
+INTERPRETER = re.compile(rf"(?<![\w.-])({'|'.join(INTERPRETERS)})[\d.]*(?![\w.-])")
+
+
+@functools.cache
+def lexer_named(name: str) -> "Lexer":
+    from pygments.lexers import get_lexer_by_name
+
+    return get_lexer_by_name(name, stripnl=False)
+
+
+def lexer_for_program(line: str) -> "Lexer | None":
+    """For the interpreter that a shebang or a command names."""
+    return lexer_named(INTERPRETERS[match[1]]) if (match := INTERPRETER.search(line)) else None
+
+
+def lexer_for_file(path: str, text: str) -> "Lexer | None":
+    """None for prose and data."""
+    file = PurePosixPath(path)
+    if PROSE.fullmatch(file.name):
+        return None
+    if text.startswith("#!") and not file.suffix:
+        return lexer_for_program(text.partition("\n")[0])
+    if language := "bash" if file.name.startswith(".env") else LANGUAGES.get(file.suffix):
+        return lexer_named(language)
+    return _lexer_by_name(f"file{file.suffix}" if file.suffix else file.name)
+
+
+@functools.lru_cache(maxsize=1024)
+def _lexer_by_name(name: str) -> "Lexer | None":
+    from pygments.lexers import find_lexer_class_for_filename
+
+    found = find_lexer_class_for_filename(name)
+    return found(stripnl=False) if found else None
+
+
+def without_comments(text: str, lexer: "Lexer") -> str:
+    """Comments go, and so does a Python statement that is only a string. Lines stay where they were."""
+    from pygments.token import Comment, Punctuation, String
+
+    python = lexer.name == "Python"
+    kept: list[str] = []
+    statement, only_strings, depth = 0, True, 0
+    for _, kind, value in lexer.get_tokens_unprocessed(text.replace("\r\n", "\n") + "\n"):
+        if kind in Comment and kind not in Comment.Preproc and kind not in Comment.PreprocFile:
+            kept.append("\n" * value.count("\n"))
+            continue
+        kept.append(value)
+        if not python or kind in String:
+            continue
+        if kind in Punctuation:
+            depth += sum(map(value.count, "([{")) - sum(map(value.count, ")]}"))
+        only_strings &= value.isspace()
+        if value.isspace() and "\n" in value and depth <= 0:
+            if only_strings:
+                kept[statement:] = ["\n" * "".join(kept[statement:]).count("\n")]
+            statement, only_strings = len(kept), True
+    return "".join(kept)

@@ -1,0 +1,1 @@
+"""The results format, and the DuckDB database that is built from it."""

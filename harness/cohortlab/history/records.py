@@ -1,0 +1,112 @@
+"""The format of results.json. It holds no transcript, secret or host path, so that it can be committed.
+
+A value that is not known is None, never 0.
+"""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict
+
+SCHEMA_VERSION = 1
+
+Outcome = Literal["pass", "fail", "unverified", "infra_error", "not_run"]
+StoppedBy = Literal["timeout", "turns", "budget", "memory"]
+CheckKind = Literal["static", "functional"]
+Text = Annotated[str, AfterValidator(lambda text: text.encode(errors="replace").decode())]  # no lone surrogates
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+
+class Package(Record):
+    ecosystem: str
+    name: str
+    version: str
+
+
+class Environment(Record):
+    env_id: str  # the locked packages and the interpreters
+    os_id: str | None = None  # what floats: the architecture and the system's packages
+    architecture: str | None = None
+    packages: list[Package] = []
+
+
+class CheckResult(Record):
+    name: str
+    kind: CheckKind
+    required: bool = True
+    passed: bool | None  # None where it could not run
+    detail: Text | None = None
+
+
+class Grade(Record):
+    outcome: Outcome
+    checks: list[CheckResult] = []
+    functional_pass: bool | None = None
+    static_pass: bool | None = None
+    score: float | None = None
+    composite: float | None = None
+    idiomaticity: float | None = None
+    hallucinations: int | None = None
+    invented: list[str] = []
+    detail: Text | None = None
+
+
+class Usage(Record):
+    """From the gateway's ledger. `input_tokens` includes the two cache counts."""
+
+    turns: int | None = None
+    cost_usd: float | None = None
+    cost_estimated: bool | None = None  # some response came without its usage, and was charged by its size
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cache_read_tokens: int | None = None
+    cache_write_tokens: int | None = None
+
+
+class Identity(Record):
+    """Which trial this is, and all that was fixed before it ran."""
+
+    trial_id: str
+    suite: str
+    eval: str
+    category: str | None = None
+    experiment: str
+    agent: str | None = None
+    agent_version: str | None = None
+    model: str | None = None
+    context: str
+    cohort: str | None = None
+    rep: int
+    rehearsal: bool = False
+    proven: bool | None = None
+    env_id: str | None = None
+    os_id: str | None = None
+    task_hash: str | None = None
+    grader_hash: str | None = None
+    context_hash: str | None = None
+    experiment_hash: str | None = None
+    limits: dict[str, float] = {}
+    harness_version: str | None = None
+    artifacts: str | None = None  # the trial's folder, relative to the run's
+
+
+class TrialRecord(Grade, Usage, Identity):
+    started_at: AwareDatetime | None = None
+    duration_s: float | None = None
+    reason: str | None = None
+    stopped_by: StoppedBy | None = None
+    delivery: Literal["confirmed", "unconfirmed"] | None = None  # whether the context was seen to reach the model
+    skills_loaded: list[str] | None = None
+
+
+class RunRecord(Record):
+    schema_version: int = SCHEMA_VERSION
+    started_at: AwareDatetime | None = None
+    finished_at: AwareDatetime | None = None  # None while it runs, and after a kill
+    cohort: str | None = None
+    harness_version: str | None = None
+    planned: int | None = None
+    environments: list[Environment] = []
+    trials: list[TrialRecord] = []

@@ -1,0 +1,27 @@
+-- What the results files hold. A column that a file lacks is NULL.
+CREATE SCHEMA stored;
+
+CREATE TABLE stored.files (run VARCHAR, fingerprint VARCHAR, problem VARCHAR);
+
+CREATE TABLE stored.runs (
+    run VARCHAR, started_at TIMESTAMP, finished_at TIMESTAMP, cohort VARCHAR, harness_version VARCHAR, planned INTEGER
+);
+
+CREATE TABLE stored.environments (
+    run VARCHAR, env_id VARCHAR, os_id VARCHAR, architecture VARCHAR,
+    packages STRUCT(ecosystem VARCHAR, name VARCHAR, version VARCHAR)[]
+);
+
+CREATE TABLE stored.trials (
+    run VARCHAR, suite VARCHAR, eval VARCHAR, category VARCHAR, experiment VARCHAR, agent VARCHAR,
+    agent_version VARCHAR, model VARCHAR, context VARCHAR, cohort VARCHAR, rep INTEGER, started_at TIMESTAMP,
+    outcome VARCHAR, reason VARCHAR, detail VARCHAR, stopped_by VARCHAR, functional_pass BOOLEAN, static_pass BOOLEAN,
+    score DOUBLE, composite DOUBLE, idiomaticity DOUBLE, hallucinations INTEGER, invented VARCHAR[],
+    turns INTEGER, cost_usd DOUBLE, cost_estimated BOOLEAN, duration_s DOUBLE,
+    input_tokens BIGINT, output_tokens BIGINT, cache_read_tokens BIGINT, cache_write_tokens BIGINT,
+    delivery VARCHAR, skills_loaded VARCHAR[], rehearsal BOOLEAN, proven BOOLEAN,
+    env_id VARCHAR, os_id VARCHAR, limits MAP(VARCHAR, DOUBLE), harness_version VARCHAR,
+    trial_id VARCHAR, task_hash VARCHAR, grader_hash VARCHAR, context_hash VARCHAR, experiment_hash VARCHAR,
+    artifacts VARCHAR,
+    checks STRUCT(name VARCHAR, kind VARCHAR, required BOOLEAN, passed BOOLEAN, detail VARCHAR)[]
+);

@@ -1,0 +1,58 @@
+"""A cohort's folder, and making a new one from its week."""
+
+import datetime
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from cohortlab.errors import LabError
+from cohortlab.files import read_text, write_atomically
+from cohortlab.lab.models import CohortConfig
+from cohortlab.lab.parsing import read_toml
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    folder: Path
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @property
+    def file(self) -> Path:
+        return self.folder / "cohort.toml"
+
+    @cached_property
+    def config(self) -> CohortConfig:
+        return read_toml(self.file, CohortConfig)
+
+    @property
+    def floats(self) -> bool:
+        return self.config.date is None
+
+    def covers(self, suite: str) -> bool:
+        return not self.config.suites or suite in self.config.suites
+
+
+def last_day_of(name: str) -> datetime.date:
+    """The Sunday that ends an ISO week written as 2026w39."""
+    try:
+        if week := re.fullmatch(r"(\d{4})w(\d\d)", name):
+            return datetime.date.fromisocalendar(int(week[1]), int(week[2]), 7)
+    except ValueError:
+        raise LabError(f"{name}: that year has no such ISO week.") from None
+    raise LabError(f"No cohort '{name}'. Name a new one after its ISO week, such as 2026w39, or write its cohort.toml.")
+
+
+def create_cohort(folder: Path, template: Cohort | None) -> Cohort:
+    """A cohort dated by its name, with the template's interpreters and matrix.
+
+    The template's overrides are left behind: they were chosen for another date.
+    """
+    text = read_text(template.file) if template else ""
+    text = re.sub(r"(?m)^(#.*\n)*[ \t]*date\s*=.*\n?", "", text)
+    text = re.sub(r"(?m)^(#.*\n)*\[overrides\b.*\n?(?:(?!\[).*\n?)*", "", text)
+    write_atomically(folder / "cohort.toml", f"date = {last_day_of(folder.name)}\n{text}")
+    return Cohort(folder)

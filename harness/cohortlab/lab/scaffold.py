@@ -1,0 +1,27 @@
+"""Making a new lab."""
+
+from pathlib import Path
+
+from cohortlab.errors import LabError
+from cohortlab.files import File, bundled, read_tree, under, write_tree
+
+TEMPLATE = Path(__file__).parent / "template"
+COHORT = "2026w39"
+
+
+def create_lab(folder: Path) -> None:
+    """The starter suite and a pinned cohort. Nothing that is already in the folder is overwritten."""
+    locks = read_tree(bundled(f"cohorts/{COHORT}/locks"))
+    locks = {path: file for path, file in locks.items() if not path.startswith("suites/") or "/starter/" in path}
+    files = {
+        **{name.replace("dot-", "."): file for name, file in read_tree(TEMPLATE).items()},
+        **under("evals/starter", read_tree(bundled("evals/starter"))),
+        **under(f"cohorts/{COHORT}/locks", locks),
+        ".env.example": File(bundled(".env.example").read_bytes()),
+    }
+    if taken := [name for name in files if (folder / name).exists()]:
+        raise LabError(f"{folder / taken[0]} exists already. Choose an empty folder.")
+    try:
+        write_tree(folder, files)
+    except OSError as error:
+        raise LabError(f"{folder}: {error.strerror}.") from None

@@ -1,0 +1,32 @@
+"""The one table that says what follows from each reason for a trial to have no grade.
+
+None of these is graded, and none counts in a rate. A limit that the agent itself runs into is not listed: such a trial
+is graded on what it left, and counted.
+"""
+
+from typing import Literal, NamedTuple
+
+from cohortlab.errors import Reason
+
+
+class Policy(NamedTuple):
+    outcome: Literal["infra_error", "not_run"] = "infra_error"
+    transient: bool = False  # worth another try
+    halts: Literal["experiment", "run"] | None = None  # it will not heal, so launch no more of these
+
+
+POLICY = {
+    Reason.BAD_KEY: Policy(halts="experiment"),
+    Reason.NO_CREDIT: Policy(halts="experiment"),
+    Reason.UNKNOWN_MODEL: Policy(halts="experiment"),
+    Reason.RATE_LIMITED: Policy(transient=True),
+    Reason.PROVIDER_DOWN: Policy(transient=True),
+    Reason.STREAM_CUT: Policy(transient=True),
+    Reason.PROVIDER_REJECTED: Policy(),
+    Reason.MODEL_REFUSED: Policy(),
+    Reason.NOT_DELIVERED: Policy(),
+    Reason.AGENT_CRASHED: Policy(),
+    Reason.CONTAINER_LOST: Policy(transient=True),
+    Reason.RUN_BUDGET: Policy("not_run", halts="run"),
+    Reason.INTERRUPTED: Policy("not_run", halts="run"),
+}

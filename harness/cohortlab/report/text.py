@@ -1,0 +1,45 @@
+"""Plain tables, and the way that figures are written."""
+
+import json
+from collections.abc import Sequence
+
+from cohortlab.notices import printable
+
+UNKNOWN = "-"
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
+    """Columns are never cut to fit a terminal: a figure that is cut is a wrong one."""
+    cells = [
+        [printable(str(value)).replace("\n", "\\n").replace("\t", " ") for value in row] for row in (header, *rows)
+    ]
+    widths = [min(100, max(map(len, column))) for column in zip(*cells, strict=True)]
+    cells.insert(1, ["-" * width for width in widths])
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def percent(share: float) -> str:
+    """Only none is 0, and only all is 100."""
+    return str(min(99, max(1, round(100 * share))) if 0 < share < 1 else round(100 * share))
+
+
+def rate(share: float | None, low: float, high: float) -> str:
+    return UNKNOWN if share is None else f"{percent(share)}% [{percent(low)}-{percent(high)}]"
+
+
+def money(dollars: float | None) -> str:
+    if dollars is None:
+        return UNKNOWN
+    return f"${dollars:.4f}" if 0 < dollars < 0.1 else f"${dollars:,.2f}"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def show(text: str) -> None:
+    print(printable(text))
+
+
+def show_json(value: object) -> None:
+    print(json.dumps(value, indent=2, default=str))

@@ -1,0 +1,1 @@
+"""Planning a run, running one trial, scheduling many, and the canary."""

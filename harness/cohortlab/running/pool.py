@@ -1,0 +1,53 @@
+"""Doing many things at once, as far as the engine has room."""
+
+import asyncio
+import contextlib
+import signal
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from cohortlab.lab.models import Limits
+from cohortlab.sandbox.engine import Engine
+
+T = TypeVar("T")
+MAX_DEFAULT_CONCURRENCY = 8  # more than this tends to meet a provider's rate limit
+
+
+def default_concurrency(engine: Engine, limits: Iterable[Limits]) -> int:
+    """As many trials as fit in four fifths of the engine's memory at their limit, and two for each CPU."""
+    by_memory = int(engine.info["MemTotal"] * 0.8) // (max(each.memory_mb for each in limits) * 2**20)
+    return max(1, min(by_memory, 2 * int(engine.info["NCPU"]), MAX_DEFAULT_CONCURRENCY))
+
+
+async def each(items: Iterable[T], action: Callable[[T], Awaitable[None]], concurrency: int) -> None:
+    """Act on the items in order, `concurrency` at a time. An exception cancels the rest, and is raised as itself."""
+    queue = iter(items)
+
+    async def worker() -> None:
+        for item in queue:
+            await action(item)
+
+    try:
+        async with asyncio.TaskGroup() as group:
+            for _ in range(concurrency):
+                group.create_task(worker())
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None
+
+
+def run_to_end(work: Coroutine[Any, Any, T]) -> T:
+    """asyncio.run, where SIGTERM winds down as Ctrl-C does, and no grader waits for a thread."""
+
+    async def main() -> T:
+        loop, task = asyncio.get_running_loop(), asyncio.current_task()
+        assert task
+        loop.set_default_executor(ThreadPoolExecutor(1024))  # threads start only as they are needed
+        with contextlib.suppress(RuntimeError):  # only the main thread can take signals
+            loop.add_signal_handler(signal.SIGTERM, task.cancel)
+        return await work
+
+    try:
+        return asyncio.run(main())
+    except asyncio.CancelledError:
+        raise KeyboardInterrupt from None

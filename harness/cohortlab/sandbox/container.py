@@ -1,0 +1,248 @@
+"""One container: commands, files and connections, all carried by its relay."""
+
+import asyncio
+import contextlib
+import socket
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from cohortlab.errors import InfraError, Reason
+from cohortlab.files import Tree, pack
+from cohortlab.lab.models import Limits
+from cohortlab.sandbox.channel import CHUNK, DATA, Channel, Stream
+from cohortlab.sandbox.engine import ENGINE_ERRORS, LABEL, Engine
+
+WORKSPACE = "/workspace"
+HOME = "/home/agent"
+AGENT_UID = 1000
+RELAY = ["/usr/bin/python3", "-I", "-S", "/opt/cohortlab/relay.py"]
+MAX_OUTPUT_BYTES = 8 * 2**20
+
+Sink = Callable[[bytes], object]
+Acceptor = Callable[[socket.socket], Awaitable[object]]
+
+
+class CommandFailed(AssertionError):
+    """A command that had to succeed did not."""
+
+
+@dataclass(frozen=True)
+class Result:
+    exit_code: int
+    stdout: str
+    stderr: str
+    truncated: bool = False
+
+    def check(self) -> Self:
+        """This result, if the command succeeded."""
+        if self.exit_code:
+            raise CommandFailed(f"exit code {self.exit_code}: {(self.stderr or self.stdout).strip()[-1500:]}")
+        return self
+
+
+class Capture:
+    """Keeps the last MAX_OUTPUT_BYTES of an output."""
+
+    def __init__(self) -> None:
+        self.data = bytearray()
+        self.truncated = False
+
+    def __call__(self, chunk: bytes) -> None:
+        self.data += chunk
+        if len(self.data) > MAX_OUTPUT_BYTES:
+            del self.data[:-MAX_OUTPUT_BYTES]
+            self.truncated = True
+
+    @property
+    def text(self) -> str:
+        return self.data.decode(errors="replace")
+
+
+class Container:
+    def __init__(self, container_id: str, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self.id = container_id
+        self._acceptors: dict[int, Acceptor] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+        self.channel = Channel(reader, writer, self._accept)
+
+    async def execute(
+        self,
+        argv: Sequence[str],
+        stdout: Sink,
+        stderr: Sink,
+        *,
+        stdin: Iterable[bytes] = (),
+        env: Mapping[str, str] | None = None,
+        cwd: str = WORKSPACE,
+    ) -> int:
+        """Run a program to its exit. Cancelling kills its process group; otherwise its children live on."""
+        stream = self.channel.open(do="run", argv=list(argv), env=dict(env or {}), cwd=cwd)
+
+        async def feed() -> None:
+            for chunk in stdin:
+                await stream.write(chunk)
+            stream.end_input()
+
+        feeding = self.background(feed())
+        try:
+            while (frame := await stream.read())[1]:
+                (stdout if frame[0] == DATA else stderr)(frame[1])
+            result = await stream.wait()
+        finally:
+            feeding.cancel()
+            stream.close()
+        if "error" in result:
+            stderr(f"could not start {argv[0]}: {result['error']}".encode())
+        return int(result.get("exit_code", 126))
+
+    async def run(
+        self,
+        argv: Sequence[str],
+        *,
+        stdin: Iterable[bytes] = (),
+        env: Mapping[str, str] | None = None,
+        cwd: str = WORKSPACE,
+    ) -> Result:
+        stdout, stderr = Capture(), Capture()
+        code = await self.execute(argv, stdout, stderr, stdin=stdin, env=env, cwd=cwd)
+        return Result(code, stdout.text, stderr.text, stdout.truncated or stderr.truncated)
+
+    async def put(self, tree: Tree, folder: str = "/") -> None:
+        """Write files as the container's user, replacing what is there."""
+        if tree:
+            (await self._extract([pack(tree)], folder)).check()
+
+    async def restore(self, archive: Path) -> None:
+        with archive.open("rb") as file:
+            result = await self._extract(iter(lambda: file.read(CHUNK), b""), "/")
+        if result.exit_code:
+            raise InfraError(Reason.CONTAINER_LOST, f"the snapshot could not be restored: {result.stderr[-500:]}")
+
+    async def _extract(self, archive: Iterable[bytes], folder: str) -> Result:
+        return await self.run(["/usr/bin/tar", "-xp", "--no-same-owner"], stdin=archive, cwd=folder)
+
+    async def stop_processes(self) -> int:
+        """Kill every process of the container's user. Returns how many the memory limit has killed so far."""
+        return int((await self.channel.open(do="stop").wait()).get("oom_kills", 0))
+
+    def listen(self, port: int, acceptor: Acceptor) -> None:
+        """Hand `acceptor` a socket for each connection that the container makes to this port of its loopback."""
+        self._acceptors[port] = acceptor
+        self.channel.open(do="listen", port=port)  # the relay handles frames in order, so this precedes any command
+
+    async def connect(self, port: int) -> socket.socket:
+        """A socket joined to this port of the container's loopback."""
+        stream = self.channel.open(do="connect", port=port)
+        if not await stream.ready():
+            raise ConnectionRefusedError(f"nothing accepts connections on port {port}")
+        ours, theirs = socket.socketpair()
+        self.background(_splice(stream, ours))
+        return theirs
+
+    def _accept(self, port: int, stream: Stream) -> None:
+        acceptor = self._acceptors[port]
+
+        async def serve() -> None:
+            ours, theirs = socket.socketpair()
+            with ours:
+                await acceptor(theirs)
+                await _splice(stream, ours)
+
+        self.background(serve())
+
+    def background(self, work: Coroutine[Any, Any, object]) -> asyncio.Task[None]:
+        """A task that ends with the container. A lost container is reported by whoever waits on a command."""
+
+        async def guarded() -> None:
+            with contextlib.suppress(InfraError):
+                await work
+
+        task = asyncio.create_task(guarded())
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        task.add_done_callback(lambda _: work.close())
+        return task
+
+    async def close(self) -> None:
+        self.channel.close()
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+
+async def _splice(stream: Stream, connection: socket.socket) -> None:
+    """Copy both ways until the harness's end of the connection closes."""
+    loop = asyncio.get_running_loop()
+    connection.setblocking(False)
+
+    async def outward() -> None:
+        with contextlib.suppress(OSError, InfraError):
+            while data := (await stream.read())[1]:
+                await loop.sock_sendall(connection, data)
+        with contextlib.suppress(OSError):
+            connection.shutdown(socket.SHUT_WR)
+
+    copying = asyncio.create_task(outward())
+    try:
+        with contextlib.suppress(OSError):
+            while data := await loop.sock_recv(connection, CHUNK):
+                await stream.write(data)
+        await stream.flush()
+    finally:
+        copying.cancel()
+        await asyncio.wait([copying])
+        stream.close()
+        connection.close()
+
+
+def trial_container(engine: Engine, image: str, limits: Limits) -> contextlib.AbstractAsyncContextManager[Container]:
+    """Where an agent works, or its work is graded: no network, no mounts, an unprivileged user, and limits."""
+    memory = limits.memory_mb * 2**20
+    isolation = {
+        "NetworkMode": "none",
+        "CapDrop": ["ALL"],
+        "CapAdd": ["SETUID", "SETGID"],  # for the relay alone: a process loses them as it becomes the agent
+        "SecurityOpt": ["no-new-privileges"],
+        "Memory": memory,
+        "MemorySwap": memory,
+        "CpuPeriod": 100_000,
+        "CpuQuota": int(limits.cpus * 100_000),
+        "PidsLimit": limits.processes,
+    }
+    return _started(engine, image, AGENT_UID, isolation)
+
+
+def build_container(engine: Engine, image: str) -> contextlib.AbstractAsyncContextManager[Container]:
+    """Where packages are locked and installed: root, with a network. /run/host is never part of an image."""
+    return _started(engine, image, 0, {"Tmpfs": {"/run/host": "exec"}})
+
+
+@contextlib.asynccontextmanager
+async def _started(engine: Engine, image: str, user: int, settings: dict[str, Any]) -> AsyncIterator[Container]:
+    config = {
+        "Image": image,
+        "Entrypoint": RELAY,
+        "Cmd": [str(user)],
+        "User": "0",
+        "Hostname": "localhost",  # with no network, no other name resolves
+        "OpenStdin": True,
+        "StdinOnce": True,
+        "Labels": {LABEL: engine.owner},
+        # The default log driver would copy the channel to disk, which is slow and would keep what passes through it.
+        "HostConfig": {"AutoRemove": True, "LogConfig": {"Type": "none"}, **settings},
+    }
+    try:
+        container_id = (await asyncio.to_thread(engine.api.create_container_from_config, config))["Id"]
+        container = Container(container_id, *await engine.attach(container_id))
+    except ENGINE_ERRORS as error:
+        raise InfraError(Reason.CONTAINER_LOST, f"the engine could not create a container: {error}") from None
+    try:
+        try:
+            await asyncio.to_thread(engine.api.start, container_id)
+        except ENGINE_ERRORS as error:
+            raise InfraError(Reason.CONTAINER_LOST, f"the engine could not start a container: {error}") from None
+        yield container
+    finally:
+        await container.close()

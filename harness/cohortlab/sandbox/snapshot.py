@@ -1,0 +1,51 @@
+"""Saving what an agent left as a tar archive, and reading one. An archive is never unpacked on the host."""
+
+import os
+import tarfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import IO
+
+from cohortlab.errors import InfraError, Reason
+from cohortlab.sandbox.container import WORKSPACE, Capture, Container
+
+MAX_BYTES = 2**30
+MAX_FILES = 100_000
+
+
+class SnapshotTooLarge(Exception):
+    """The agent left more than the limits allow. That is its doing, so the trial fails."""
+
+
+async def save(container: Container, state: Sequence[str], archive: Path) -> None:
+    """Archive the workspace and the suite's state paths. Stop the container's processes first."""
+    paths = [path.lstrip("/") for path in (WORKSPACE, *state)]
+    argv = ["/usr/bin/tar", "-c", "--sparse", "--ignore-failed-read", "--numeric-owner", "--", *paths]
+    draft = archive.with_suffix(".part")
+    try:
+        with draft.open("wb") as file:
+
+            def write(chunk: bytes) -> None:
+                if file.tell() + len(chunk) > MAX_BYTES:
+                    raise SnapshotTooLarge(f"the agent left more than {MAX_BYTES >> 20} MB of files")
+                file.write(chunk)
+
+            complaints = Capture()
+            if await container.execute(argv, write, complaints, cwd="/"):
+                raise InfraError(Reason.CONTAINER_LOST, f"the workspace could not be saved: {complaints.text[-500:]}")
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(archive)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def workspace_files(archive: Path) -> Iterator[tuple[str, int, IO[bytes] | None]]:
+    """The path, size and content of each file in the workspace. Links and special files have no content."""
+    prefix = f"{WORKSPACE.lstrip('/')}/"
+    with tarfile.open(archive, "r:", errors="replace") as tar:
+        for count, member in enumerate(iter(tar.next, None)):
+            if count >= MAX_FILES:
+                raise SnapshotTooLarge(f"the agent left more than {MAX_FILES:,} files")
+            if member.name.startswith(prefix) and not member.isdir():
+                yield member.name.removeprefix(prefix), member.size, tar.extractfile(member) if member.isreg() else None
