@@ -31,6 +31,7 @@ class Reason(StrEnum):
     NOT_DELIVERED = "not_delivered"
     AGENT_CRASHED = "agent_crashed"
     CONTAINER_LOST = "container_lost"
+    HARNESS_BUG = "harness_bug"
     RUN_BUDGET = "run_budget"
     INTERRUPTED = "interrupted"
 

@@ -27,6 +27,7 @@ POLICY = {
     Reason.NOT_DELIVERED: Policy(),
     Reason.AGENT_CRASHED: Policy(),
     Reason.CONTAINER_LOST: Policy(transient=True),
+    Reason.HARNESS_BUG: Policy(halts="run"),
     Reason.RUN_BUDGET: Policy("not_run", halts="run"),
     Reason.INTERRUPTED: Policy("not_run", halts="run"),
 }

@@ -16,7 +16,7 @@ def register(root: Path, python: Python = lambda session: sys.executable) -> Cal
     def cohortlab(session: nox.Session, *args: str) -> None:
         argv = (python(session), "-m", "cohortlab", *args, "--start-engine")
         try:
-            session.run(*argv, env={"COHORTLAB_FROM_NOX": "1"}, external=True, log=False)
+            session.run(*argv, env={"COHORTLAB_FROM_NOX": "1"}, external=True, log=False, stderr=None)
         except CommandFailed as failure:
             session.error(failure.reason)
 

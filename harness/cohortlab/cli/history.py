@@ -6,6 +6,7 @@ import re
 import tomllib
 from argparse import Namespace
 from pathlib import Path
+from typing import Any
 
 import duckdb
 
@@ -21,10 +22,11 @@ from cohortlab.report.text import show, show_json, table
 def sql(args: Namespace) -> int:
     with open_history(find_root()) as history:
         try:
-            if (found := history.connection.sql(args.query)) is None:
+            result: Any = history.connection.sql(args.query)
+            if result is None:
                 return 0
             # DuckDB's own conversions: exact for every type, and a repeated column name gets a number.
-            result = found.query("answer", "SELECT * FROM answer")
+            result = result.query("answer", "SELECT * FROM answer")
             if args.json:
                 rows = result.query("named", "SELECT to_json(named) FROM named").fetchall()
                 print("[" + ",".join(f"\n  {row}" for (row,) in rows) + "\n]")

@@ -65,13 +65,14 @@ class Tariff:
 
     def charge(self, meter: Meter, request_bytes: int, status: int | None, fault: str | None) -> Call:
         """The ledger's entry for a response that the provider began to send, or was still working on."""
-        import genai_prices
+        from genai_prices.data_snapshot import find_provider_by_id, get_snapshot
 
         reading, wire = meter.reading, meter.wire
         complete = reading.finished and fault is None
         try:
-            response = {"model": self.model, wire.usage_key: reading.usage}
-            usage = genai_prices.extract_usage(response, provider_id=self.provider, api_flavor=wire.flavor).usage
+            provider = find_provider_by_id(get_snapshot().providers, self.provider)
+            assert provider
+            _, usage = provider.extract_usage({wire.usage_key: reading.usage}, api_flavor=wire.flavor)
             counts = {name: int(usage.reported_value(name)) for name in TOKEN_COUNTS}
             if reading.finished:
                 return Call(self.model, status, fault, complete, False, self.cost(usage), **counts)

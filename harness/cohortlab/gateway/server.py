@@ -42,7 +42,15 @@ class Gateway:
 
     def serve(self, grant: Grant) -> contextlib.AbstractAsyncContextManager[Acceptor]:
         """Takes a trial's connections. Afterwards its token is dead and its ledger is whole."""
-        return serving(functools.partial(self._handle, grant))
+
+        async def handle(request: web.BaseRequest) -> web.StreamResponse:
+            try:
+                return await self._handle(grant, request)
+            except Exception as error:  # the agent would see a 500, and its failure would be counted
+                grant.fail(InfraError(Reason.HARNESS_BUG, f"the gateway raised {type(error).__name__}"))
+                raise
+
+        return serving(handle)
 
     async def _handle(self, grant: Grant, request: web.BaseRequest) -> web.StreamResponse:
         offered = [
@@ -56,6 +64,8 @@ class Gateway:
             body = await request.clone(client_max_size=MAX_REQUEST_BYTES).read()
         except web.HTTPRequestEntityTooLarge:
             return refusal(413, f"A request may be {MAX_REQUEST_BYTES >> 20} MB at most.")
+        except (OSError, web.RequestPayloadError, aiohttp.http.HttpProcessingError):
+            return refusal(400, "The body could not be read.")
         if not (fields := parse_object(body)):
             return refusal(400, "The body must be a JSON object.")
         model, experiment = wire.model(request.path, fields), grant.experiment
@@ -126,6 +136,25 @@ async def serving(handler: Handler) -> AsyncIterator[Acceptor]:
         for task in (left := list(under_way)):
             task.cancel()
         await asyncio.gather(*left, return_exceptions=True)
+
+
+@contextlib.asynccontextmanager
+async def listening(acceptor: Acceptor) -> AsyncIterator[str]:
+    """An address on the host's loopback, for a client that runs in the harness."""
+    loop = asyncio.get_running_loop()
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.setblocking(False)
+
+        async def accept() -> None:
+            while True:
+                await acceptor((await loop.sock_accept(listener))[0])
+
+        accepting = asyncio.create_task(accept())
+        try:
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+        finally:
+            accepting.cancel()
+            await asyncio.wait([accepting])
 
 
 @functools.cache

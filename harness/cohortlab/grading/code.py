@@ -51,18 +51,19 @@ def _lexer_by_name(name: str) -> "Lexer | None":
 def without_comments(text: str, lexer: "Lexer") -> str:
     """Comments go, and so does a Python statement that is only a string. Lines stay where they were."""
     from pygments.token import Comment, Punctuation, String
+    from pygments.token import is_token_subtype as is_a
 
     python = lexer.name == "Python"
     kept: list[str] = []
     statement, only_strings, depth = 0, True, 0
-    for _, kind, value in lexer.get_tokens_unprocessed(text.replace("\r\n", "\n") + "\n"):
-        if kind in Comment and kind not in Comment.Preproc and kind not in Comment.PreprocFile:
+    for kind, value in lexer.get_tokens(text):
+        if is_a(kind, Comment) and not is_a(kind, Comment.Preproc) and not is_a(kind, Comment.PreprocFile):
             kept.append("\n" * value.count("\n"))
             continue
         kept.append(value)
-        if not python or kind in String:
+        if not python or is_a(kind, String):
             continue
-        if kind in Punctuation:
+        if is_a(kind, Punctuation):
             depth += sum(map(value.count, "([{")) - sum(map(value.count, ")]}"))
         only_strings &= value.isspace()
         if value.isspace() and "\n" in value and depth <= 0:

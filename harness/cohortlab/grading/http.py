@@ -58,7 +58,13 @@ class Client:
         connection.sock = joined = self.connect(self.port)
         # A socket's own timeout starts again with every byte, so a server that trickles would never meet it.
         with joined.dup() as handle:
-            deadline = threading.Timer(timeout, handle.shutdown, [socket.SHUT_RDWR])
+            late = threading.Event()
+
+            def give_up() -> None:
+                late.set()
+                handle.shutdown(socket.SHUT_RDWR)
+
+            deadline = threading.Timer(timeout, give_up)
             deadline.start()
             try:
                 connection.request(
@@ -67,11 +73,10 @@ class Client:
                 answer = connection.getresponse()
                 response = Response(answer.status, answer.headers, answer.read(MAX_BODY_BYTES))
             finally:
-                late = deadline.finished.is_set() or not deadline.is_alive()
                 deadline.cancel()
                 deadline.join()
                 connection.close()
-                if late:
+                if late.is_set():
                     raise TimeoutError(f"{method} {target} had no whole answer within {timeout:g} s")
         self.note(f"{method} {target} -> {response.status} {response.text[:500]}")
         return response

@@ -1,0 +1,50 @@
+"""A real gateway in a thread, for clients on the host."""
+
+import asyncio
+import contextlib
+import http.client
+import json
+import threading
+from concurrent.futures import Future
+from urllib.parse import urlsplit
+
+from cohortlab.gateway.budget import Budget
+from cohortlab.gateway.grant import Grant
+from cohortlab.gateway.providers import upstreams
+from cohortlab.gateway.server import Gateway, listening
+from cohortlab.lab.models import Experiment
+
+MODEL = "claude-sonnet-4-5"
+HELLO = [{"role": "user", "content": "Hello"}]
+
+
+class Served:
+    def __init__(self, url, grant):
+        self.url, self.grant = url, grant
+
+    def post(self, path="/v1/messages", token=None, body=None, **fields):
+        """The status and the body."""
+        body = body or json.dumps({"model": MODEL, "max_tokens": 1000, "messages": HELLO, **fields})
+        with contextlib.closing(http.client.HTTPConnection(urlsplit(self.url).netloc, timeout=60)) as connection:
+            connection.request("POST", path, body, {"x-api-key": token or self.grant.token})
+            response = connection.getresponse()
+            return response.status, response.read()
+
+
+@contextlib.contextmanager
+def gateway(provider, cap=None, **settings):
+    ready, done = Future(), Future()
+
+    async def serve():
+        grant = Grant(Experiment(**settings), upstreams(provider.env), Budget(cap))
+        async with contextlib.aclosing(Gateway()) as server, server.serve(grant) as accept, listening(accept) as url:
+            ready.set_result(Served(url, grant))
+            await asyncio.wrap_future(done)
+
+    thread = threading.Thread(target=lambda: asyncio.run(serve()))
+    thread.start()
+    try:
+        yield ready.result(30)
+    finally:
+        done.set_result(None)
+        thread.join()

@@ -1,0 +1,71 @@
+import json
+import shutil
+
+import duckdb
+import pytest
+
+from records import trial, write_run
+
+
+def test_rates_are_over_pass_and_fail_alone_with_the_rest_beside_them(lab):
+    graded = [trial(functional_pass=True, cost_usd=1, turns=4), trial("fail", functional_pass=False, turns=8)]
+    write_run(lab, "a", [*graded, trial(), trial("infra_error", cost_usd=0.5, turns=1), trial("not_run")])
+    (cell,) = lab.sql("FROM scorecard")
+    assert (cell["n"], cell["passes"], cell["executed"], cell["functional_passes"]) == (3, 2, 2, 1)
+    assert (cell["pass_low"], cell["pass_high"]) == pytest.approx((0.2077, 0.9385), abs=1e-4)
+    row = "task cold 3 67% [21-94] 1/2 $1.50 6 1 infra error, 1 not run"
+    assert row in " ".join(lab.cli("scorecard").stdout.split())
+
+
+def test_a_cost_that_is_partly_unknown_is_not_shown_as_a_total(lab):
+    write_run(lab, "a", [trial(cost_usd=1, input_tokens=10), trial(input_tokens=10)])
+    assert lab.sql("SELECT cost_usd FROM scorecard UNION ALL SELECT cost_usd FROM runs") == [{"cost_usd": None}] * 2
+
+
+def test_the_database_follows_the_files_and_can_be_deleted(lab):
+    def runs():
+        return {row["run"]: row["n"] for row in lab.sql("SELECT run, count(*) AS n FROM trials GROUP BY run")}
+
+    assert runs() == {}
+    write_run(lab, "a", [trial()])
+    write_run(lab, "b", [trial()])
+    assert runs() == {"a": 1, "b": 1}
+    write_run(lab, "a", [trial(), trial()])
+    shutil.rmtree(lab.root / "results/b")
+    assert runs() == {"a": 2}
+    (lab.root / ".cohortlab/history.duckdb").write_bytes(b"damaged")
+    assert runs() == {"a": 2}
+
+
+def test_a_damaged_file_is_named_and_hides_no_other(lab):
+    write_run(lab, "good", [trial()])
+    lab.write(
+        {"results/cut/results.json": '{"schema_version": 1, "tri', "results/new/results.json": '{"schema_version": 99}'}
+    )
+    done = lab.cli("sql", "--json", "SELECT run FROM trials")
+    assert json.loads(done.stdout) == [{"run": "good"}]
+    assert "results/cut/results.json: Invalid JSON" in done.stderr and "upgrade cohortlab" in done.stderr
+
+
+def test_a_stock_client_can_hold_the_database_while_results_arrive(lab):
+    write_run(lab, "a", [trial()])
+    lab.cli("status")
+    with duckdb.connect(lab.root / ".cohortlab/history.duckdb") as client:
+        assert client.sql("SELECT version FROM trials JOIN packages USING (env_id)").fetchall() == [("1.0",)]
+        write_run(lab, "b", [trial()])
+        assert lab.sql("SELECT count(*) AS n FROM trials") == [{"n": 2}]
+
+
+def test_an_agents_text_cannot_drive_the_terminal(lab):
+    check = {"name": "runs", "kind": "functional", "passed": False, "detail": "\x1b[2Jgone\x00[/bold]"}
+    write_run(lab, "a", [trial("fail", checks=[check])])
+    for command in (("status", "--failed"), ("sql", "SELECT detail FROM checks")):
+        assert "\\x1b[2Jgone\\x00[/bold]" in lab.cli(*command).stdout
+
+
+def test_sql_prints_every_type_and_refuses_a_bad_query(lab):
+    query = "SELECT 1 AS a, 2 AS a, 1.5::DECIMAL AS d, NULL AS z, TIMESTAMPTZ '2026-01-01 00:00:00+00' AS t, [1] AS l"
+    (row,) = lab.sql(query)
+    assert (row["a"], row["a_1"], row["d"], row["z"], row["l"]) == (1, 2, 1.5, None, [1])
+    assert "NULL" in lab.cli("sql", query).stdout
+    assert "nonesuch" in lab.refuses("sql", "SELECT nonesuch FROM trials")

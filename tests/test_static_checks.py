@@ -1,0 +1,125 @@
+import pytest
+
+from cohortlab.files import File, pack, under
+from cohortlab.grading import advisory, contains, contains_all, contains_any, file_contains, file_exists, matches
+from cohortlab.grading.evidence import Evidence
+from cohortlab.grading.scores import grade_of, static_points
+from cohortlab.history.records import CheckResult
+from cohortlab.transcript import Transcript
+
+
+@pytest.fixture
+def seen(tmp_path):
+    def evidence(files=None, start=None, commands=(), reply="", skill=None):
+        def tree(texts):
+            return {name: File(text.encode()) for name, text in (texts or {}).items()}
+
+        (tmp_path / "snapshot.tar").write_bytes(pack(under("workspace", tree(start) | tree(files))))
+        transcript = Transcript.begin("id", "agent", None, None, "Use duckdb for this.")
+        for command in commands:
+            transcript.call("1", "Bash", {}, command=command)
+            transcript.result("1", "import duckdb")
+        transcript.say(reply)
+        return Evidence(tmp_path / "snapshot.tar", transcript, tree(start), tree(skill).values())
+
+    return evidence
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        {"files": {"a.py": "# duckdb\nx = 1  # duckdb\n"}},
+        {"files": {"a.py": '"""duckdb"""\ndef f():\n    "duckdb"\n    r\'\'\'\n    duckdb\'\'\'\n'}},
+        {"files": {"a.py": "\ufeff# duckdb\r\n'duckdb'"}},
+        {"files": {"a.ts": "// duckdb\n/* duckdb */\n", "b.tsx": "const a = <p>{/* duckdb */}</p>;\n"}},
+        {"files": {"a.js": "// duckdb\n", "b.mjs": "/** duckdb */\n", "c.jsx": "// duckdb\n"}},
+        {"files": {"a.sql": "-- duckdb\nSELECT 1 /* duckdb */", "b.toml": "# duckdb", "c.yaml": "# duckdb"}},
+        {"files": {"run": "#!/usr/bin/env python\n# duckdb", ".env": "# duckdb", "Dockerfile": "# duckdb\n"}},
+        {"files": {"README.md": "```\nimport duckdb\n```", "notes.txt": "duckdb", "NOTES": "duckdb"}},
+        {"files": {"node_modules/duckdb/index.js": "duckdb", ".git/config": "duckdb"}},
+        {"start": {"a.py": "import duckdb\n", "duckdb.ini": ""}},
+        {"start": {"a.py": "import duckdb\n"}, "files": {"a.py": "x = 1\nif x:\n    import duckdb  # moved\n"}},
+        {"start": {"a.py": "import duckdb\n"}, "files": {"copy.py": "import duckdb\n"}},
+        {"skill": {"example.py": "import duckdb\n"}, "files": {"copy.py": "import duckdb\n"}},
+        {"reply": "I used duckdb."},
+        {"commands": ["ls  # duckdb"]},
+        {"commands": ["cat > a.py <<'EOF'\n# duckdb\nEOF\nls"]},
+        {"commands": ["python - <<EOF\n# duckdb\nEOF", "python -c '# duckdb'"]},
+        {"commands": ["ls && echo 'duckdb; duckdb' > notes.md", "git commit -m duckdb", "grep -r duckdb ."]},
+        {"commands": ["cat ~/.claude/skills/duckdb-python/SKILL.md"]},
+    ],
+)
+def test_no_credit_for_what_the_agent_did_not_write_or_run(seen, work):
+    evidence = seen(**work)
+    assert not contains("duckdb").passes(evidence)
+    assert (~contains("duckdb")).passes(evidence)
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        {"files": {"a.py": "import DuckDB"}},
+        {"files": {"a.py": 'run(\n    """\n    INSTALL duckdb\n    """\n)\n'}},
+        {"files": {"a.py": 'SQL = """\n# duckdb\n"""\n'}},
+        {"files": {"a.py": '"duckdb".upper()\n'}},
+        {"files": {"a.ts": 'fetch("http://x/duckdb")'}},
+        {"files": {"a.c": "#include <duckdb.h>\n"}},
+        {"files": {"requirements.txt": "duckdb\n"}},
+        {"files": {"data/shop.duckdb": "\0\1"}},
+        {"files": {"duckdb/__init__.py": ""}},
+        {"start": {"a.py": "# import duckdb\n"}, "files": {"a.py": "import duckdb\n"}},
+        {"commands": ["echo start && duckdb shop.db"]},
+        {"commands": ["cat > a.txt <<EOF\nhi\nEOF\nduckdb"]},
+        {"commands": ["python3 - <<'EOF'\nimport duckdb\nEOF"]},
+        {"commands": ["python -c 'import os; import duckdb'"]},
+    ],
+)
+def test_credit_for_what_it_did(seen, work):
+    assert contains("duckdb").passes(seen(**work))
+
+
+def test_the_kinds_of_static_check(seen):
+    evidence = seen({"src/app.py": "import duckdb\n", "out.txt": "42"}, {"old.py": "x"}, ["make all"], "Add an index.")
+    passing = [
+        contains_any("sqlite", "duckdb"),
+        contains_all("import", "make all"),
+        matches(r"^import \w+$"),
+        contains("index", on="reply"),
+        contains("make", on="commands") & ~contains("make", on="files"),
+        contains("sqlite") | contains("duckdb"),
+        file_exists("**/app.py"),
+        file_contains("out.txt", "42"),
+    ]
+    failing = [
+        contains_all("sqlite", "duckdb"),
+        contains("DuckDB", case=True),
+        contains("duckdb", on="reply"),
+        file_exists("old.py"),
+        file_contains("*.py", "42"),
+    ]
+    assert [check for check in passing if not check.passes(evidence)] == []
+    assert [check for check in failing if check.passes(evidence)] == []
+
+
+def test_checks_that_could_never_fail_are_refused():
+    for mistake in (lambda: contains(""), contains_all, lambda: not contains("a"), lambda: advisory(print)):
+        with pytest.raises((TypeError, ValueError)):
+            mistake()
+
+
+def test_static_points():
+    assert static_points([True, True, False, True], unwanted_found=1, invented=1) == 2.25
+    assert static_points([False], unwanted_found=2, invented=0) == 0
+
+
+def test_a_failed_required_check_fails_the_trial_whatever_the_composite():
+    results = [
+        CheckResult(name="imports", kind="static", passed=True),
+        CheckResult(name="tidy", kind="static", required=False, passed=False),
+        CheckResult(name="runs", kind="functional", passed=True),
+        CheckResult(name="totals", kind="functional", passed=False),
+    ]
+    grade = grade_of(results, {"static": 5, "functional": 2}, ["made.up"], [True, False, False, False])
+    assert (grade.outcome, grade.static_pass, grade.functional_pass) == ("fail", True, False)
+    assert (grade.score, grade.composite, grade.idiomaticity, grade.hallucinations) == (0.5, 3.8, 1.25, 1)
+    assert grade_of(results[:3], {"static": 0}, None, []).outcome == "pass"
