@@ -95,6 +95,18 @@ def pack(tree: Tree) -> bytes:
     return buffer.getvalue()
 
 
+def unpack(data: bytes) -> dict[str, File]:
+    """The tree in an archive that is ours, or the lab owner's. Nothing is written to the host."""
+    tree = {}
+    with tarfile.open(fileobj=io.BytesIO(data)) as archive:
+        for member in archive:
+            if member.issym():
+                tree[os.path.normpath(member.name)] = File(os.fsencode(member.linkname), link=True)
+            elif content := archive.extractfile(member):
+                tree[os.path.normpath(member.name)] = File(content.read(), bool(member.mode & 0o100))
+    return tree
+
+
 def digest(*parts: object) -> str:
     """A short hash of JSON-like values, which may hold bytes and trees."""
 

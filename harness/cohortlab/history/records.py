@@ -11,7 +11,7 @@ SCHEMA_VERSION = 1
 
 Outcome = Literal["pass", "fail", "unverified", "infra_error", "not_run"]
 StoppedBy = Literal["timeout", "turns", "budget", "memory"]
-CheckKind = Literal["static", "functional"]
+CheckKind = Literal["static", "functional", "judged"]
 Text = Annotated[str, AfterValidator(lambda text: text.encode(errors="replace").decode())]  # no lone surrogates
 
 
@@ -50,11 +50,17 @@ class Grade(Record):
     idiomaticity: float | None = None
     hallucinations: int | None = None
     invented: list[str] = []
+    quality: float | None = None  # the judge's layer of the composite, from 1 to 5
+    judge_model: str | None = None
+    judge_cost_usd: float | None = None
     detail: Text | None = None
 
 
 class Usage(Record):
-    """From the gateway's ledger. `input_tokens` includes the two cache counts."""
+    """From the gateway's ledger. `input_tokens` includes the two cache counts.
+
+    In a trial's record, `turns` is of its last attempt, tokens are of all attempts, and `cost_usd` adds the judge's.
+    """
 
     turns: int | None = None
     cost_usd: float | None = None
@@ -72,6 +78,7 @@ class Identity(Record):
     suite: str
     eval: str
     category: str | None = None
+    frontmatter: dict[str, list[str]] = {}  # the keys that the suite declares
     experiment: str
     agent: str | None = None
     agent_version: str | None = None
@@ -83,13 +90,31 @@ class Identity(Record):
     proven: bool | None = None
     env_id: str | None = None
     os_id: str | None = None
-    task_hash: str | None = None
+    task_hash: str | None = None  # the prompt, the starting state, and the suite's settings that the agent meets
+    start_hash: str | None = None
     grader_hash: str | None = None
     context_hash: str | None = None
+    context_parts: dict[str, str] = {}  # a hash for each, by `skill:NAME`, `mcp:NAME`, `plugin:NAME`, `instructions`
     experiment_hash: str | None = None
+    settings: dict[
+        str, str
+    ] = {}  # the experiment's, apart from agent, model and limits; hashed where they may be private
     limits: dict[str, float] = {}
     harness_version: str | None = None
     artifacts: str | None = None  # the trial's folder, relative to the run's
+
+
+class EarlierAttempt(Record):
+    """One that ended in a fault, so that the trial was started afresh."""
+
+    reason: str
+    cost_usd: float | None = None
+
+
+class Egress(Record):
+    target: Text
+    allowed: bool
+    count: int
 
 
 class TrialRecord(Grade, Usage, Identity):
@@ -98,11 +123,19 @@ class TrialRecord(Grade, Usage, Identity):
     reason: str | None = None
     stopped_by: StoppedBy | None = None
     delivery: Literal["confirmed", "unconfirmed"] | None = None  # whether the context was seen to reach the model
-    skills_loaded: list[str] | None = None
+    skills_loaded: list[str] | None = None  # these three are None where the agent's calls cannot be seen
+    mcp_tools_called: list[Text] | None = None
+    docs_read: list[Text] | None = None
+    egress: list[Egress] = []
+    earlier_attempts: list[EarlierAttempt] = []
 
 
 class RunRecord(Record):
     schema_version: int = SCHEMA_VERSION
+    kind: Literal["run", "regrade", "replay", "import"] = "run"  # a replay is a regrade on another environment
+    source: str | None = None  # the run whose saved work was graded again
+    baseline: str = "cold"
+    budget_usd: float | None = None
     started_at: AwareDatetime | None = None
     finished_at: AwareDatetime | None = None  # None while it runs, and after a kill
     cohort: str | None = None

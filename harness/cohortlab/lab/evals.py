@@ -44,8 +44,8 @@ class Eval:
         return read_tree(self.folder / "local")
 
     @cached_property
-    def task_hash(self) -> str:
-        return digest(self.prompt, self.start)
+    def start_hash(self) -> str:
+        return digest(self.start)
 
     @cached_property
     def answer(self) -> Answer | None:

@@ -59,7 +59,7 @@ def open_store(folder: Path, builder: Builder, trials: Sequence[Trial]) -> RunSt
     for lock, files in builder.resolved.items():
         store.keep_lock(lock.path, files)
     for cell in dict.fromkeys(trial.cell for trial in trials):
-        store.keep_files(f"start-{cell.eval.task_hash}", cell.eval.start)
+        store.keep_files(f"start-{cell.eval.start_hash}", cell.eval.start)
         store.keep_files(f"context-{cell.context.hash}", cell.context.skill_files)
     return store
 

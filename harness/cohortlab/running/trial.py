@@ -59,7 +59,7 @@ class Trial:
         cell, environment = self.cell, self.image.environment
         settings = cell.experiment.model_dump(exclude={"contexts", "reps"}, exclude_defaults=True)
         fixed = {
-            "task_hash": digest(cell.eval.task_hash, cell.suite.config.env, cell.suite.config.state),
+            "task_hash": digest(cell.eval.prompt, cell.eval.start_hash, cell.suite.config.env, cell.suite.config.state),
             "context_hash": cell.context.hash,
             "experiment_hash": digest(settings),
             "limits": {**cell.limits.model_dump(), "max_turns": cell.experiment.max_turns},
@@ -81,6 +81,7 @@ class Trial:
                 "model": cell.experiment.model,
                 "context": cell.context.name,
                 "cohort": self.cohort,
+                "start_hash": cell.eval.start_hash,
                 "proven": cell.eval.proven,
                 "os_id": environment.os_id,
                 "grader_hash": cell.grader.hash,

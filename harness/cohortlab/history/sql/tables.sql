@@ -4,7 +4,8 @@ CREATE SCHEMA stored;
 CREATE TABLE stored.files (run VARCHAR, fingerprint VARCHAR, problem VARCHAR);
 
 CREATE TABLE stored.runs (
-    run VARCHAR, started_at TIMESTAMP, finished_at TIMESTAMP, cohort VARCHAR, harness_version VARCHAR, planned INTEGER
+    run VARCHAR, started_at TIMESTAMP, finished_at TIMESTAMP, cohort VARCHAR, harness_version VARCHAR, planned INTEGER,
+    kind VARCHAR, source VARCHAR, baseline VARCHAR, budget_usd DOUBLE
 );
 
 CREATE TABLE stored.environments (
@@ -22,6 +23,9 @@ CREATE TABLE stored.trials (
     delivery VARCHAR, skills_loaded VARCHAR[], rehearsal BOOLEAN, proven BOOLEAN,
     env_id VARCHAR, os_id VARCHAR, limits MAP(VARCHAR, DOUBLE), harness_version VARCHAR,
     trial_id VARCHAR, task_hash VARCHAR, grader_hash VARCHAR, context_hash VARCHAR, experiment_hash VARCHAR,
-    artifacts VARCHAR,
+    start_hash VARCHAR, artifacts VARCHAR, frontmatter MAP(VARCHAR, VARCHAR[]), context_parts MAP(VARCHAR, VARCHAR),
+    settings MAP(VARCHAR, VARCHAR), quality DOUBLE, judge_model VARCHAR, judge_cost_usd DOUBLE,
+    mcp_tools_called VARCHAR[], docs_read VARCHAR[], egress STRUCT(target VARCHAR, allowed BOOLEAN, count INTEGER)[],
+    earlier_attempts STRUCT(reason VARCHAR, cost_usd DOUBLE)[],
     checks STRUCT(name VARCHAR, kind VARCHAR, required BOOLEAN, passed BOOLEAN, detail VARCHAR)[]
 );
