@@ -6,53 +6,86 @@ import re
 import tomllib
 from argparse import Namespace
 from pathlib import Path
-from typing import Any
 
-import duckdb
-
+from cohortlab.analysis.lift import USUAL_BANDS, Bands
+from cohortlab.cli.gates import apply_gates, check_gate_options, wants_gates
 from cohortlab.errors import LabError
 from cohortlab.files import read_text
 from cohortlab.history.database import open_history
+from cohortlab.history.groups import group_rows
+from cohortlab.history.scorecard import scorecard_of
 from cohortlab.lab.root import find_root, results_folder
 from cohortlab.report import status as statuses
-from cohortlab.report.scorecard import render_scorecard, scorecard_rows
-from cohortlab.report.text import show, show_json, table
-
-
-def sql(args: Namespace) -> int:
-    with open_history(find_root()) as history:
-        try:
-            result: Any = history.connection.sql(args.query)
-            if result is None:
-                return 0
-            # DuckDB's own conversions: exact for every type, and a repeated column name gets a number.
-            result = result.query("answer", "SELECT * FROM answer")
-            if args.json:
-                rows = result.query("named", "SELECT to_json(named) FROM named").fetchall()
-                print("[" + ",".join(f"\n  {row}" for (row,) in rows) + "\n]")
-            else:
-                rows = result.query("named", "SELECT coalesce(COLUMNS(*)::VARCHAR, 'NULL') FROM named").fetchall()
-                show(table(result.columns, rows))
-        except duckdb.Error as error:
-            raise LabError(str(error)) from None
-    return 0
+from cohortlab.report.groups import render_groups
+from cohortlab.report.scorecard import REHEARSAL, render_scorecard
+from cohortlab.report.text import show, show_json
 
 
 def scorecard(args: Namespace) -> int:
-    print_scorecard(find_root(), args.run, args.json)
-    return 0
+    root = find_root()
+    if args.all and args.runs:
+        raise LabError("--all takes every measured run, so name none beside it.")
+    if (args.all or len(args.runs) > 1) and wants_gates(args):
+        raise LabError("A gate is for one run. Name just one.")
+    check_gate_options(root, args)
+    if args.all or args.bys or len(args.runs) > 1:
+        name = _print_groups(root, args)
+    else:
+        name = print_scorecard(root, next(iter(args.runs), None), args.json, args.baseline, bands_of(args), args.k)
+    return apply_gates(root, name, args)
 
 
-def print_scorecard(root: Path, name: str | None, as_json: bool) -> None:
+def bands_of(args: Namespace) -> Bands:
+    given = getattr(args, "bands", None)
+    return Bands(*given) if given else USUAL_BANDS
+
+
+def print_scorecard(
+    root: Path,
+    name: str | None,
+    as_json: bool,
+    baseline: str | None = None,
+    bands: Bands = USUAL_BANDS,
+    k: int | None = None,
+) -> str:
+    """Returns the run's name."""
     with open_history(root) as history:
-        run = history.run(name)
+        card = scorecard_of(history, root, name, baseline, bands, k)
         if as_json:
-            show_json({"run": run, "cells": scorecard_rows(history, run["run"])})
+            show_json(card)
         else:
-            show(render_scorecard(history, run, _declared_packages(root)))
+            show(render_scorecard(history, card, declared_packages(root)))
+    return str(card["run"]["run"])
 
 
-def _declared_packages(root: Path) -> set[str]:
+def _print_groups(root: Path, args: Namespace) -> str:
+    """Returns the last run's name."""
+    if args.baseline or args.bands:
+        raise LabError("--baseline and --bands are for the lift, which the scorecard of one run shows, without --by.")
+    by = list(dict.fromkeys(args.bys)) or ["run"]
+    with open_history(root) as history:
+        runs = [history.run(name) for name in args.runs or [None]]
+        names = [run["run"] for run in runs]
+        rows = group_rows(history, None if args.all else names, by, args.k)
+        origins = history.rows("FROM stored.origins WHERE list_contains($names, run)", names=names)
+        if args.all:
+            runs = history.rows("FROM runs WHERE run IN (SELECT run FROM measured) ORDER BY run")
+    if "run" not in by and len({each["origin"] for each in origins}) < len(origins):
+        raise LabError(
+            "Some of these runs graded the same work, which would count twice. Add `--by run`, or use --all."
+        )
+    notes = [f"{run['run']}: {note}" for run in runs for note in run["notes"] or ()]
+    notes += [REHEARSAL] * any(row["rehearsal"] for row in rows)
+    if args.json:
+        show_json({"runs": [run["run"] for run in runs], "by": by, "groups": rows, "notes": notes})
+    elif rows:
+        show("\n".join([render_groups(by, rows), *notes]))
+    else:
+        show("There are no such trials." + " Rehearsals and replays are left out of --all." * args.all)
+    return str(names[-1])
+
+
+def declared_packages(root: Path) -> set[str]:
     """What the suites ask for by name. Old results stay readable when a suite is broken or gone."""
     names = set()
     for file in root.glob("evals/*/suite.toml"):

@@ -15,8 +15,9 @@ from cohortlab.lab.root import cache_folder, results_folder
 from cohortlab.notices import say
 
 SQL = Path(__file__).parent / "sql"
-SCHEMA = ("tables", "views")
-TABLES = ("files", "runs", "environments", "trials")
+SCHEMA = ("tables", "macros", "views")
+TABLES = ("files", "runs", "environments", "trials", "lift")
+LOADERS = ("history/records.py", "analysis/intervals.py", "analysis/lift.py")  # they too decide what is stored
 Row = dict[str, Any]
 
 
@@ -36,6 +37,8 @@ class History:
     def run(self, name: str | None) -> Row:
         """The named run, or the latest."""
         names = [row["run"] for row in self.rows("SELECT run FROM stored.runs ORDER BY started_at NULLS FIRST, run")]
+        if name and (damaged := self.rows("FROM stored.files WHERE run = $run AND problem NOT NULL", run=name)):
+            raise LabError(f"results/{name}/results.json: {damaged[0]['problem']}")
         if not names:
             raise LabError("This lab has no results yet. Make some with `cohortlab run --rehearse`.")
         if name is not None and name not in names:
@@ -57,7 +60,8 @@ def open_history(root: Path) -> Iterator[History]:
 
 def _fingerprints(results: Path) -> dict[str, str]:
     """By run. The entry with no name stands for the schema, whose change starts the database afresh."""
-    found = {"": digest([statement(name) for name in SCHEMA], duckdb.__version__)}
+    code = [(SQL.parent.parent / name).read_bytes() for name in LOADERS]
+    found = {"": digest([statement(name) for name in SCHEMA], code, duckdb.__version__)}
     for file in results.glob("*/results.json"):
         with contextlib.suppress(FileNotFoundError):
             status = file.stat()

@@ -6,6 +6,7 @@ from pathlib import Path
 import duckdb
 from pydantic import ValidationError
 
+from cohortlab.analysis.lift import lifts
 from cohortlab.errors import LabError
 from cohortlab.files import read_text
 from cohortlab.history.records import SCHEMA_VERSION, RunRecord
@@ -36,6 +37,7 @@ def load_run(connection: duckdb.DuckDBPyConnection, run: str, path: Path) -> str
         "runs": f"[{record.model_dump_json(exclude={'trials', 'environments'})}]",
         "environments": f"[{','.join(each.model_dump_json() for each in record.environments)}]",
         "trials": f"[{','.join(each.model_dump_json() for each in record.trials)}]",
+        "lift": json.dumps([vars(each) for each in lifts(record.trials, record.baseline)]),
     }
     for table, document in documents.items():
         columns = connection.table(f"stored.{table}")

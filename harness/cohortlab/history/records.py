@@ -128,6 +128,7 @@ class TrialRecord(Grade, Usage, Identity):
     docs_read: list[Text] | None = None
     egress: list[Egress] = []
     earlier_attempts: list[EarlierAttempt] = []
+    attempts: int | None = None  # of an import whose source tried again after a failure, and kept the last
 
 
 class RunRecord(Record):
@@ -141,5 +142,7 @@ class RunRecord(Record):
     cohort: str | None = None
     harness_version: str | None = None
     planned: int | None = None
+    decision: Text | None = None  # what the stopping rule said last, in a run with --until-decided
+    notes: list[Text] = []  # what a reader of the figures must know; the scorecard prints them
     environments: list[Environment] = []
     trials: list[TrialRecord] = []

@@ -4,72 +4,112 @@ import itertools
 from collections.abc import Collection, Sequence
 
 from cohortlab.history.database import History, Row
-from cohortlab.report.text import UNKNOWN, count, money, rate, table
+from cohortlab.report.groups import LEGEND, groups_table, not_counted, number, pooling_notes
+from cohortlab.report.lift import describe_lift
+from cohortlab.report.text import UNKNOWN, count, money, rate, some, table
 
 REHEARSAL = (
     "REHEARSAL: a scripted model or a stored answer did the work. This measures no model, and nothing was spent."
 )
-OTHER_OUTCOMES = {"unverified": "unverified", "infra_errors": "infra error", "not_run": "not run"}
+KINDS = {"regrade": "a regrade of {}", "replay": "a replay of {} on another environment", "import": "imported"}
 
 
-def scorecard_rows(history: History, run: str) -> list[Row]:
-    order = "suite, experiment, env_id, eval, context != 'cold', context"
-    return history.rows(f"FROM scorecard WHERE run = $run ORDER BY {order}", run=run)
-
-
-def render_scorecard(history: History, run: Row, headline_packages: Collection[str]) -> str:
+def render_scorecard(history: History, card: Row, headline_packages: Collection[str]) -> str:
     """`headline_packages` are those worth naming in a heading, such as the suites' own."""
-    parts = [f"Run {run['run']}: {progress_of(run)}"]
-    rows = scorecard_rows(history, run["run"])
-    for _, group in itertools.groupby(rows, lambda row: (row["suite"], row["experiment"], row["env_id"])):
+    parts = [f"Run {card['run']['run']}: {progress_of(card['run'])}"]
+    for section, group in itertools.groupby(card["cells"], _section):
         cells = list(group)
-        parts.append("\n".join([*_heading(history, cells[0], headline_packages), "", _table(cells), *_notes(cells)]))
-    return "\n\n".join(parts)
+        arms = [arm for arm in card["arms"] if _section(arm) == section]
+        labels = [[arm["context"]] for arm in arms]
+        parts += [
+            "\n".join(_heading(history, cells[0], headline_packages)),
+            _table(cells),
+            "\n".join([groups_table(["context"], labels, arms), *pooling_notes(labels, arms)]),
+        ]
+        lifts = [lift for lift in card["lift"] if _section(lift) == section]
+        parts += ["\n".join(describe_lift(lift, card["bands"])) for lift in lifts]
+        if len(arms) > 1 and not lifts:
+            parts.append(f"No lift: the baseline, {card['baseline']}, did not run here. Name another with --baseline.")
+    return "\n\n".join(filter(None, [*parts, "\n".join(findings(card)), "\n".join(_legend(card["cells"]))]))
+
+
+def _section(row: Row) -> tuple[str, str, str | None]:
+    return row["suite"], row["experiment"], row["env_id"]
 
 
 def progress_of(run: Row) -> str:
     text = f"{run['graded']:,} of {count(run['planned'] or run['trials'], 'trial')} graded"
-    if not run["rehearsal"] and run["cost_usd"] is not None:
-        text += f", {money(run['cost_usd'])} spent"
-    return text if run["finished_at"] else f"{text}; it is still running, or was killed"
+    if not run["rehearsal"] and run["spent_usd"] is not None:
+        text += f", {money(run['spent_usd'])} spent"
+    if run["kind"] in KINDS:
+        text += f"; {KINDS[run['kind']].format(run['source'])}"
+    return text if run["finished_at"] or run["kind"] == "import" else f"{text}; it is still running, or was killed"
+
+
+def findings(card: Row) -> list[str]:
+    """What holds for the run as a whole."""
+    total, run, lines = card["total"], card["run"], []
+    if total["n"]:
+        facts = [f"{total['passes']:,} of {total['n']:,} passed"]
+        if total["looks_right_but_broken"]:
+            facts.append(f"{total['looks_right_but_broken']:,} looked right but failed when run")
+        if total["median_turns"] is not None:
+            facts.append(f"median {total['median_turns']:g} turns")
+        lines.append(f"In all: {', '.join(facts)}. Not counted: {not_counted(total)}.")
+    else:
+        lines.append(f"No trial was graded, so there is no rate and no verdict. Not counted: {not_counted(total)}.")
+    if card["invented"]:
+        lines.append("Invented APIs: " + some([f"{each['api']} ({each['trials']})" for each in card["invented"]]) + ".")
+    if card["saturated"]:
+        lines.append(f"Saturated, with every trial passing and so no room for a lift: {some(card['saturated'])}.")
+    if total["unverified"]:
+        lines.append("Unverified trials have no rate: a required check could not run. See `cohortlab status --failed`.")
+    if run["decision"]:
+        lines += [run["decision"], "A run that stops as soon as it sees a lift tends to overstate its size."]
+    return [*lines, *(run["notes"] or ())]
 
 
 def _heading(history: History, row: Row, headline_packages: Collection[str]) -> list[str]:
     packages = history.rows("FROM packages WHERE env_id = $id ORDER BY ecosystem DESC, name", id=row["env_id"])
-    named = [each for each in packages if each["name"] in headline_packages or each["ecosystem"] == "interpreter"]
+    wanted = {*headline_packages, row["suite"]}
+    named = [each for each in packages if each["name"] in wanted or each["ecosystem"] == "interpreter"]
     model = "the scripted model" if row["rehearsal"] and row["model"] else row["model"]
     agent = " ".join(filter(None, (row["agent"], row["agent_version"], model and f"with {model}")))
+    environment = f"environment {row['env_id']}: " + ", ".join(f"{each['name']} {each['version']}" for each in named)
     return [
-        f"Suite {row['suite']}, experiment {row['experiment']}: {agent}",
-        f"Cohort {row['cohort']}, environment {row['env_id']}: "
-        + ", ".join(f"{each['name']} {each['version']}" for each in named),
+        f"Suite {row['suite']}, experiment {row['experiment']}" + f": {agent}" * bool(agent),
+        (f"Cohort {row['cohort']}, " if row["cohort"] else "No cohort, ")
+        + (environment if row["env_id"] else "environment not recorded"),
         *([REHEARSAL] if row["rehearsal"] else []),
     ]
 
 
-def _table(cells: Sequence[Row]) -> str:
-    header = ("eval", "context", "n", "pass rate [95%]", "functional", "cost", "turns", "not counted")
-    return table(
-        header,
-        [
-            (
-                row["eval"] + "*" * (row["proven"] is False),
-                row["context"],
-                row["n"],
-                rate(row["pass_rate"], row["pass_low"], row["pass_high"]),
-                f"{row['functional_passes']}/{row['executed']}" if row["executed"] else UNKNOWN,
-                "~" * bool(row["cost_estimated"]) + money(row["cost_usd"]),
-                UNKNOWN if row["median_turns"] is None else f"{row['median_turns']:g}",
-                ", ".join(f"{row[key]} {name}" for key, name in OTHER_OUTCOMES.items() if row[key]) or "0",
-            )
-            for row in cells
-        ],
+CELL_HEADER = ("eval", "context", "n", "pass rate [95%]", "functional", "cost", "turns", "not counted")
+
+
+def cell_columns(row: Row) -> tuple[str, ...]:
+    return (
+        row["eval"] + "*" * (row["proven"] is False),
+        row["context"],
+        str(row["n"]),
+        rate(row["pass_rate"], row["pass_low"], row["pass_high"]),
+        f"{row['functional_passes']}/{row['executed']}" if row["executed"] else UNKNOWN,
+        "~" * bool(row["cost_estimated"]) + money(row["cost_usd"]),
+        number(row["median_turns"]),
+        not_counted(row),
     )
 
 
-def _notes(cells: Sequence[Row]) -> list[str]:
-    cost = "what the scripted tokens would cost" if cells[0]["rehearsal"] else "of all the row's trials"
-    notes = ["", f"functional: passed/executed. cost: {cost}. turns: the median."]
+def _table(cells: Sequence[Row]) -> str:
+    return table(CELL_HEADER, [cell_columns(row) for row in cells])
+
+
+def _legend(cells: Sequence[Row]) -> list[str]:
+    if not cells:
+        return []
+    scripted = all(row["rehearsal"] for row in cells)
+    cost = "what the scripted tokens would cost" if scripted else "of all the row's trials"
+    notes = [f"functional: passed/executed. cost: {cost}. turns: the median.", LEGEND]
     if any(row["cost_estimated"] for row in cells):
         notes.append("~ In part an estimate: some response came without its usage.")
     if any(row["proven"] is False for row in cells):

@@ -43,3 +43,18 @@ def show(text: str) -> None:
 
 def show_json(value: object) -> None:
     print(json.dumps(value, indent=2, default=str))
+
+
+def points(share: float) -> str:
+    """A change in a rate, with its sign. One that would round to 0 keeps a digit, so that its side of 0 shows."""
+    if not share:
+        return "0"
+    return f"{100 * share:+.1g}" if abs(share) < 0.0095 else f"{100 * share:+.0f}"
+
+
+def change(estimate: float, low: float, high: float) -> str:
+    return f"{points(estimate)} points [{points(low)} to {points(high)}]"
+
+
+def some(names: Sequence[str], most: int = 8) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

@@ -5,7 +5,7 @@ CREATE TABLE stored.files (run VARCHAR, fingerprint VARCHAR, problem VARCHAR);
 
 CREATE TABLE stored.runs (
     run VARCHAR, started_at TIMESTAMP, finished_at TIMESTAMP, cohort VARCHAR, harness_version VARCHAR, planned INTEGER,
-    kind VARCHAR, source VARCHAR, baseline VARCHAR, budget_usd DOUBLE
+    kind VARCHAR, source VARCHAR, baseline VARCHAR, budget_usd DOUBLE, decision VARCHAR, notes VARCHAR[]
 );
 
 CREATE TABLE stored.environments (
@@ -26,6 +26,14 @@ CREATE TABLE stored.trials (
     start_hash VARCHAR, artifacts VARCHAR, frontmatter MAP(VARCHAR, VARCHAR[]), context_parts MAP(VARCHAR, VARCHAR),
     settings MAP(VARCHAR, VARCHAR), quality DOUBLE, judge_model VARCHAR, judge_cost_usd DOUBLE,
     mcp_tools_called VARCHAR[], docs_read VARCHAR[], egress STRUCT(target VARCHAR, allowed BOOLEAN, count INTEGER)[],
-    earlier_attempts STRUCT(reason VARCHAR, cost_usd DOUBLE)[],
+    earlier_attempts STRUCT(reason VARCHAR, cost_usd DOUBLE)[], attempts INTEGER,
     checks STRUCT(name VARCHAR, kind VARCHAR, required BOOLEAN, passed BOOLEAN, detail VARCHAR)[]
+);
+
+-- Worked out by cohortlab.analysis.lift as each file is loaded.
+CREATE TABLE stored.lift (
+    run VARCHAR, suite VARCHAR, experiment VARCHAR, env_id VARCHAR, context VARCHAR, baseline VARCHAR,
+    comparisons INTEGER, evals INTEGER, trials INTEGER, baseline_rate DOUBLE, context_rate DOUBLE,
+    lift DOUBLE, low DOUBLE, high DOUBLE, verdict VARCHAR, trials_needed INTEGER,
+    helped VARCHAR[], hurt VARCHAR[], unpaired VARCHAR[]
 );

@@ -1,27 +1,31 @@
--- One end of the 95% Wilson interval for k passes in n: side -1 is the lower, 1 the upper.
-CREATE MACRO wilson(k, n, side) AS CASE
-    WHEN n = 0 THEN NULL
-    WHEN side < 0 AND k = 0 THEN 0
-    WHEN side > 0 AND k = n THEN 1
-    ELSE (k + 1.959964 ^ 2 / 2 + side * 1.959964 * sqrt(k * (n - k) / n + 1.959964 ^ 2 / 4)) / (n + 1.959964 ^ 2)
-END;
-
-CREATE VIEW trials AS SELECT * EXCLUDE (checks) FROM stored.trials;
+-- A regrade or a replay keeps the cost of the work that it graded, but paid only for its judge.
+CREATE VIEW trials AS
+SELECT
+    t.* EXCLUDE (checks),
+    runs.kind,
+    CASE
+        WHEN t.rehearsal THEN 0
+        WHEN runs.kind IN ('regrade', 'replay') THEN coalesce(t.judge_cost_usd, 0)
+        ELSE t.cost_usd
+    END AS spent_usd
+FROM stored.trials AS t
+JOIN stored.runs USING (run);
 
 CREATE VIEW checks AS
 SELECT run, trial_id, suite, eval, experiment, context, rep, unnest(checks, recursive := true) FROM stored.trials;
 
 CREATE VIEW runs AS
-SELECT runs.*, coalesce(trials, 0) AS trials, coalesce(graded, 0) AS graded, rehearsal, cost_usd
+SELECT runs.*, coalesce(trials, 0) AS trials, coalesce(graded, 0) AS graded, rehearsal, cost_usd, spent_usd
 FROM stored.runs
 LEFT JOIN (
     SELECT
         run,
         count(*) AS trials,
-        count(*) FILTER (outcome IN ('pass', 'fail')) AS graded,
+        graded_count(t) AS graded,
         bool_and(rehearsal) AS rehearsal,
-        CASE WHEN NOT bool_or(cost_usd IS NULL AND input_tokens IS NOT NULL) THEN sum(cost_usd) END AS cost_usd
-    FROM stored.trials
+        dollars(t, CASE WHEN t.kind IN ('regrade', 'replay') THEN t.spent_usd ELSE t.cost_usd END) AS cost_usd,
+        dollars(t, t.spent_usd) AS spent_usd
+    FROM trials AS t
     GROUP BY run
 ) USING (run);
 
@@ -43,19 +47,67 @@ WHERE ecosystem IN ('deb', 'conda');
 
 CREATE VIEW scorecard AS
 SELECT
-    run, suite, eval, experiment, agent, agent_version, model, context, cohort, env_id, rehearsal, proven,
-    count(*) FILTER (outcome IN ('pass', 'fail')) AS n,
-    count(*) FILTER (outcome = 'pass') AS passes,
-    passes / nullif(n, 0) AS pass_rate,
-    wilson(passes, n, -1) AS pass_low,
-    wilson(passes, n, 1) AS pass_high,
-    count(functional_pass) FILTER (outcome IN ('pass', 'fail')) AS executed,
-    count(*) FILTER (functional_pass AND outcome IN ('pass', 'fail')) AS functional_passes,
-    count(*) FILTER (outcome = 'unverified') AS unverified,
-    count(*) FILTER (outcome = 'infra_error') AS infra_errors,
-    count(*) FILTER (outcome = 'not_run') AS not_run,
-    CASE WHEN NOT bool_or(cost_usd IS NULL AND input_tokens IS NOT NULL) THEN sum(cost_usd) END AS cost_usd,
-    bool_or(cost_estimated) AS cost_estimated,
-    median(turns) FILTER (outcome IN ('pass', 'fail')) AS median_turns
-FROM trials
-GROUP BY run, suite, eval, experiment, agent, agent_version, model, context, cohort, env_id, rehearsal, proven;
+    *,
+    pass_any(passes, n, 3) AS pass_at_3,
+    pass_all(passes, n, 3) AS pass_all_3
+FROM (
+    SELECT
+        run, suite, eval, experiment, agent, agent_version, model, context, cohort, env_id, task_hash, grader_hash,
+        rehearsal, proven, unnest(figures(t))
+    FROM trials AS t
+    GROUP BY
+        run, suite, eval, experiment, agent, agent_version, model, context, cohort, env_id, task_hash, grader_hash,
+        rehearsal, proven
+);
+
+CREATE VIEW lift AS
+SELECT lift.*, rehearsal, skill_use, mcp_use, docs_use, unconfirmed
+FROM stored.lift
+JOIN (
+    SELECT run, suite, experiment, env_id, context, bool_or(rehearsal) AS rehearsal, unnest(figures(t))
+    FROM trials AS t
+    GROUP BY run, suite, experiment, env_id, context
+) AS arms
+    ON (lift.run, lift.suite, lift.experiment, lift.context) = (arms.run, arms.suite, arms.experiment, arms.context)
+    AND lift.env_id IS NOT DISTINCT FROM arms.env_id;
+
+-- Each run, with the run in which its agents did the work. A regrade of a replay is still a replay.
+CREATE VIEW stored.origins AS
+WITH RECURSIVE chain (run, origin, replayed, depth) AS (
+    SELECT run, run, kind = 'replay', 0 FROM stored.runs
+    UNION ALL
+    SELECT chain.run, runs.source, replayed OR runs.kind = 'replay', depth + 1
+    FROM chain
+    JOIN stored.runs ON runs.run = chain.origin
+    WHERE runs.kind IN ('regrade', 'replay') AND runs.source IS NOT NULL AND depth < 100
+)
+SELECT run, arg_max(origin, depth) AS origin, bool_or(replayed) AS replayed FROM chain GROUP BY run;
+
+-- What trends are made of: each piece of a real agent's work once, with its newest grade.
+CREATE VIEW measured AS
+SELECT
+    t.*,
+    origin,
+    date_trunc('week', CASE
+        WHEN t.kind = 'regrade' THEN coalesce(first.started_at, t.started_at, own.started_at)
+        WHEN t.kind = 'import' THEN t.started_at
+        ELSE coalesce(own.started_at, t.started_at)
+    END)::DATE AS week
+FROM trials AS t
+JOIN stored.origins USING (run)
+JOIN stored.runs AS own USING (run)
+LEFT JOIN stored.runs AS first ON first.run = origin
+WHERE NOT t.rehearsal AND NOT replayed
+QUALIFY 1 = rank() OVER (
+    PARTITION BY origin, t.suite, t.eval, t.experiment, t.context, t.rep
+    ORDER BY t.outcome IN ('infra_error', 'not_run'), t.kind != 'regrade', own.started_at DESC, t.run DESC
+);
+
+CREATE VIEW weekly AS
+SELECT
+    week, suite, experiment, agent, model, context, cohort, env_id,
+    count(DISTINCT eval) FILTER (is_graded(t)) AS evals,
+    count(DISTINCT (eval, task_hash, grader_hash)) FILTER (is_graded(t)) AS eval_versions,
+    unnest(figures(t))
+FROM measured AS t
+GROUP BY week, suite, experiment, agent, model, context, cohort, env_id;

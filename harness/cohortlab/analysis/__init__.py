@@ -1,0 +1,1 @@
+"""Intervals, lift, stopping and attribution, as pure functions of trial records."""

@@ -1,0 +1,103 @@
+"""The gates' findings: in words, as JUnit XML, and as a Markdown summary."""
+
+import re
+from collections.abc import Sequence
+from xml.etree import ElementTree
+
+from cohortlab.analysis.changes import changes_between
+from cohortlab.analysis.gates import Gate, drop_status, reaches
+from cohortlab.analysis.intervals import Tally
+from cohortlab.analysis.lift import grouped
+from cohortlab.history.database import Row
+from cohortlab.history.records import TrialRecord
+from cohortlab.notices import printable
+from cohortlab.report.lift import describe_lift
+from cohortlab.report.scorecard import CELL_HEADER, REHEARSAL, cell_columns, findings, progress_of
+from cohortlab.report.text import change, count, some
+
+JUNIT_TAGS = {"fail": "failure", "infra_error": "error", "unverified": "skipped", "not_run": "skipped"}
+
+
+def floor_gate(trials: Sequence[TrialRecord], least: float) -> Gate:
+    tally, passed = Tally.of(trials), reaches(trials, least)
+    message = f"{tally} passed, a rate of {tally.rate:.3f}." if tally.n else "No trial was graded."
+    return Gate(f"--fail-under {least:g}", "passed" if passed else "failed", message)
+
+
+def drop_gate(earlier: str, before: Sequence[TrialRecord], after: Sequence[TrialRecord]) -> Gate:
+    name, changes = f"--against {earlier}", changes_between(before, after)
+    status = drop_status(changes)
+    if not changes.matches:
+        return Gate(name, status, "No cell has a graded trial in both runs, so nothing could be compared.")
+    firsts = [(match.before[0], match.after[0]) for match in changes.matches]
+    if any(old.rehearsal != new.rehearsal for old, new in firsts):
+        return Gate(name, "failed", "One run is a rehearsal and the other is not, so nothing could be compared.")
+    finding = {"failed": "A drop beyond noise", "warning": "A drop that may be noise", "passed": "No drop"}[status]
+    lines = [f"{finding}: {change(*changes.overall[:3])} over {count(len(changes.matches), 'cell')}."]
+    if fell := [match for match in changes.moved if match.pair.change < 0]:
+        lines.append("Fell: " + some([f"{each.name} ({each.pair.before} to {each.pair.after})" for each in fell]) + ".")
+    if changes.unmatched:
+        lines.append(f"Left out, with a grade in one run only: {count(changes.unmatched, 'cell')}.")
+    if any((old.task_hash, old.grader_hash) != (new.task_hash, new.grader_hash) for old, new in firsts):
+        lines.append("Some prompts or graders differ between the runs.")
+    return Gate(name, status, " ".join(lines))
+
+
+def junit(run: str, trials: Sequence[TrialRecord], gates: Sequence[Gate]) -> bytes:
+    """A test case for each gate and each trial."""
+    root = ElementTree.Element("testsuites", name=_xml(run))
+
+    def add_suite(name: str, cases: Sequence[tuple[str, str | None, str]]) -> None:
+        tags = [tag for _, tag, _ in cases]
+        counts = {"failures": tags.count("failure"), "errors": tags.count("error"), "skipped": tags.count("skipped")}
+        totals = {key: str(value) for key, value in {"tests": len(cases), **counts}.items()}
+        suite = ElementTree.SubElement(root, "testsuite", totals, name=_xml(name))
+        for case, tag, text in cases:
+            element = ElementTree.SubElement(suite, "testcase", classname=_xml(name), name=_xml(case))
+            if tag:
+                ElementTree.SubElement(element, tag, message=_xml(text.partition("\n")[0])).text = _xml(text)
+            elif text:
+                ElementTree.SubElement(element, "system-out").text = _xml(text)
+
+    if gates:
+        add_suite(
+            "gates", [(gate.name, "failure" if gate.status == "failed" else None, gate.message) for gate in gates]
+        )
+    for name, members in grouped(trials, lambda trial: trial.suite + " (rehearsal)" * trial.rehearsal).items():
+        cases = [
+            (f"{t.eval}, {t.experiment}, {t.context}, rep {t.rep}", JUNIT_TAGS.get(t.outcome), _why(t)) for t in members
+        ]
+        add_suite(name, sorted(cases, key=lambda case: case[0]))
+    ElementTree.indent(root)
+    document: bytes = ElementTree.tostring(root, encoding="utf-8", xml_declaration=True)
+    return document + b"\n"
+
+
+def _why(trial: TrialRecord) -> str:
+    failed = [f"{check.name}: {check.detail or ''}" for check in trial.checks if check.required and not check.passed]
+    return "\n".join(filter(None, [trial.reason, trial.detail, *failed]))
+
+
+def _xml(text: str) -> str:
+    return re.sub("[\ufffe\uffff]", "\ufffd", printable(text))
+
+
+def summary(card: Row, gates: Sequence[Gate]) -> str:
+    run = card["run"]
+    parts = [f"## Run {_markdown(run['run'])}", _markdown(progress_of(run)) + "."]
+    if any(cell["rehearsal"] for cell in card["cells"]):
+        parts.append(f"**{REHEARSAL}**")
+    parts.append("\n".join(f"- **{_markdown(gate.name)}: {gate.status}.** {_markdown(gate.message)}" for gate in gates))
+    rows: list[tuple[str, ...]] = [("suite", "experiment", *CELL_HEADER)]
+    rows += [(cell["suite"], cell["experiment"], *cell_columns(cell)) for cell in card["cells"]]
+    lines = [f"| {' | '.join(map(_markdown, row))} |" for row in rows]
+    parts.append("\n".join([lines[0], "|---" * len(rows[0]) + "|", *lines[1:]]))
+    for lift in card["lift"]:
+        first, *details = (_markdown(line.strip()) for line in describe_lift(lift, card["bands"]))
+        title = f"{_markdown(lift['suite'])}, {_markdown(lift['experiment'])}. **{first}**"
+        parts.append("\n".join([title, *(f"- {line}" for line in details)]))
+    return "\n\n".join(filter(None, [*parts, *map(_markdown, findings(card))])) + "\n"
+
+
+def _markdown(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&~$#]", r"\\\g<0>", " ".join(printable(text).split()))

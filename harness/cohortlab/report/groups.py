@@ -1,0 +1,67 @@
+"""The table of figures for groups of trials, and what must be said about pooling them."""
+
+from collections.abc import Sequence
+
+from cohortlab.history.database import Row
+from cohortlab.report.text import UNKNOWN, count, money, percent, rate, table
+
+OTHER_OUTCOMES = {"unverified": "unverified", "infra_errors": "infra error", "not_run": "not run"}
+LEGEND = (
+    "broken: looks right, but fails when run. invented: trials with an invented API. skill: trials that loaded one."
+)
+
+
+def not_counted(row: Row) -> str:
+    return ", ".join(f"{row[key]} {name}" for key, name in OTHER_OUTCOMES.items() if row[key]) or "0"
+
+
+def number(value: float | None) -> str:
+    return UNKNOWN if value is None else f"{value:g}"
+
+
+def groups_table(by: Sequence[str], labels: Sequence[Sequence[str]], rows: Sequence[Row]) -> str:
+    def share(value: float | None) -> str:
+        return UNKNOWN if value is None else f"{percent(value)}%"
+
+    k = rows[0]["k"]
+    header = (*by, "passed", "pass rate [95%]", "functional [95%]", f"pass@{k}", f"pass^{k}", "broken", "invented")
+    return table(
+        (*header, "skill", "turns", "per pass", "not counted"),
+        [
+            (
+                *label,
+                f"{row['passes']}/{row['n']}",
+                rate(row["pass_rate"], row["pass_low"], row["pass_high"]),
+                rate(row["functional_rate"], row["functional_low"], row["functional_high"]),
+                share(row["pass_at_k"]),
+                share(row["pass_all_k"]),
+                number(row["looks_right_but_broken"]),
+                number(row["with_invented_apis"]),
+                share(row["skill_use"]),
+                number(row["median_turns"]),
+                "~" * bool(row["cost_estimated"] and row["cost_per_pass"]) + money(row["cost_per_pass"]),
+                not_counted(row),
+            )
+            for label, row in zip(labels, rows, strict=True)
+        ],
+    )
+
+
+def pooling_notes(labels: Sequence[Sequence[str]], rows: Sequence[Row]) -> list[str]:
+    notes = []
+    for label, row in zip(labels, rows, strict=True):
+        pooled = [count(row["environments"], "environment")] if row["environments"] > 1 else []
+        if row["eval_versions"] > len(row["evals"]):
+            pooled.append(f"{row['eval_versions']} versions of {count(len(row['evals']), 'eval')}")
+        if pooled:
+            notes.append(f"The row {', '.join(label)} pools {' and '.join(pooled)}.")
+    if len({tuple(row["evals"]) for row in rows if row["n"]}) > 1:
+        notes.append("These rows are over different evals, so the gap between two of them is not a lift.")
+    return notes
+
+
+def render_groups(by: Sequence[str], rows: Sequence[Row]) -> str:
+    labels = [[value or UNKNOWN for value in row["group"].values()] for row in rows]
+    for label, row in zip(labels, rows, strict=True):
+        label[0] += " (rehearsal)" * row["rehearsal"]
+    return "\n".join([groups_table(by, labels, rows), "", LEGEND, *pooling_notes(labels, rows)])
