@@ -12,6 +12,7 @@ from cohortlab.gateway.budget import Budget
 from cohortlab.gateway.grant import Grant
 from cohortlab.gateway.providers import upstreams
 from cohortlab.gateway.server import Gateway, listening
+from cohortlab.gateway.stand_in import StandIn
 from cohortlab.lab.models import Experiment
 
 MODEL = "claude-sonnet-4-5"
@@ -37,7 +38,11 @@ def gateway(provider, cap=None, **settings):
 
     async def serve():
         grant = Grant(Experiment(**settings), upstreams(provider.env), Budget(cap))
-        async with contextlib.aclosing(Gateway()) as server, server.serve(grant) as accept, listening(accept) as url:
+        async with (
+            contextlib.aclosing(Gateway()) as server,
+            server.serve({grant.token: grant, "app": StandIn()}) as accept,
+            listening(accept) as url,
+        ):
             ready.set_result(Served(url, grant))
             await asyncio.wrap_future(done)
 

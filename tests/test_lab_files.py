@@ -46,7 +46,7 @@ def cells(lab, **selection):
 def test_a_bad_lab_file_is_named_with_its_fix(lab, path, content, said):
     lab.eval()
     lab.write({path: content}, "evals/demo")
-    assert said in lab.refuses("run", "--rehearse")
+    assert said in lab.refuses("run", "--rehearse", "--context", "skill" if "skills" in path else "cold")
 
 
 def test_with_no_key_it_stops_and_names_the_variable_and_the_rehearsal(starter):
@@ -66,7 +66,7 @@ def test_so_does_the_cohorts_nox_session(starter):
 def test_a_live_run_first_says_what_it_will_do(starter):
     starter.write({".env": '\ufeffexport ANTHROPIC_API_KEY="made-up"\r\n'})
     said = starter.cli("run", code=3).stderr.splitlines()
-    assert said[0] == "Live run, spending $25.00 at most: 18 trials on cohort 2026w39"
+    assert said[0] == "Live run, with a budget of $25.00: 18 trials on cohort 2026w39"
     assert said[1] == "  starter: claude-code with claude-sonnet-5, 18 trials"
     assert "No Docker engine answers" in said[-1]
 

@@ -1,6 +1,7 @@
 """The errors that the harness raises on purpose. Any other exception is a bug in the harness."""
 
 import difflib
+import errno
 from collections.abc import Iterable
 from enum import StrEnum
 
@@ -29,8 +30,13 @@ class Reason(StrEnum):
     STREAM_CUT = "stream_cut"
     MODEL_REFUSED = "model_refused"
     NOT_DELIVERED = "not_delivered"
+    CONTAMINATED = "contaminated"
+    UPSTREAM_DOWN = "upstream_down"
     AGENT_CRASHED = "agent_crashed"
     CONTAINER_LOST = "container_lost"
+    ENGINE_DOWN = "engine_down"
+    DISK_FULL = "disk_full"
+    CANARY_FAILED = "canary_failed"
     HARNESS_BUG = "harness_bug"
     RUN_BUDGET = "run_budget"
     INTERRUPTED = "interrupted"
@@ -42,6 +48,12 @@ class InfraError(CohortlabError):
     def __init__(self, reason: Reason, detail: str) -> None:
         super().__init__(detail)
         self.reason = reason
+
+
+def disk_fault(error: BaseException) -> InfraError | None:
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return InfraError(Reason.DISK_FULL, "the disk that holds the lab is full")
+    return None
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

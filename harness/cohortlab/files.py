@@ -1,5 +1,6 @@
 """Folders as values: read into memory, hashed by content, packed for a container, written back atomically."""
 
+import contextlib
 import hashlib
 import io
 import json
@@ -8,7 +9,7 @@ import tarfile
 import uuid
 from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cohortlab.errors import LabError
 
@@ -32,13 +33,18 @@ def bundled(path: str) -> Path:
 
 
 def read_text(path: Path) -> str:
-    """A lab file's text, with any BOM dropped and line ends made plain."""
     try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise LabError(f"{path}: not UTF-8 text (byte {error.start}). Save it as UTF-8.") from None
+        return decode(path, path.read_bytes())
     except OSError as error:
         raise LabError(f"{path}: {error.strerror}.") from None
+
+
+def decode(where: object, data: bytes) -> str:
+    """A lab file's text, with any BOM dropped and line ends made plain."""
+    try:
+        return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()
+    except UnicodeDecodeError as error:
+        raise LabError(f"{where}: not UTF-8 text (byte {error.start}). Save it as UTF-8.") from None
 
 
 def read_tree(folder: Path, skip: Collection[str] = ()) -> dict[str, File]:
@@ -67,6 +73,11 @@ def read_tree(folder: Path, skip: Collection[str] = ()) -> dict[str, File]:
 
 def under(prefix: str, tree: Tree) -> dict[str, File]:
     return {f"{prefix.rstrip('/')}/{name}": file for name, file in tree.items()}
+
+
+def subtree(tree: Tree, folder: str) -> dict[str, File]:
+    prefix = f"{os.path.normpath(folder)}/".removeprefix("./")
+    return {name.removeprefix(prefix): file for name, file in tree.items() if name.startswith(prefix)}
 
 
 def write_tree(folder: Path, tree: Tree) -> None:
@@ -128,6 +139,21 @@ def write_atomically(path: Path, data: bytes | str) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def append_line(path: Path, fields: Mapping[str, object]) -> None:
+    """Add to a journal. Each entry starts a line, so one that a crash cut short spoils no other."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a", encoding="ascii") as file:
+        file.write(f"\n{json.dumps(fields)}")
+
+
+def read_lines(path: Path) -> list[dict[str, Any]]:
+    entries = []
+    for line in path.read_bytes().splitlines() if path.is_file() else ():
+        with contextlib.suppress(ValueError):
+            entries.append(json.loads(line))
+    return entries
 
 
 def user_cache() -> Path:

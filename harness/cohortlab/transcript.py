@@ -3,6 +3,7 @@
 import datetime
 import json
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -13,6 +14,7 @@ from cohortlab.history.records import Usage
 MAX_TEXT = 2**20  # characters in one message or result
 MAX_TOTAL = 32 * 2**20  # past this, results and arguments are left out
 SKILL_FILE = re.compile(r"skills/([\w.@+-]+)/SKILL\.md")
+SKILL_REFERENCE = re.compile(r"/skills/([\w.-]+/(?!SKILL\.md)[\w./-]{1,100}\.md)")
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,8 @@ class ToolUse:
     failed: bool
     command: str | None = None  # for a shell tool
     skill: str | None = None  # for a tool that loads a skill
+    mcp: str | None = None  # `server/tool`
+    url: str | None = None  # for a tool that fetches a page
 
 
 class Transcript:
@@ -53,9 +57,17 @@ class Transcript:
         }
         write_atomically(path, json.dumps(self.document, indent=1, ensure_ascii=False))
 
-    def say(self, text: str) -> None:
-        if text.strip():
+    def say(self, text: str, continues: bool = False) -> None:
+        """With `continues`, the text joins the last step if that is a message too."""
+        last = self._steps[-1]
+        if continues and last["source"] == "agent" and 0 < len(last["message"]) < MAX_TEXT:
+            last["message"] += self._bounded(text, always=True)
+        elif text.strip():
             self._add("agent", self._bounded(text, always=True))
+
+    def awaits(self, call_id: str) -> bool:
+        """Whether this call has been noted, and its result has not."""
+        return call_id in self._open
 
     def call(self, call_id: str, name: str, arguments: dict[str, Any], **meaning: str | None) -> None:
         """`meaning` gives the fields of ToolUse that say what the call does, whatever this agent names its tools."""
@@ -99,8 +111,18 @@ class Transcript:
         return read | {use.skill.rpartition(":")[2] for use in worked if use.skill}
 
     @property
-    def truncated(self) -> bool:
-        return "extra" in self.document
+    def mcp_tools_called(self) -> set[str]:
+        return {use.mcp[:200] for use in self.tool_calls if use.mcp}
+
+    def docs_read(self, docs_tools: Collection[str]) -> set[str]:
+        """Documentation tools that answered, pages that were fetched, and skills' further files."""
+        worked = [use for use in self.tool_calls if not use.failed and use.result]
+        found = {use.mcp for use in worked if use.mcp and use.mcp in docs_tools}
+        found |= {use.url.partition("?")[0][:200] for use in worked if use.url}
+        return found | {path for use in worked for path in SKILL_REFERENCE.findall(str(use.arguments))}
+
+    def mark_truncated(self) -> None:
+        self.document["extra"] = {"truncated": True}
 
     def _add(self, source: str, message: str, **fields: object) -> dict[str, Any]:
         now = datetime.datetime.now(datetime.UTC).isoformat(timespec="milliseconds")
@@ -114,12 +136,12 @@ class Transcript:
         if fits := self._size + size <= MAX_TOTAL:
             self._size += size
         else:
-            self.document["extra"] = {"truncated": True}
+            self.mark_truncated()
         return fits
 
     def _bounded(self, text: str, always: bool = False) -> str:
         if len(text) > MAX_TEXT:
-            self.document["extra"] = {"truncated": True}
+            self.mark_truncated()
             text = f"{text[: MAX_TEXT // 2]}\n[cut]\n{text[-MAX_TEXT // 2 :]}"
         if always:
             self._size += len(text)

@@ -204,7 +204,9 @@ def reap() -> None:
             pid, status = os.waitpid(-1, os.WNOHANG)
         except ChildProcessError:
             while stopping:
-                send(stopping.pop(), CLOSE, json.dumps({"oom_kills": oom_kills()}).encode())
+                disk = os.statvfs("/")
+                report = {"oom_kills": oom_kills(), "free_bytes": disk.f_bavail * disk.f_frsize}
+                send(stopping.pop(), CLOSE, json.dumps(report).encode())
             return
         if not pid:
             return
@@ -226,6 +228,9 @@ def handle(number: int, kind: int, payload: bytes) -> None:
                 connect(number, request["port"])
             elif request["do"] == "listen":
                 listen(number, request["port"])
+            elif request["do"] == "reveal":
+                os.chmod(request["path"], 0o755)
+                send(number, CLOSE, b"{}")
             elif request["do"] == "stop":
                 kill(-1)
                 stopping.append(number)

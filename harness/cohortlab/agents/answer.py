@@ -5,6 +5,8 @@ from cohortlab.sandbox.container import WORKSPACE
 
 
 class StoredAnswer(Agent):
+    supports = Agent.supports | {"plugins"}
+
     async def work(self, job: Job) -> int:
         if not (answer := job.answer):
             return 0

@@ -1,19 +1,27 @@
 """What an agent is given, and what it must do."""
 
+import re
+import shlex
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
 from cohortlab.agents.output import JsonLines, Log
-from cohortlab.files import Tree, under
+from cohortlab.environments.recipes import AGENT_PREFIX, SERVER_PREFIX
+from cohortlab.files import File, under
+from cohortlab.gateway.access import Access
 from cohortlab.gateway.grant import Grant
-from cohortlab.gateway.wires.base import Json
-from cohortlab.lab.contexts import Context
+from cohortlab.gateway.wires.base import Conversation, Json
+from cohortlab.lab.contexts import Context, Server
 from cohortlab.lab.evals import Answer
 from cohortlab.lab.models import Experiment
-from cohortlab.sandbox.container import HOME, Container
+from cohortlab.sandbox.container import HOME, WORKSPACE, Container
 from cohortlab.transcript import Transcript
+
+PROGRAMS = f"{AGENT_PREFIX}/node_modules/.bin"
+GIVEN = f"{HOME}/.cohortlab"  # a trial's plugins, servers and settings
+MCP_STARTUP_S = 90
 
 
 @dataclass(frozen=True)
@@ -22,28 +30,75 @@ class Job:
     experiment: Experiment
     context: Context
     container: Container  # its workspace holds the starting state
-    grant: Grant
-    env: Mapping[str, str]  # the suite's and the experiment's variables
+    grant: Grant  # its token is the agent's key
+    access: Access
+    env: Mapping[str, str]  # the suite's and the experiment's variables, and those for code under test
     transcript: Transcript  # add to it as things happen, since a limit can end the work at any moment
     stdout: Log
     stderr: Log
+    start: Mapping[str, File]
     answer: Answer | None = None  # for the agent `answer` alone
+
+    @property
+    def model(self) -> str:
+        return str(self.experiment.model)
+
+    @property
+    def servers(self) -> dict[str, Json]:
+        """The context's MCP servers, each a `command` with no arguments or a `url` on the container's loopback."""
+        return {
+            server.name: {"type": "http", "url": f"http://127.0.0.1:{self.access.port_of(server.name)}/mcp"}
+            if server.config.url
+            else {"command": f"{GIVEN}/start-{server.name}"}
+            for server in self.context.servers
+        }
 
 
 class Agent(ABC):
     packages: ClassVar[tuple[str, ...]] = ()  # from npm, pinned by the cohort; the first gives the agent's version
     default_model: ClassVar[str | None] = None
+    supports: ClassVar[frozenset[str]] = frozenset(
+        {"skills", "mcp", "instructions"}
+    )  # and `plugins`, `effort`, `tools`
     skill_folders: ClassVar[tuple[str, ...]] = ()  # under HOME, where it looks for skills
+    instructions_file: ClassVar[str] = "AGENTS.md"  # likewise
     lists_context: ClassVar[bool] = False  # its requests show what it was given, so delivery can be proven
+    tool_prefix: ClassVar[str] = "mcp__{}__"  # of an MCP server's tools, as the model sees them
 
-    def provider(self, model: str | None) -> str | None:
+    def provider(self, experiment: Experiment) -> str | None:
         """Whose key it needs. With None, it needs no model, and may call any provider for which there is a key."""
         return None
 
-    def files(self, job: Job) -> Tree:
+    def files(self, job: Job) -> dict[str, File]:
         """What to put in the container before it starts, by absolute path."""
-        skills = job.context.skill_files
-        return {path: file for folder in self.skill_folders for path, file in under(f"{HOME}/{folder}", skills).items()}
+        context = job.context
+        files: dict[str, File] = {}
+        for folder in self.skill_folders:
+            files |= under(f"{HOME}/{folder}", context.skill_files)
+        for plugin in context.plugins:
+            files |= under(f"{GIVEN}/plugins/{plugin.name}", plugin.files)
+        for server in context.servers:
+            if server.config.command:
+                files |= under(f"{GIVEN}/mcp/{server.name}", server.files)
+                files[f"{GIVEN}/start-{server.name}"] = File(_launcher(server, job.env).encode(), executable=True)
+        if context.instructions is not None:
+            files[f"{HOME}/{self.instructions_file}"] = File(context.instructions.encode())
+        return files
+
+    def is_main_request(self, conversation: Conversation) -> bool:
+        """Side calls, such as one for a title, offer no tools."""
+        return bool(conversation.tools)
+
+    def lists_server(self, conversation: Conversation, prompt: str, server: str) -> bool | None:
+        """Whether the request offers a tool of this server, which takes a listing of them. None if it cannot say."""
+        return any(name.startswith(self.tool_prefix.format(server)) for name in conversation.tools)
+
+    def mcp_tool(self, job: Job, name: str) -> str | None:
+        """`server/tool`, if the model's name for a tool is that of one of the context's servers."""
+        for server in sorted(job.servers, key=len, reverse=True):
+            if match := re.fullmatch(f"{re.escape(self.tool_prefix.format(server))}(.+)", name):
+                return f"{server}/{match[1]}"
+        return None
 
     @abstractmethod
     async def work(self, job: Job) -> int:
@@ -62,11 +117,11 @@ class CliAgent(Agent):
     def variables(self, job: Job) -> Mapping[str, str]: ...
 
     @abstractmethod
-    def note(self, event: Json, transcript: Transcript) -> None:
+    def note(self, event: Json, job: Job) -> None:
         """Add one event to the transcript."""
 
     async def work(self, job: Job) -> int:
-        events = JsonLines(lambda event: self.note(event, job.transcript))
+        events = JsonLines(lambda event: self.note(event, job))
 
         def read(chunk: bytes) -> None:
             job.stdout(chunk)
@@ -76,3 +131,13 @@ class CliAgent(Agent):
         code = await job.container.execute(self.argv(job), read, job.stderr, stdin=[job.prompt.encode()], env=env)
         events(b"\n")
         return code
+
+
+def _launcher(server: Server, env: Mapping[str, str]) -> str:
+    """Agents differ in which variables they pass to a server, so this script sets them all."""
+    prefix = f"{SERVER_PREFIX}/{server.name}"
+    exports = [f"export {name}={shlex.quote(value)}" for name, value in {**env, **server.config.env}.items()]
+    folder = f"{GIVEN}/mcp/{server.name}" if server.files else WORKSPACE
+    paths = f"export PATH={prefix}/venv/bin:{prefix}/node_modules/.bin:$PATH TZ=${{TZ:-UTC}}"
+    link = f"[ -d {prefix}/node_modules ] && ln -sfn {prefix}/node_modules {folder}/" if server.files else ""
+    return "\n".join(["#!/bin/bash", paths, *exports, link, f"cd {folder}", str(server.config.command), ""])

@@ -1,11 +1,13 @@
 """Anthropic's Claude Code."""
 
+import json
+import re
 from collections.abc import Mapping, Sequence
 
-from cohortlab.agents.base import CliAgent, Job
-from cohortlab.gateway.grant import URL
-from cohortlab.gateway.wires.base import Json, text_of
-from cohortlab.transcript import Transcript
+from cohortlab.agents.base import GIVEN, MCP_STARTUP_S, PROGRAMS, CliAgent, Job
+from cohortlab.files import File
+from cohortlab.gateway.wires.base import Conversation, Json, text_of
+from cohortlab.lab.models import Experiment
 
 SWITCHES = (
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
@@ -19,38 +21,58 @@ MODEL_VARIABLES = (
     *(f"ANTHROPIC_DEFAULT_{size}_MODEL" for size in ("HAIKU", "SONNET", "OPUS")),
     "CLAUDE_CODE_SUBAGENT_MODEL",
 )
+MCP_WAITS = ("MCP_TIMEOUT", "MCP_CONNECT_TIMEOUT_MS", "CLAUDE_CODE_MCP_STARTUP_WAIT_MS")
+MEANINGS = {"Bash": "command", "Skill": "skill", "WebFetch": "url"}  # each is also the name of the argument
 
 
 class ClaudeCode(CliAgent):
     packages = ("@anthropic-ai/claude-code",)
     default_model = "claude-sonnet-5"
+    supports = CliAgent.supports | {"plugins", "effort"}
     skill_folders = (".claude/skills",)
+    instructions_file = ".claude/CLAUDE.md"
 
-    def provider(self, model: str | None) -> str:
+    def provider(self, experiment: Experiment) -> str:
         return "anthropic"
 
     def argv(self, job: Job) -> Sequence[str]:
-        argv = ["/opt/agent/node_modules/.bin/claude", "--print", "--output-format", "stream-json", "--verbose"]
-        return [*argv, "--dangerously-skip-permissions", "--model", str(job.experiment.model)]
+        argv = [f"{PROGRAMS}/claude", "--print", "--output-format", "stream-json", "--verbose"]
+        argv += ["--dangerously-skip-permissions", "--model", job.model]
+        if job.experiment.effort:
+            argv += ["--effort", job.experiment.effort]
+        for plugin in job.context.plugins:
+            argv += ["--plugin-dir", f"{GIVEN}/plugins/{plugin.name}"]
+        return [*argv, "--mcp-config", json.dumps({"mcpServers": job.servers})] if job.servers else argv
+
+    def files(self, job: Job) -> dict[str, File]:
+        # The CLI reads the same variable as code under test does, so its shell gets the other token back.
+        shell = f"export ANTHROPIC_API_KEY={job.access.app_token}\n"
+        return super().files(job) | {f"{GIVEN}/shell.sh": File(shell.encode())}
 
     def variables(self, job: Job) -> Mapping[str, str]:
         return {
-            "ANTHROPIC_BASE_URL": URL,
-            "ANTHROPIC_AUTH_TOKEN": job.grant.token,
+            "ANTHROPIC_API_KEY": job.grant.token,
+            "CLAUDE_ENV_FILE": f"{GIVEN}/shell.sh",
             **dict.fromkeys(SWITCHES, "1"),
-            **dict.fromkeys(MODEL_VARIABLES, str(job.experiment.model)),
+            **dict.fromkeys(MODEL_VARIABLES, job.model),
+            **dict.fromkeys(MCP_WAITS, str(MCP_STARTUP_S * 1000)),
         }
 
-    def note(self, event: Json, transcript: Transcript) -> None:
+    def lists_server(self, conversation: Conversation, prompt: str, server: str) -> bool | None:
+        """Deferred tools are listed by name, one to a line."""
+        deferred = re.search(rf"^mcp__{re.escape(server)}__[\w-]+$", conversation.listings(prompt), re.MULTILINE)
+        return bool(deferred) or super().lists_server(conversation, prompt, server)
+
+    def note(self, event: Json, job: Job) -> None:
         if event["type"] not in ("assistant", "user"):
             return
         for block in event["message"]["content"]:
             if block["type"] == "tool_use":
                 name, arguments = block["name"], block["input"]
-                command = arguments.get("command") if name == "Bash" else None
-                skill = arguments.get("skill") if name == "Skill" else None
-                transcript.call(block["id"], name, arguments, command=command, skill=skill)
+                meaning = {MEANINGS[name]: arguments.get(MEANINGS[name])} if name in MEANINGS else {}
+                mcp = name.removeprefix("mcp__").replace("__", "/", 1) if name.startswith("mcp__") else None
+                job.transcript.call(block["id"], name, arguments, mcp=mcp, **meaning)
             elif block["type"] == "tool_result":
-                transcript.result(block["tool_use_id"], text_of(block.get("content")), bool(block.get("is_error")))
+                job.transcript.result(block["tool_use_id"], text_of(block.get("content")), bool(block.get("is_error")))
             elif block["type"] == "text" and event["type"] == "assistant" and not event.get("parent_tool_use_id"):
-                transcript.say(block["text"])
+                job.transcript.say(block["text"])

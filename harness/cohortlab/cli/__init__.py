@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from cohortlab.cli.arguments import build_parser
-from cohortlab.errors import CohortlabError
+from cohortlab.errors import CohortlabError, disk_fault
 from cohortlab.notices import say
 
 
@@ -25,3 +25,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # as with `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
+    except OSError as error:
+        if not (fault := disk_fault(error)):
+            raise
+        say(f"cohortlab: {fault}. Make room, and run this again.")
+        return fault.exit_code

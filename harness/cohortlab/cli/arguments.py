@@ -2,6 +2,8 @@
 
 import argparse
 
+from cohortlab.cli.export_arguments import add_export_command
+from cohortlab.cli.gates import add_gate_options
 from cohortlab.cli.history_arguments import add_history_commands
 from cohortlab.cli.options import Commands, command, engine_options, eval_selectors, json_option, positive, selector
 
@@ -26,6 +28,7 @@ def build_parser() -> argparse.ArgumentParser:
     _add_lab_commands(commands)
     _add_run_commands(commands)
     add_history_commands(commands)
+    add_export_command(commands)
     return parser
 
 
@@ -52,24 +55,55 @@ def _add_lab_commands(commands: Commands) -> None:
     json_option(build)
 
 
+def _add_selection(parser: argparse.ArgumentParser) -> None:
+    """The fields of running.selection.Selection."""
+    eval_selectors(parser)
+    selector(parser, "--experiment", help="from suite.toml")
+    selector(parser, "--agent", help="filters the experiments, or makes one up; beside --experiment, overrides it")
+    selector(parser, "--model", help="likewise")
+    selector(parser, "--context", help="default: the matrix's, the experiment's, or cold")
+    parser.add_argument("--mcp", action="store_true", help="the same as --context mcp")
+    parser.add_argument("--spike", action="store_true", help="run what the suite's [spike] names")
+    parser.add_argument("--command", metavar="SHELL", help="for --agent command: gets the prompt on stdin")
+    parser.add_argument("--reps", "--runs", type=positive(int), metavar="N", help="trials in each cell; default 3")
+    parser.add_argument(
+        "--timeout", type=positive(float), metavar="SECONDS", help="for each agent; default: the suite's"
+    )
+    parser.add_argument("--baseline", metavar="CONTEXT", help="what lift is measured against; default: cold")
+    parser.add_argument("--until-decided", action="store_true", help="stop once the lift is settled; --reps is the cap")
+    parser.add_argument("--rehearse", action="store_true", help="real agents, a scripted model: no key and no spend")
+    _add_spending(parser)
+
+
+def _add_spending(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--budget", type=positive(float), metavar="USD", help="for the whole run; default: the cohort's"
+    )
+    parser.add_argument("--judge-model", metavar="MODEL", help="for judged checks")
+
+
 def _add_run_commands(commands: Commands) -> None:
     run = command(commands, "run", "run:run", "run trials, and print the scorecard")
-    eval_selectors(run)
-    selector(run, "--experiment", help="from suite.toml")
-    selector(run, "--agent", help="filters the experiments, or makes one up; beside --experiment, overrides it")
-    selector(run, "--model", help="likewise")
-    selector(run, "--context", help="default: the matrix's, the experiment's, or cold")
-    run.add_argument("--command", metavar="SHELL", help="for --agent command: gets the prompt on stdin")
-    run.add_argument("--reps", "--runs", type=positive(int), metavar="N", help="trials in each cell; default 3")
-    run.add_argument("--timeout", type=positive(float), metavar="SECONDS", help="for each agent; default: the suite's")
-    run.add_argument("--budget", type=positive(float), metavar="USD", help="for the run; default: the cohort's")
+    _add_selection(run)
     run.add_argument("--run", metavar="NAME", help="name the run")
-    run.add_argument("--rehearse", action="store_true", help="real agents, a scripted model: no key and no spend")
-    engine_options(run, concurrency=True)
-    json_option(run)
+    run.add_argument("--skip-existing", action="store_true", help="finish the named run, or add reps to it")
+    run.add_argument("--dry-run", action="store_true", help="print the plan and an estimate of its cost, and stop")
+    run.add_argument("--debug", action="store_true", help="keep every request to the model in the trial's folder")
+    add_gate_options(run)
+
+    doctor = command(commands, "doctor", "doctor:doctor", "check all that a run with these options needs")
+    _add_selection(doctor)
 
     canary = command(commands, "canary", "canary:canary", "prove the graders on their right and wrong answers")
     eval_selectors(canary)
     canary.add_argument("--fresh", action="store_true", help="also run what is unchanged since it last passed")
-    engine_options(canary, concurrency=True)
-    json_option(canary)
+
+    regrade = command(commands, "regrade", "regrade:regrade", "apply today's graders to a run's saved work")
+    regrade.add_argument("source", metavar="RUN")
+    regrade.add_argument("--cohort", help="replay the work on another cohort")
+    regrade.add_argument("--run", metavar="NAME", help="name the new run")
+    _add_spending(regrade)
+
+    for parser in (run, doctor, canary, regrade):
+        engine_options(parser, concurrency=True)
+        json_option(parser)

@@ -28,8 +28,9 @@ def lock(args: Namespace) -> int:
             cohort = lab.cohort(args.cohort, args.suites)
         builder = Builder(cohort)
         suites = list(map(lab.suite, args.suites)) or lab.suites_of(cohort)
-        agents = {*BUILT_IN, *(each.agent for suite in suites for each in suite.config.experiments.values())}
-        locks = builder.locks_for(suites, [] if args.suites else [load_agent(name).packages for name in sorted(agents)])
+        agents = {*BUILT_IN, *(each.agent for suite in suites for each in suite.experiments.values())}
+        packages = [] if args.suites else [load_agent(name).packages for name in sorted(agents)]
+        locks = builder.locks_for(suites, packages, [(suite, name) for suite in suites for name in suite.contexts])
         written = run_to_end(builder.relock(engine, locks, args.refresh))
     say(f"Cohort {cohort.name}: wrote {count(len(written), 'lock')}, and {len(locks) - len(written)} were current.")
     if written and cohort.config.date and cohort.config.date >= datetime.datetime.now(datetime.UTC).date():
@@ -39,12 +40,12 @@ def lock(args: Namespace) -> int:
 
 def build(args: Namespace) -> int:
     lab = Lab(find_root())
-    cohort, evals = lab.select(args.cohort, args.suites, args.evals)
+    cohort, evals = lab.select(args.cohort, args.suites, args.evals, args.filters)
     builder = Builder(cohort)
     wanted = {
         (suite, agent): load_agent(agent).packages
         for suite in map(lab.suite, dict.fromkeys(found.suite for found in evals))
-        for agent in args.agents or [each.agent for each in suite.config.experiments.values()] or ["answer"]
+        for agent in args.agents or [each.agent for each in suite.experiments.values()] or ["answer"]
     }
     builder.check(builder.locks_for([suite for suite, _ in wanted], wanted.values()))
     built = []

@@ -46,6 +46,14 @@ def eval_selectors(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--cohort", help="default: the newest pinned one that covers the suites")
     selector(parser, "--suite", help="selectors repeat, or take commas")
     selector(parser, "--eval", "--story", help="an id, suite/id or alias; failing those, part of a path or category")
+    parser.add_argument(
+        "--where",
+        dest="filters",
+        metavar="KEY=VALUE",
+        action="append",
+        default=[],
+        help="only evals with this frontmatter",
+    )
 
 
 def engine_options(parser: argparse.ArgumentParser, concurrency: bool = False) -> None:

@@ -3,74 +3,81 @@
 import dataclasses
 import os
 from argparse import Namespace
-from collections import Counter
-from collections.abc import Mapping
 from pathlib import Path
 
-from cohortlab.cli.history import print_scorecard
+from cohortlab.cli.gates import apply_gates, check_gate_options
 from cohortlab.environments.builder import Builder
-from cohortlab.gateway.providers import Upstream, upstreams
+from cohortlab.errors import LabError, Reason
 from cohortlab.lab.lab import Lab
 from cohortlab.lab.root import find_root, results_folder
 from cohortlab.notices import say
-from cohortlab.report.progress import Tally, progress
-from cohortlab.report.text import count, money
-from cohortlab.running import pool
-from cohortlab.running.plan import Plan, make_plan
-from cohortlab.running.run import Schedule, lay_out, open_bench, open_store
+from cohortlab.report.plan import announcement, dry_run
+from cohortlab.report.text import count
+from cohortlab.running import layout, preflight
+from cohortlab.running.plan import make_plan
+from cohortlab.running.pool import run_to_end
+from cohortlab.running.resume import Earlier
+from cohortlab.running.run import Run
 from cohortlab.running.selection import Selection
-from cohortlab.running.store import RunStore, new_run_folder
-from cohortlab.sandbox.engine import Engine, connected
+from cohortlab.running.store import RunStore, claimed, run_folder
+from cohortlab.sandbox.engine import connected
+
+
+def selection_of(args: Namespace) -> Selection:
+    return Selection(**{field.name: getattr(args, field.name) for field in dataclasses.fields(Selection)})
 
 
 def run(args: Namespace) -> int:
-    lab = Lab(find_root())
-    plan = make_plan(
-        lab, Selection(**{field.name: getattr(args, field.name) for field in dataclasses.fields(Selection)})
-    )
-    providers = {} if plan.rehearse else upstreams(lab.variables)
-    plan.check_keys(providers, "-- --rehearse" if "COHORTLAB_FROM_NOX" in os.environ else "--rehearse")
+    lab, selection = Lab(find_root()), selection_of(args)
+    results = results_folder(lab.root)
+    if args.skip_existing and not args.run:
+        raise LabError("--skip-existing finishes the run that --run names. Name one.")
+    named = run_folder(results, args.run, "", args.skip_existing) if args.run else None
+    earlier = Earlier(named) if named and (named / "results.json").exists() else None
+    plan = make_plan(lab, earlier.selection(selection) if earlier else selection)
     builder = Builder(plan.cohort)
-    builder.check(builder.locks_for(plan.suites, [cell.agent.packages for cell in plan.cells]))
-    folder = new_run_folder(results_folder(lab.root), args.run, all(map(plan.is_rehearsal, plan.cells)))
-    _announce(plan)
-    with connected(args.start_engine) as engine:
-        store = pool.run_to_end(_execute(engine, builder, plan, providers, folder, args.concurrency))
-    print_scorecard(lab.root, store.folder.name, args.json)
-    if missing := plan.trial_count - store.finished:
-        say(f"\nIncomplete: {count(missing, 'trial')} had no grade. See `cohortlab status --failed`.")
-    return 3 if missing else 0
+    if earlier:
+        earlier.refuse_new_cells(plan)
+    if not args.dry_run:
+        preflight.check_keys(
+            plan, lab.variables, "-- --rehearse" if "COHORTLAB_FROM_NOX" in os.environ else "--rehearse"
+        )
+    preflight.check_prices(plan)
+    if args.against is not None and args.against == args.run:
+        raise LabError("--against names this very run. Name an earlier one.")
+    check_gate_options(lab.root, args)
+    builder.check(layout.locks_of(builder, plan))
+    if args.dry_run:
+        dry_run(lab.root, plan, args.json)
+        return 0
+    if earlier and plan.cohort.floats:
+        builder.adopt(earlier.folder / "inputs/locks", layout.locks_of(builder, plan))
+    preflight.check_disk(results)
+    say(announcement(plan))
+    folder = named or run_folder(results, None, "rehearsal" if all(map(plan.is_rehearsal, plan.cells)) else "run")
+    with connected(args.start_engine) as engine, claimed(folder, bool(named)) as folder:
+        try:
+            store = run_to_end(Run(lab, plan, builder, folder, earlier, args.concurrency, args.debug).execute(engine))
+        except KeyboardInterrupt:
+            if (folder / "results.json").exists():
+                say(f"Finish it with `cohortlab run --run {folder.name} --skip-existing`.")
+            raise
+    code = report_run(lab.root, store, args.json)
+    return apply_gates(lab.root, folder.name, args) or code
 
 
-def _announce(plan: Plan) -> None:
-    trials: Counter[str] = Counter()
-    for cell in plan.cells:
-        model = "the scripted model" if plan.rehearse and cell.experiment.agent != "answer" else cell.experiment.model
-        trials[f"{cell.suite.name}: {cell.experiment.agent}" + (f" with {model}" if model else "")] += cell.reps
-    live = not all(map(plan.is_rehearsal, plan.cells))
-    kind = f"Live run, spending {money(plan.budget)} at most" if live else "Rehearsal, with no spend"
-    say(f"{kind}: {count(plan.trial_count, 'trial')} on cohort {plan.cohort.name}")
-    for what, number in trials.items():
-        say(f"  {what}, {count(number, 'trial')}")
+def report_run(root: Path, store: RunStore, as_json: bool | None) -> int:
+    """Prints the scorecard, unless `as_json` is None, and returns the exit code."""
+    from cohortlab.cli.history import print_scorecard
 
-
-async def _execute(
-    engine: Engine,
-    builder: Builder,
-    plan: Plan,
-    providers: Mapping[str, Upstream],
-    folder: Path,
-    concurrency: int | None,
-) -> RunStore:
-    trials = await lay_out(engine, builder, plan)
-    store = open_store(folder, builder, trials)
-    try:
-        async with open_bench(engine, plan, providers, store.folder) as bench:
-            with progress(Tally(len(trials), lambda: None if plan.rehearse else bench.budget.spent)) as report:
-                limits = [cell.limits for cell in plan.cells]
-                await Schedule(bench, store, report).run(
-                    trials, concurrency or pool.default_concurrency(engine, limits)
-                )
-    finally:
-        store.finish()
-    return store
+    name, reasons = store.folder.name, store.reasons
+    if as_json is not None:
+        print_scorecard(root, name, as_json)
+    if not reasons:
+        return 0
+    causes = ", ".join(f"{number} {reason}" for reason, number in reasons.most_common())
+    say(f"\nNo grade for {count(reasons.total(), 'trial')} ({causes}). See `cohortlab status {name} --failed`.")
+    if store.header.kind == "run":
+        more = " --budget USD" * (Reason.RUN_BUDGET in reasons)
+        say(f"Once the cause is gone, finish it with `cohortlab run --run {name} --skip-existing{more}`.")
+    return 1 if set(reasons) == {Reason.CANARY_FAILED} else 3

@@ -1,18 +1,21 @@
 """From a cohort to the images that trials run on."""
 
 import json
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
-from cohortlab.environments import recipes
+from cohortlab.environments import git, recipes
 from cohortlab.environments.layers import BuildError, Layer, ensure, image_files, with_relay
 from cohortlab.environments.locks import Lock
 from cohortlab.errors import LabError
-from cohortlab.files import Tree, digest, write_atomically
+from cohortlab.files import File, Tree, digest, write_atomically
 from cohortlab.history.records import Environment, Package
 from cohortlab.lab.cohorts import Cohort
-from cohortlab.lab.models import Limits
+from cohortlab.lab.models import Limits, Packages, Source
 from cohortlab.lab.suites import Suite
+from cohortlab.notices import say
 from cohortlab.sandbox.container import trial_container
 from cohortlab.sandbox.engine import Engine
 
@@ -34,26 +37,51 @@ class Builder:
         self._interpreters = Lock(cohort, "interpreters", "interpreters", specs)
 
     def suite_locks(self, suite: Suite) -> dict[str, Lock]:
-        packages, locks = suite.config.packages, {}
-        if packages.python:  # pip too, since agents use it to see what is installed
-            locks["python"] = Lock(self.cohort, f"suites/{suite.name}/python", "python", (*packages.python, "pip"))
+        return self._package_locks(f"suites/{suite.name}", suite.config.packages, "pip")  # agents look around with pip
+
+    def server_locks(self, suite: Suite, server: str) -> dict[str, Lock]:
+        return self._package_locks(f"suites/{suite.name}/mcp/{server}", suite.config.mcp[server].packages)
+
+    def _package_locks(self, path: str, packages: Packages, *tools: str) -> dict[str, Lock]:
+        locks = {}
+        if packages.python:
+            locks["python"] = Lock(self.cohort, f"{path}/python", "python", (*packages.python, *tools))
         if packages.npm:
-            locks["npm"] = Lock(self.cohort, f"suites/{suite.name}/npm", "npm", packages.npm)
+            locks["npm"] = Lock(self.cohort, f"{path}/npm", "npm", packages.npm)
         return locks
 
     def agent_lock(self, packages: Sequence[str]) -> Lock:
-        name = "+".join(package.lstrip("@").replace("/", "-") for package in packages)
+        name = "+".join(re.sub(r"[^\w.]+", "-", package).strip("-") for package in packages)
         return Lock(self.cohort, f"agents/{name}", "npm", tuple(packages))
 
-    def locks_for(self, suites: Iterable[Suite], agents: Iterable[Sequence[str]] = ()) -> list[Lock]:
+    def git_lock(self, source: Source) -> Lock:
+        name = re.sub(r"[^\w.]+", "-", str(source.git).rstrip("/").rpartition("/")[2].removesuffix(".git"))
+        return Lock(
+            self.cohort, f"git/{name}-{digest(source.git, source.ref)[:8]}", "git", (str(source.git), source.ref)
+        )
+
+    def context_locks(self, suite: Suite, name: str) -> list[Lock]:
+        context = suite.contexts[name]
+        sources = [*map(suite.skills.__getitem__, context.skills), *map(suite.plugins.__getitem__, context.plugins)]
+        of_servers = [lock for server in context.mcp for lock in self.server_locks(suite, server).values()]
+        return [*of_servers, *(self.git_lock(source) for source in sources if source.git)]
+
+    def locks_for(
+        self, suites: Iterable[Suite], agents: Iterable[Sequence[str]] = (), contexts: Iterable[tuple[Suite, str]] = ()
+    ) -> list[Lock]:
         """`agents` holds each agent's npm packages."""
-        of_suites = [lock for suite in suites for lock in self.suite_locks(suite).values()]
-        return list(dict.fromkeys([self._interpreters, *of_suites, *map(self.agent_lock, filter(None, agents))]))
+        locks = [self._interpreters, *(lock for suite in suites for lock in self.suite_locks(suite).values())]
+        locks += [lock for suite, name in contexts for lock in self.context_locks(suite, name)]
+        return list(dict.fromkeys([*locks, *map(self.agent_lock, filter(None, agents))]))
 
     def check(self, locks: Iterable[Lock]) -> None:
         """Refuse a pinned cohort whose locks are missing or out of date. This needs no engine."""
         if not self.cohort.floats:
             self.resolved |= {lock: lock.read() for lock in locks}
+
+    def adopt(self, kept: Path, locks: Iterable[Lock]) -> None:
+        """Use the locks that a run kept in place of the cohort's, to build that run's environment again."""
+        self.resolved |= {lock: files for lock in locks if (files := lock.kept_in(kept))}
 
     async def relock(self, engine: Engine, locks: Iterable[Lock], refresh: bool) -> list[Lock]:
         """Write the locks that are missing or out of date; with `refresh`, all of them."""
@@ -65,30 +93,39 @@ class Builder:
                 written.append(lock)
         return written
 
-    async def image(self, engine: Engine, suite: Suite, agent: Sequence[str] = ()) -> Image:
-        """The suite's runtime, with an agent's npm packages on top if it has any."""
-        locks = {kind: await self._files(engine, lock) for kind, lock in self.suite_locks(suite).items()}
+    async def image(
+        self, engine: Engine, suite: Suite, agent: Sequence[str] = (), servers: Iterable[str] = ()
+    ) -> Image:
+        """The suite's runtime, with an agent's npm packages and these MCP servers' packages on top."""
+        locks = {kind: await self.files(engine, lock) for kind, lock in self.suite_locks(suite).items()}
         layer = await self._interpreters_layer(engine)
         layer = recipes.runtime_layer(suite, layer, locks.get("python", {}), locks.get("npm", {}))
         if agent:
-            lock = await self._files(engine, self.agent_lock(agent))
+            lock = await self.files(engine, self.agent_lock(agent))
             layer = recipes.packages_layer("agent", layer, "node", lock, recipes.AGENT_PREFIX)
+        for server in sorted(servers):
+            if own := {kind: await self.files(engine, lock) for kind, lock in self.server_locks(suite, server).items()}:
+                layer = recipes.server_layer(layer, server, own)
         image = await ensure(engine, with_relay(layer))
         return Image(image, await read_back(engine, image))
 
-    async def _files(self, engine: Engine, lock: Lock) -> Tree:
+    async def files(self, engine: Engine, lock: Lock) -> Tree:
         """A floating cohort is resolved afresh, once in each run."""
         if lock not in self.resolved:
             self.resolved[lock] = await self._resolve(engine, lock) if self.cohort.floats else lock.read()
         return self.resolved[lock]
 
     async def _resolve(self, engine: Engine, lock: Lock) -> Tree:
+        say(f"Resolving {lock.path} for {self.cohort.name}")
+        if lock.kind == "git":
+            url, ref = lock.requirements
+            return {"commit.txt": File(f"{git.commit_at(url, ref, lock.cutoff)}\n".encode())}
         layer = recipes.tools_layer() if lock.kind == "interpreters" else await self._interpreters_layer(engine)
         await ensure(engine, layer)
         return await lock.resolve(engine, layer)
 
     async def _interpreters_layer(self, engine: Engine) -> Layer:
-        return recipes.interpreters_layer(await self._files(engine, self._interpreters))
+        return recipes.interpreters_layer(await self.files(engine, self._interpreters))
 
 
 def _is_current(lock: Lock) -> bool:

@@ -17,14 +17,14 @@ from cohortlab.environments.layers import BuildError, Layer, Shell, image_files,
 from cohortlab.errors import LabError
 from cohortlab.files import File, Tree, read_text, write_atomically, write_tree
 from cohortlab.lab.cohorts import Cohort
-from cohortlab.notices import say
 from cohortlab.sandbox.engine import Engine
 
-Kind = Literal["interpreters", "python", "npm"]
+Kind = Literal["interpreters", "python", "npm", "git"]
 FILES: dict[Kind, tuple[str, ...]] = {
     "interpreters": ("interpreters.json",),
     "python": ("requirements.txt",),
     "npm": ("package.json", "package-lock.json"),
+    "git": ("commit.txt",),
 }
 
 
@@ -68,19 +68,26 @@ class Lock:
                 raise LabError(f"{self.folder}: locked with {key} = {stored.get(key)}, which is now {value}. {fix}")
         return files
 
+    def kept_in(self, folder: Path) -> Tree:
+        paths = {name: folder / self.path / name for name in FILES[self.kind]}
+        return {name: File(path.read_bytes()) for name, path in paths.items() if path.is_file()}
+
     def write(self, files: Tree) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
         write_tree(self.folder, files)
         write_atomically(self.folder / "inputs.json", json.dumps(self._inputs(files), indent=2) + "\n")
 
-    async def resolve(self, engine: Engine, layer: Layer) -> Tree:
-        say(f"Resolving {self.path} for {self.cohort.name}")
+    @property
+    def cutoff(self) -> str:
+        """The first moment that is too late; empty for a cohort that floats."""
         date = self.cohort.config.date
-        cutoff = f"{date + datetime.timedelta(days=1)}T00:00:00Z" if date else ""
+        return f"{date + datetime.timedelta(days=1)}T00:00:00Z" if date else ""
+
+    async def resolve(self, engine: Engine, layer: Layer) -> Tree:
         resolver = {"interpreters": _resolve_interpreters, "python": _resolve_python, "npm": _resolve_npm}[self.kind]
         try:
             async with workshop(engine, layer, image_files("base", "interpreters.py")) as (_, shell):
-                texts = await resolver(self, shell, cutoff)
+                texts = await resolver(self, shell, self.cutoff)
         except BuildError as error:
             raise LabError(
                 f"{self.path} does not resolve in cohort {self.cohort.name}:\n{error}\n"

@@ -3,13 +3,17 @@
 debian, base, tools, interpreters          shared by every suite of a cohort
 apt, python, node, the suite's Dockerfile  the suite's runtime: what grading runs on
 agent                                      one agent's CLI: what that agent's trials run on
+server                                     an MCP server's packages, closed to the agent unless its context has it
 """
 
+from collections.abc import Mapping
+
 from cohortlab.environments.layers import DEBIAN, Layer, image_files
-from cohortlab.files import Tree, read_tree
+from cohortlab.files import File, Tree, read_text, read_tree, under
 from cohortlab.lab.suites import RUNTIMES, Suite
 
 AGENT_PREFIX = "/opt/agent"
+SERVER_PREFIX = "/opt/servers"
 
 
 def tools_layer() -> Layer:
@@ -29,12 +33,27 @@ def runtime_layer(suite: Suite, layer: Layer, python_lock: Tree, npm_lock: Tree)
         if lock:
             layer = Layer(runtime, layer, image_files(runtime, "Dockerfile"))
             layer = packages_layer(f"{runtime}-packages", layer, runtime, lock, prefix)
+    if suite.config.setup:
+        layer = Layer(
+            "setup", layer, _with_its_folder(suite, suite.config.setup, "setup.sh"), ("bash", "-e", "setup.sh")
+        )
     if suite.config.runtime not in RUNTIMES:
-        dockerfile = suite.folder / suite.config.runtime
-        # Beside the evals, the Dockerfile is the whole context: their graders and answers must stay out of the image.
-        context = read_tree(dockerfile.parent) if dockerfile.parent != suite.folder else {}
-        layer = Layer("suite", layer, {**context, "Dockerfile": read_tree(dockerfile.parent)[dockerfile.name]})
+        layer = Layer("suite", layer, _with_its_folder(suite, suite.config.runtime, "Dockerfile"))
     return layer
+
+
+def _with_its_folder(suite: Suite, path: str, name: str) -> Tree:
+    """At the top of the suite the file goes alone: graders and answers must stay out of the image."""
+    file = suite.folder / path
+    return {**(read_tree(file.parent) if file.parent != suite.folder else {}), name: File(read_text(file).encode())}
+
+
+def server_layer(parent: Layer, name: str, locks: Mapping[str, Tree]) -> Layer:
+    files = image_files("base", "server.sh")
+    for kind, lock in locks.items():
+        runtime = "python" if kind == "python" else "node"
+        files |= under(runtime, {**image_files(runtime, "install.sh"), **lock})
+    return Layer("server", parent, files, ("bash", "server.sh", f"{SERVER_PREFIX}/{name}"))
 
 
 def packages_layer(name: str, parent: Layer, runtime: str, lock: Tree, prefix: str) -> Layer:

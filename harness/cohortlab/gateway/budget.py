@@ -5,6 +5,8 @@ import contextlib
 import math
 from collections.abc import AsyncIterator
 
+from cohortlab.errors import InfraError, Reason
+
 
 class Exhausted(Exception):
     def __init__(self, budget: "Budget") -> None:
@@ -27,6 +29,10 @@ class Budget:
     @property
     def exhausted(self) -> bool:
         return self.spent >= self.cap
+
+    @property
+    def fault(self) -> InfraError:
+        return InfraError(Reason.RUN_BUDGET, f"the run's budget of ${self.cap:g} is spent")
 
     @contextlib.asynccontextmanager
     async def reserve(self, worst_case: float) -> AsyncIterator[None]:

@@ -25,6 +25,7 @@ WITHHELD = frozenset(
     "content-length content-encoding accept-encoding proxy-authorization openai-organization openai-project".split()
 )
 RETURNED = ("content-type", "request-id", "x-request-id", "retry-after", "x-should-retry", "x-codex-turn-state")
+MAX_REQUEST_BYTES = 32 * 2**20
 BROKEN = (aiohttp.ClientError, TimeoutError, ValueError)
 
 

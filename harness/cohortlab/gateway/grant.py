@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from cohortlab.errors import InfraError
@@ -19,6 +19,15 @@ URL = f"http://127.0.0.1:{PORT}"
 UNPRICED_TOKEN_CAP = 2_000_000  # for calls that no budget in dollars can count
 
 
+def variables_for(token: str, providers: Iterable[str]) -> dict[str, str]:
+    """These providers' usual variables, holding a token and the gateway's address."""
+    return {
+        name: value
+        for provider in map(PROVIDERS.__getitem__, providers)
+        for name, value in ((provider.key_variable, token), (provider.url_variable, URL + provider.prefix))
+    }
+
+
 @dataclass(eq=False)
 class Grant:
     experiment: Experiment
@@ -26,6 +35,7 @@ class Grant:
     run_budget: Budget
     on_request: Callable[[Wire, Json], None] = lambda wire, request: None  # may raise InfraError
     on_call: Callable[[Call], None] = lambda call: None
+    models: Sequence[str] = ()  # in place of the experiment's one
     token: str = field(default_factory=lambda: f"trial-{secrets.token_hex(16)}")
     clock: Clock = field(default_factory=Clock)
     calls: list[Call] = field(default_factory=list)
@@ -42,12 +52,10 @@ class Grant:
 
     @property
     def variables(self) -> dict[str, str]:
-        """The providers' usual variables, holding the token and the gateway's address."""
-        return {
-            name: value
-            for provider in PROVIDERS.values()
-            for name, value in ((provider.key_variable, self.token), (provider.url_variable, URL + provider.prefix))
-        }
+        return variables_for(self.token, PROVIDERS)
+
+    def allows(self, model: str) -> bool:
+        return model in self.models if self.models else self.experiment.model in (None, model)
 
     @property
     def out_of_tokens(self) -> bool:

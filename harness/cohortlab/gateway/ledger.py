@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from cohortlab.gateway.meter import Meter
 from cohortlab.history.records import Usage
@@ -28,6 +29,8 @@ class Call:
     output_tokens: int = 0
     cache_read_tokens: int = 0
     cache_write_tokens: int = 0
+    role: str = "agent"  # or `app` for code under test, or `judge`
+    attempt: int = 1
 
 
 @dataclass(frozen=True)
@@ -73,7 +76,7 @@ class Tariff:
             provider = find_provider_by_id(get_snapshot().providers, self.provider)
             assert provider
             _, usage = provider.extract_usage({wire.usage_key: reading.usage}, api_flavor=wire.flavor)
-            counts = {name: int(usage.reported_value(name)) for name in TOKEN_COUNTS}
+            counts: dict[str, Any] = {name: int(usage.reported_value(name)) for name in TOKEN_COUNTS}
             if reading.finished:
                 return Call(self.model, status, fault, complete, False, self.cost(usage), **counts)
         except (ValueError, TypeError):
@@ -87,15 +90,15 @@ def _worst_case(tariff: Tariff, input_tokens: int, output_tokens: int) -> float:
     return tariff.cost_of(input_tokens=input_tokens, cache_write_tokens=input_tokens, output_tokens=output_tokens) or 0
 
 
-def total(calls: Sequence[Call]) -> Usage:
-    """Nothing is known of a trial whose requests, if it made any, were all turned away."""
+def total(calls: Sequence[Call], attempt: int = 1) -> Usage:
+    """Nothing is known of a trial whose requests, if it made any, were all turned away. Turns are of one attempt."""
     if not (charged := [call for call in calls if call.complete or call.input_tokens or call.output_tokens]):
         return Usage()
     costs = [call.cost_usd for call in charged if call.cost_usd is not None]
     estimated = any(call.estimated for call in charged)
     return Usage(
-        turns=sum(call.complete for call in charged),
+        turns=sum(call.complete and call.role == "agent" and call.attempt == attempt for call in charged) or None,
         cost_usd=round(sum(costs), 8) if len(costs) == len(charged) else None,
         cost_estimated=estimated,
-        **{name: sum(getattr(call, name) for call in charged) for name in TOKEN_COUNTS},
+        **{name: sum(getattr(call, name) for call in charged if call.role == "agent") for name in TOKEN_COUNTS},
     )

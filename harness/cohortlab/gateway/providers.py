@@ -1,14 +1,14 @@
 """Where each provider is, and which variables hold its key and address."""
 
 import functools
-import json
 import urllib.request
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from urllib.parse import quote, urlsplit
+from urllib.parse import urlsplit
 
 from cohortlab.errors import LabError
+from cohortlab.gateway.secrets import Secrets
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,13 @@ PROVIDERS = {
             "Bearer {}",
             "/v1",
         ),
+        Provider(
+            "google",
+            "GEMINI_API_KEY",
+            "GOOGLE_GEMINI_BASE_URL",
+            "https://generativelanguage.googleapis.com",
+            "x-goog-api-key",
+        ),
     )
 }
 
@@ -57,16 +64,16 @@ class Upstream:
         return proxy_for(self.base_url)
 
     @cached_property
-    def _spellings(self) -> set[bytes]:
-        escaped = json.dumps(self.key)[1:-1]
-        return {text.encode() for text in (self.key, escaped, escaped.replace("/", "\\/"), quote(self.key, safe=""))}
+    def _secrets(self) -> Secrets:
+        return Secrets([self.key])
 
     def redact(self, data: bytes, *, error: bool = False) -> bytes:
-        """`data` without the key. A placeholder such as `none` is a word too, so it is left in a model's answer."""
-        if error or len(self.key) >= 16:
-            for spelling in self._spellings:
-                data = data.replace(spelling, b"[key]")
-        return data
+        return self._secrets.redact(data, all_lengths=error)
+
+
+def provider_of(model: str) -> str:
+    """For an agent that speaks more than one protocol. OpenAI's is the one that local servers and routers share."""
+    return "anthropic" if model.startswith("claude") else "openai"
 
 
 @functools.lru_cache(maxsize=64)

@@ -4,24 +4,25 @@ import asyncio
 import contextlib
 import functools
 import logging
-import secrets
 import socket
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from functools import cached_property
 
 import aiohttp
 from aiohttp import web
 
-from cohortlab.errors import InfraError, Reason
+from cohortlab.errors import InfraError, Reason, disk_fault
 from cohortlab.gateway.budget import Exhausted
-from cohortlab.gateway.forwarding import Forwarder, refusal
+from cohortlab.gateway.egress import EgressLog
+from cohortlab.gateway.forwarding import MAX_REQUEST_BYTES, Forwarder, refusal
 from cohortlab.gateway.grant import Grant
 from cohortlab.gateway.ledger import Tariff
 from cohortlab.gateway.meter import parse_object
 from cohortlab.gateway.providers import PROVIDERS
-from cohortlab.gateway.wires import COUNTING, wire_for
+from cohortlab.gateway.stand_in import StandIn
+from cohortlab.gateway.wires import counts_tokens, wire_for
+from cohortlab.gateway.wires.base import Json, Wire
 
-MAX_REQUEST_BYTES = 32 * 2**20
 MAX_SILENCE_S = 300
 Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
 Acceptor = Callable[[socket.socket], Awaitable[object]]
@@ -40,24 +41,28 @@ class Gateway:
         if "session" in vars(self):
             await self.session.close()
 
-    def serve(self, grant: Grant) -> contextlib.AbstractAsyncContextManager[Acceptor]:
-        """Takes a trial's connections. Afterwards its token is dead and its ledger is whole."""
+    def serve(
+        self, holders: Mapping[str, Grant | StandIn], log: EgressLog | None = None
+    ) -> contextlib.AbstractAsyncContextManager[Acceptor]:
+        """Takes connections for the holders of these tokens. Afterwards the tokens are dead and the ledgers whole."""
 
         async def handle(request: web.BaseRequest) -> web.StreamResponse:
+            offered = (request.headers.get(each.key_header, "").removeprefix("Bearer ") for each in PROVIDERS.values())
+            if not (holder := next((holders[token] for token in offered if token in holders), None)):
+                return refusal(401, "This is not the trial's token.")
             try:
-                return await self._handle(grant, request)
+                return await self._handle(holder, request, log or EgressLog())
             except Exception as error:  # the agent would see a 500, and its failure would be counted
-                grant.fail(InfraError(Reason.HARNESS_BUG, f"the gateway raised {type(error).__name__}"))
+                fault = disk_fault(error)
+                if isinstance(holder, Grant):
+                    holder.fail(fault or InfraError(Reason.HARNESS_BUG, f"the gateway raised {type(error).__name__}"))
+                if fault:
+                    return refusal(507, str(fault))
                 raise
 
         return serving(handle)
 
-    async def _handle(self, grant: Grant, request: web.BaseRequest) -> web.StreamResponse:
-        offered = [
-            request.headers.get(provider.key_header, "").removeprefix("Bearer ") for provider in PROVIDERS.values()
-        ]
-        if not any(secrets.compare_digest(each.encode(errors="replace"), grant.token.encode()) for each in offered):
-            return refusal(401, "This is not the trial's token.")
+    async def _handle(self, holder: Grant | StandIn, request: web.BaseRequest, log: EgressLog) -> web.StreamResponse:
         if request.method != "POST" or not (wire := wire_for(request.path)):
             return refusal(404, "The trial's token is not good for this endpoint.")
         try:
@@ -66,32 +71,48 @@ class Gateway:
             return refusal(413, f"A request may be {MAX_REQUEST_BYTES >> 20} MB at most.")
         except (OSError, web.RequestPayloadError, aiohttp.http.HttpProcessingError):
             return refusal(400, "The body could not be read.")
-        if not (fields := parse_object(body)):
-            return refusal(400, "The body must be a JSON object.")
-        model, experiment = wire.model(request.path, fields), grant.experiment
-        if experiment.model not in (None, model):
-            grant.refusal = InfraError(
-                Reason.MODEL_REFUSED, f"the agent asked for {model[:100]}, not {experiment.model}"
-            )
-            return refusal(403, f"The trial's token is good for {experiment.model} alone.")
-        if not (upstream := grant.upstreams.get(wire.provider)):
-            variable = PROVIDERS[wire.provider].key_variable
-            if experiment.model is None or not grant.upstreams:
-                grant.fail(InfraError(Reason.BAD_KEY, f"the agent called a model, but {variable} is not set"))
-            return refusal(403, f"The trial's token is not good for {wire.provider}.")
-        tariff = Tariff(wire.provider, model, experiment.price)
-        forwarder = Forwarder(self.session, grant, upstream, wire, tariff, request, body)
-        if request.path.endswith(COUNTING):
-            return await forwarder.count_tokens()
         try:
-            grant.on_request(wire, fields)
-            worst_case = tariff.worst_case(len(body), max(0, int(wire.output_limit(fields) or 0)))
+            if not (fields := parse_object(body)):
+                raise ValueError("not an object")
+            if isinstance(holder, StandIn):
+                return holder.handle(wire, request.path, fields, len(body))
+            model, limit = wire.model(request.path, fields), max(0, int(wire.output_limit(fields) or 0))
+            if refused := _admit(holder, wire, model, fields, log):
+                return refused
+            if not counts_tokens(request.path):
+                holder.on_request(wire, fields)
         except InfraError as fault:
-            grant.fail(fault)
+            assert isinstance(holder, Grant)
+            holder.fail(fault)
             return refusal(400, str(fault))
         except (AttributeError, LookupError, TypeError, ValueError, OverflowError):
             return refusal(400, "The body is not a request of this API.")
-        return await _take_turn(grant, forwarder, worst_case)
+        tariff = Tariff(wire.provider, model, holder.experiment.price)
+        forwarder = Forwarder(self.session, holder, holder.upstreams[wire.provider], wire, tariff, request, body)
+        if counts_tokens(request.path):
+            return await forwarder.count_tokens()
+        return await _take_turn(holder, forwarder, tariff.worst_case(len(body), min(limit, 10**9)))
+
+
+def _admit(grant: Grant, wire: Wire, model: str, fields: Json, log: EgressLog) -> web.Response | None:
+    """The refusal of a request that the token does not allow."""
+    experiment = grant.experiment
+    if wire.uses_the_web(fields):
+        log.add("the provider's web tools", experiment.web_tools)
+        if not experiment.web_tools:
+            grant.refusal = InfraError(Reason.MODEL_REFUSED, "the agent asked for web tools, which are off")
+            return refusal(400, "Web tools are off in this trial.")
+    if not grant.allows(model):
+        allowed = " and ".join(grant.models) or experiment.model
+        grant.refusal = InfraError(Reason.MODEL_REFUSED, f"the agent asked for {model[:100]}, not {allowed}")
+        return refusal(403, f"The trial's token is good for {allowed} alone.")
+    if wire.provider not in grant.upstreams:
+        if experiment.model is None or not grant.upstreams:
+            raise InfraError(
+                Reason.BAD_KEY, f"a model was called, but {PROVIDERS[wire.provider].key_variable} is not set"
+            )
+        return refusal(403, f"The trial's token is not good for {wire.provider}.")
+    return None
 
 
 async def _take_turn(grant: Grant, forwarder: Forwarder, worst_case: float) -> web.StreamResponse:
@@ -109,7 +130,7 @@ async def _take_turn(grant: Grant, forwarder: Forwarder, worst_case: float) -> w
             if exhausted.budget is grant.budget:
                 grant.stop("budget")
             else:
-                grant.fail(InfraError(Reason.RUN_BUDGET, f"the run's budget of ${exhausted.budget.cap:g} is spent"))
+                grant.fail(exhausted.budget.fault)
     return refusal(402, "The trial has ended.")
 
 

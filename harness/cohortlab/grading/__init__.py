@@ -1,8 +1,11 @@
 """What a grader.py imports. See docs/evals.md."""
 
+from cohortlab.gateway.stand_in import ModelCall
+from cohortlab.gateway.wires.base import ToolCall
 from cohortlab.grading.checks import (
     Check,
     advisory,
+    called,
     contains,
     contains_all,
     contains_any,
@@ -10,6 +13,7 @@ from cohortlab.grading.checks import (
     file_exists,
     file_matches,
     functional,
+    judge,
     matches,
     once,
 )
@@ -20,10 +24,13 @@ from cohortlab.sandbox.container import Result
 __all__ = [
     "Check",
     "Client",
+    "ModelCall",
     "Response",
     "Result",
+    "ToolCall",
     "Work",
     "advisory",
+    "called",
     "contains",
     "contains_all",
     "contains_any",
@@ -31,6 +38,7 @@ __all__ = [
     "file_exists",
     "file_matches",
     "functional",
+    "judge",
     "matches",
     "once",
 ]

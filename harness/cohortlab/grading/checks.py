@@ -5,7 +5,7 @@ import fnmatch
 import functools
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -54,6 +54,15 @@ class FunctionalCheck(Check):
     run: Callable[[Work], object]
 
 
+@dataclass(frozen=True, kw_only=True)
+class JudgedCheck(Check):
+    question: str
+    rubric: str | None
+
+    def text(self, rubrics: Mapping[str, str]) -> str:
+        return "\n".join(filter(None, (self.question, rubrics.get(self.rubric or ""))))
+
+
 C = TypeVar("C", bound=Check)
 
 
@@ -69,6 +78,24 @@ def functional(run: Callable[[Work], object]) -> FunctionalCheck:
     if inspect.iscoroutinefunction(run) or inspect.isgeneratorfunction(run):
         raise TypeError("a functional check is a plain function: with `async` or `yield` its body would never run")
     return FunctionalCheck(run=run)
+
+
+def judge(question: str = "", *, rubric: str | None = None) -> JudgedCheck:
+    """Passes if the judge answers yes. `rubric` names a text in the suite's [judge.rubrics], which is added to it."""
+    if not (question or rubric):
+        raise ValueError("give a question or a rubric")
+    return JudgedCheck(question=question, rubric=rubric)
+
+
+def called(tool: str) -> StaticCheck:
+    """The agent made a call that did not fail, to a tool named like this: `server/tool` for MCP; `*` is a wildcard."""
+
+    def test(seen: Evidence) -> bool:
+        return any(
+            fnmatch.fnmatchcase(use.mcp or use.name, tool) for use in seen.transcript.tool_calls if not use.failed
+        )
+
+    return StaticCheck(test=test, looks_for=f"a call to {tool}")
 
 
 def once(helper: Callable[[Work], T]) -> Callable[[Work], T]:

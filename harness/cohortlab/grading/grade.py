@@ -1,4 +1,4 @@
-"""Grading a snapshot. Runs and the canary take this one path."""
+"""Grading a snapshot. Runs, regrades, replays and the canary take this one path."""
 
 import asyncio
 import traceback
@@ -7,16 +7,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cohortlab.files import Tree
+from cohortlab.gateway.access import Access
 from cohortlab.grading import scores
-from cohortlab.grading.checks import FunctionalCheck, StaticCheck
+from cohortlab.grading.checks import FunctionalCheck, JudgedCheck, StaticCheck
 from cohortlab.grading.evidence import Evidence
 from cohortlab.grading.graders import Grader
+from cohortlab.grading.judging import Judge
 from cohortlab.grading.work import Work
 from cohortlab.history.records import CheckResult, Grade
-from cohortlab.lab.evals import Eval
-from cohortlab.lab.suites import Suite
 from cohortlab.sandbox.container import CommandFailed, trial_container
 from cohortlab.sandbox.engine import Engine
+from cohortlab.sandbox.snapshot import SnapshotTooLarge
 from cohortlab.transcript import Transcript
 
 MAX_DETAIL = 2000
@@ -32,43 +33,89 @@ class Submission:
     context_files: Tree
 
 
-async def grade(engine: Engine, image: str, suite: Suite, found: Eval, grader: Grader, submission: Submission) -> Grade:
-    results, layers, invented, idioms = await asyncio.to_thread(_read, suite, grader, submission)
-    if functional := {name: check for name, check in grader.checks.items() if isinstance(check, FunctionalCheck)}:
-        async with trial_container(engine, image, suite.config.limits) as container:
-            await container.restore(submission.archive)
-            work = Work(container, found.folder, submission.transcript, suite.config.env)
-            executed = await asyncio.to_thread(_execute, functional, work, suite.folder)
-            # This raises if the container was lost, which a check may have caught or taken for a failure.
-            await container.stop_processes()
-        results |= {result.name: result for result, _ in executed}
-        if required := [points for result, points in executed if result.required]:
-            layers["functional"] = min(required)
-    return scores.grade_of([results[name] for name in grader.checks], layers, invented, idioms)
+@dataclass(frozen=True)
+class Examiner:
+    engine: Engine
+    image: str
+    access: Access
+    judge: Judge
 
 
-def _read(
-    suite: Suite, grader: Grader, submission: Submission
-) -> tuple[dict[str, CheckResult], dict[str, float], list[str] | None, list[bool]]:
-    evidence = Evidence(submission.archive, submission.transcript, submission.start, submission.context_files.values())
-    config = suite.config
-    invented = [api.name for api in config.invented if api.found_in(evidence.text("code"))] if config.invented else None
-    idioms = [idiom.found_in(evidence.text("code")) for idiom in config.idioms]
-    results, wanted, unwanted_found = {}, [], 0
-    for name, check in grader.checks.items():
-        if isinstance(check, StaticCheck):
+class Grading:
+    def __init__(self, examiner: Examiner, grader: Grader, submission: Submission) -> None:
+        self.examiner, self.grader, self.submission = examiner, grader, submission
+        self.config = grader.suite.config
+        self.results: dict[str, CheckResult] = {}
+        self.layers: dict[str, float] = {}
+        self.invented: list[str] | None = None
+        self.idioms: list[bool] = []
+
+    async def grade(self) -> Grade:
+        try:
+            evidence = await asyncio.to_thread(self._read)
+        except SnapshotTooLarge as error:
+            return scores.refused(self.grader, self.examiner.judge.grant is not None, str(error))
+        await self._execute()
+        await self._judge(evidence)
+        checks = [self.results[name] for name in self.grader.checks]
+        grade = scores.grade_of(checks, self.layers, self.invented, self.idioms)
+        return grade.model_copy(update={"judge_model": self.examiner.judge.model})
+
+    def _read(self) -> Evidence:
+        given = self.submission
+        evidence = Evidence(given.archive, given.transcript, given.start, given.context_files.values())
+        if self.config.invented:
+            self.invented = [api.name for api in self.config.invented if api.found_in(evidence.text("code"))]
+        self.idioms = [idiom.found_in(evidence.text("code")) for idiom in self.config.idioms]
+        wanted, unwanted_found = [], 0
+        for name, check in self.grader.of_kind(StaticCheck).items():
             passed = check.passes(evidence)
             detail = None if passed else check.complaint
-            results[name] = CheckResult(name=name, kind="static", required=check.required, passed=passed, detail=detail)
+            self.results[name] = CheckResult(
+                name=name, kind="static", required=check.required, passed=passed, detail=detail
+            )
             if check.negated:
                 unwanted_found += not passed
             else:
                 wanted.append(passed)
-    points = scores.static_points(wanted, unwanted_found, len(invented or ())) if evidence.exists else 0
-    return results, {"static": points} if results else {}, invented, idioms
+        if self.results:
+            points = scores.static_points(wanted, unwanted_found, len(self.invented or ()))
+            self.layers["static"] = points if evidence.exists else 0
+        return evidence
+
+    async def _execute(self) -> None:
+        if not (checks := self.grader.of_kind(FunctionalCheck)):
+            return
+        examiner = self.examiner
+        async with (
+            examiner.access.opened() as access,
+            trial_container(examiner.engine, examiner.image, self.config.limits) as container,
+        ):
+            access.connect(container)
+            await container.restore(self.submission.archive)
+            env = {**access.variables, **self.config.env}
+            work = Work(container, self.grader.eval, self.submission.transcript, env, access.stand_in)
+            executed = await asyncio.to_thread(_run_checks, checks, work, self.grader.suite.folder)
+            # This raises if the container was lost, which a check may have caught or taken for a failure.
+            await container.stop_processes()
+        access.raise_for_faults()
+        self.results |= {result.name: result for result, _ in executed}
+        if required := [points for result, points in executed if result.required]:
+            self.layers["functional"] = min(required)
+
+    async def _judge(self, evidence: Evidence) -> None:
+        judge, task = self.examiner.judge, self.grader.eval.prompt
+        for name, check in self.grader.of_kind(JudgedCheck).items():
+            verdict = await judge.answer(check.text(self.config.judge.rubrics), task, evidence)
+            passed, detail = (verdict.yes, verdict.reason[:MAX_DETAIL]) if verdict else (None, "there was no judge")
+            self.results[name] = CheckResult(
+                name=name, kind="judged", required=check.required, passed=passed, detail=detail
+            )
+        if self.config.judge.quality and evidence.exists and (points := await judge.quality(task, evidence)):
+            self.layers["quality"] = points
 
 
-def _execute(checks: Mapping[str, FunctionalCheck], work: Work, suite: Path) -> list[tuple[CheckResult, int]]:
+def _run_checks(checks: Mapping[str, FunctionalCheck], work: Work, suite: Path) -> list[tuple[CheckResult, int]]:
     executed = []
     for name, check in checks.items():
         points, detail = scores.PASSED, None

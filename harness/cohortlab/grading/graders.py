@@ -6,27 +6,37 @@ import traceback
 import types
 import uuid
 from dataclasses import dataclass
+from typing import Any
 
-from cohortlab.errors import LabError
+from cohortlab.errors import LabError, did_you_mean
 from cohortlab.files import digest, read_tree
-from cohortlab.grading.checks import Check
+from cohortlab.grading.checks import C, Check, JudgedCheck
 from cohortlab.lab.evals import ANSWER_FOLDERS, PROMPT_FILES, Eval
 from cohortlab.lab.suites import Suite
 
 
 @dataclass(frozen=True, eq=False)
 class Grader:
+    suite: Suite
+    eval: Eval
     checks: dict[str, Check]
-    hash: str  # of all that decides a grade, apart from the work and the image
+    hash: str  # of all that decides a grade, apart from the work, the image and the judge's model
+
+    def of_kind(self, kind: type[C]) -> dict[str, C]:
+        return {name: check for name, check in self.checks.items() if isinstance(check, kind)}
+
+    @property
+    def needs_judge(self) -> bool:
+        return any(check.required for check in self.of_kind(JudgedCheck).values())
 
 
 def load_grader(suite: Suite, found: Eval) -> Grader:
     """It loads in a package that spans the eval's folder and the suite's, so `from .shared import` works."""
-    path = found.folder / "grader.py"
+    path = found.find("grader.py")
     if not path.is_file():
         raise LabError(f"{found.folder}: has no grader.py. Add one; docs/evals.md shows how.")
     package = types.ModuleType(f"cohortlab_eval_{uuid.uuid4().hex}")
-    package.__path__ = [str(found.folder), str(suite.folder)]
+    package.__path__ = [*map(str, found.folders), str(suite.folder)]
     sys.modules[package.__name__] = package
     # Cached bytecode goes by size and second, so it could outlive an edit that the grader's hash sees.
     wrote_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
@@ -43,6 +53,14 @@ def load_grader(suite: Suite, found: Eval) -> Grader:
     checks = {name: value for name, value in vars(module).items() if isinstance(value, Check)}
     if not any(check.required for check in checks.values()):
         raise LabError(f"{path}: has no required check, so nothing could fail it. Assign one to a variable.")
-    own = read_tree(found.folder, skip={*PROMPT_FILES, *ANSWER_FOLDERS, "local", "README.md"})
-    settings = suite.config.model_dump(include={"env", "invented", "idioms"})
-    return Grader(checks, digest(own, suite.shared_files, settings))
+    rubrics = suite.config.judge.rubrics
+    for name, check in checks.items():
+        if isinstance(check, JudgedCheck) and check.rubric and check.rubric not in rubrics:
+            raise LabError(
+                f"{path}: {name}: the suite has no rubric '{check.rubric}'. {did_you_mean(check.rubric, rubrics)}"
+            )
+    apart = {*PROMPT_FILES, *ANSWER_FOLDERS, "local", "variants", "README.md"}
+    own = [read_tree(folder, skip=apart) for folder in found.folders]
+    deciding: Any = {"env": True, "invented": True, "idioms": True, "app_models": True, "judge": {"rubrics", "quality"}}
+    settings = suite.config.model_dump(include=deciding, exclude_defaults=True)
+    return Grader(suite, found, checks, digest(own, suite.shared_files, settings))

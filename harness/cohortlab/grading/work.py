@@ -8,7 +8,9 @@ from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from cohortlab.files import File, read_tree, under
+from cohortlab.gateway.stand_in import StandIn
 from cohortlab.grading.http import Client
+from cohortlab.lab.evals import Eval
 from cohortlab.sandbox.container import MAX_OUTPUT_BYTES, WORKSPACE, Capture, CommandFailed, Container, Result
 from cohortlab.transcript import ToolUse, Transcript
 
@@ -18,8 +20,12 @@ T = TypeVar("T")
 class Work:
     """Checks are plain functions that run in a thread; each method here waits for the event loop to act."""
 
-    def __init__(self, container: Container, eval_dir: Path, transcript: Transcript, env: Mapping[str, str]) -> None:
-        self.eval_dir = eval_dir
+    def __init__(
+        self, container: Container, found: Eval, transcript: Transcript, env: Mapping[str, str], stand_in: StandIn
+    ) -> None:
+        self.eval_dir: Path = found.folder
+        self.model = stand_in  # answers the model calls of the code under test
+        self._eval = found
         self.reply: str = transcript.reply
         self.commands: list[str] = transcript.commands
         self.tool_calls: list[ToolUse] = transcript.tool_calls
@@ -60,7 +66,7 @@ class Work:
 
     def place(self, folder: str, to: str = ".") -> None:
         """Copy one of the eval's folders, which the agent never saw, over the workspace."""
-        if not (files := read_tree(self.eval_dir / folder)):
+        if not (files := read_tree(self._eval.find(folder))):
             raise FileNotFoundError(f"the eval has no files in {folder}/")
         self._wait(self._container.put(under(str(PurePosixPath(WORKSPACE, to)), files)))
 

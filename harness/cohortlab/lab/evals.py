@@ -1,16 +1,18 @@
 """One eval's folder: its prompt, its starting state, and its right and wrong answers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from cohortlab.errors import LabError
 from cohortlab.files import Tree, digest, read_text, read_tree
-from cohortlab.lab.models import Expectation, Frontmatter
-from cohortlab.lab.parsing import read_toml, split_frontmatter, validate
+from cohortlab.lab.frontmatter import read_frontmatter
+from cohortlab.lab.models import Expectation, Frontmatter, FrontmatterKey
+from cohortlab.lab.parsing import read_toml, split_frontmatter
 
 PROMPT_FILES = ("PROMPT.md", "TASK.txt")
+CONTEXT_FOLDERS = ("skills", "plugins", "mcp")
 ANSWER_FOLDERS = ("answer", "right", "wrong")
 
 
@@ -27,9 +29,18 @@ class Answer:
 class Eval:
     suite: str
     id: str
-    folder: Path
+    folders: tuple[Path, ...]  # its own, and for a variant then the one that holds the shared prompt
     prompt: str
     frontmatter: Frontmatter
+    tags: dict[str, list[str]]  # the frontmatter keys that the suite declares
+
+    @property
+    def folder(self) -> Path:
+        return self.folders[0]
+
+    def find(self, name: str) -> Path:
+        """A file or folder of the eval. A variant's own comes before the shared one."""
+        return next((folder / name for folder in self.folders if (folder / name).exists()), self.folder / name)
 
     @property
     def key(self) -> str:
@@ -37,11 +48,11 @@ class Eval:
 
     @property
     def category(self) -> str | None:
-        return self.frontmatter.category or self.id.rpartition("/")[0] or None
+        return self.frontmatter.category or "/".join(self.id.split("/")[: -len(self.folders)]) or None
 
     @cached_property
     def start(self) -> Tree:
-        return read_tree(self.folder / "local")
+        return read_tree(self.find("local"))
 
     @cached_property
     def start_hash(self) -> str:
@@ -75,19 +86,37 @@ class Eval:
         return Answer(folder.relative_to(self.folder).as_posix(), files, script, reply, fails)
 
 
-def find_evals(suite: Path, folder: Path | None = None) -> Iterator[Eval]:
-    """Every folder with a prompt, at any depth. What lies inside an eval is never another eval."""
+def find_evals(suite: Path, keys: Mapping[str, FrontmatterKey], folder: Path | None = None) -> Iterator[Eval]:
+    """Every folder with a prompt, at any depth. Inside an eval, only its variants are other evals."""
     for child in _subfolders(folder or suite):
-        if prompt := next((child / name for name in PROMPT_FILES if (child / name).is_file()), None):
-            fields, text = split_frontmatter(prompt, read_text(prompt))
-            if not text.strip():
-                raise LabError(f"{prompt}: there is no task in it.")
-            frontmatter = validate(prompt, Frontmatter, fields)
-            yield Eval(suite.name, child.relative_to(suite).as_posix(), child, text.strip(), frontmatter)
+        if _prompt_file(child):
+            name = child.relative_to(suite).as_posix()
+            for variant in _subfolders(child / "variants"):
+                yield _read_eval(suite, keys, f"{name}/{variant.name}", (variant, child))
+            if not _subfolders(child / "variants"):
+                yield _read_eval(suite, keys, name, (child,))
         elif (child / "grader.py").is_file():
             raise LabError(f"{child}: has a grader.py but no PROMPT.md. Add the task there.")
-        elif child != suite / "skills":
-            yield from find_evals(suite, child)
+        elif child.parent != suite or child.name not in CONTEXT_FOLDERS:
+            yield from find_evals(suite, keys, child)
+
+
+def _prompt_file(folder: Path) -> Path | None:
+    return next((folder / name for name in PROMPT_FILES if (folder / name).is_file()), None)
+
+
+def _read_eval(suite: Path, keys: Mapping[str, FrontmatterKey], name: str, folders: tuple[Path, ...]) -> Eval:
+    """A variant's own prompt file, if it has one, overrides the frontmatter and adds to the text."""
+    fields: dict[str, object] = {}
+    texts = []
+    for file in filter(None, map(_prompt_file, reversed(folders))):
+        own, text = split_frontmatter(file, read_text(file))
+        fields |= own
+        texts.append(text.strip())
+    if not any(texts):
+        raise LabError(f"{file}: there is no task in it.")
+    frontmatter, tags = read_frontmatter(file, fields, keys)
+    return Eval(suite.name, name, folders, "\n\n".join(filter(None, texts)), frontmatter, tags)
 
 
 def _subfolders(folder: Path) -> list[Path]:

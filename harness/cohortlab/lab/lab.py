@@ -2,6 +2,7 @@
 
 import io
 import os
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +12,7 @@ from cohortlab.errors import LabError, did_you_mean
 from cohortlab.files import read_text
 from cohortlab.lab.cohorts import Cohort
 from cohortlab.lab.evals import PROMPT_FILES, Eval
+from cohortlab.lab.frontmatter import same_value
 from cohortlab.lab.suites import Suite
 
 # From the most exact way to name an eval to the loosest. A selector is read in the first way that finds any.
@@ -24,6 +26,11 @@ NAMINGS: tuple[Callable[[str, Eval], bool], ...] = (
 @dataclass(frozen=True, eq=False)
 class Lab:
     root: Path
+
+    def __post_init__(self) -> None:
+        """A lab's own agents and exporters are imported from its folder, which shadows nothing that is installed."""
+        if str(self.root) not in sys.path:
+            sys.path.append(str(self.root))
 
     @cached_property
     def suites(self) -> dict[str, Suite]:
@@ -79,13 +86,17 @@ class Lab:
     def suites_of(self, cohort: Cohort) -> list[Suite]:
         return [self.suite(name) for name in cohort.config.suites or self.suites]
 
-    def select(self, cohort: str | None, suites: Sequence[str], evals: Sequence[str]) -> tuple[Cohort, list[Eval]]:
+    def select(
+        self, cohort: str | None, suites: Sequence[str], evals: Sequence[str], filters: Sequence[str] = ()
+    ) -> tuple[Cohort, list[Eval]]:
         """The cohort and the evals that a command's selectors mean. With none, all that the cohort covers."""
         if suites:
             chosen = [self.suite(name) for name in dict.fromkeys(suites)]
         else:
-            chosen = list(self.suites.values()) if evals and not cohort else self.suites_of(self.cohort(cohort))
-        found = select_evals([found for suite in chosen for found in suite.evals], evals)
+            chosen = (
+                list(self.suites.values()) if (evals or filters) and not cohort else self.suites_of(self.cohort(cohort))
+            )
+        found = filter_evals(select_evals([found for suite in chosen for found in suite.evals], evals), filters)
         if not found:
             raise LabError("There is no eval to run. An eval is a folder with a PROMPT.md, in a suite under evals/.")
         return self.cohort(cohort, list(dict.fromkeys(each.suite for each in found))), found
@@ -100,3 +111,28 @@ def select_evals(evals: Sequence[Eval], selectors: Sequence[str]) -> list[Eval]:
             raise LabError(f"No eval matches '{word}'. {did_you_mean(word, names)}")
         chosen.update(matches)
     return [each for each in evals if each in chosen or not selectors]
+
+
+def filter_evals(evals: Sequence[Eval], filters: Sequence[str]) -> list[Eval]:
+    """Each filter is `key=value`. An eval needs one of the values given for each key."""
+
+    def values(found: Eval, key: str) -> list[str]:
+        return found.tags.get(key) or ([found.category] if key == "category" and found.category else [])
+
+    wanted: dict[str, list[str]] = {}
+    for each in filters:
+        key, _, value = each.partition("=")
+        if not any(same_value(value, own) for found in evals for own in values(found, key)):
+            known = [
+                f"{name}={own}" for found in evals for name in (*found.tags, "category") for own in values(found, name)
+            ]
+            raise LabError(f"No eval has '{each}'. {did_you_mean(each, known)}")
+        wanted.setdefault(key, []).append(value)
+    return [
+        found
+        for found in evals
+        if all(
+            any(same_value(value, own) for value in given for own in values(found, key))
+            for key, given in wanted.items()
+        )
+    ]

@@ -2,11 +2,16 @@
 
 import datetime
 import re
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, RootModel, model_validator
 
-MANAGED_VARIABLE = re.compile(r"(ANTHROPIC|OPENAI|COHORTLAB)_.*|HOME|PATH|(HTTPS?|ALL|NO)_PROXY", re.IGNORECASE)
+MANAGED_VARIABLE = re.compile(
+    r"(ANTHROPIC|OPENAI|COHORTLAB)_.*|(GEMINI|CURSOR)_API_KEY|GOOGLE_GEMINI_BASE_URL|CURSOR_BACKEND_URL|HOME|PATH"
+    r"|(HTTPS?|ALL|NO)_PROXY|CLAUDE_(CONFIG_DIR|ENV_FILE)|CODEX_HOME|OPENCODE_CONFIG\w*|GEMINI_CLI_HOME",
+    re.IGNORECASE,
+)
 
 
 def _check_name(name: str) -> str:
@@ -21,6 +26,12 @@ def _check_variable(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z_]\w*", name):
         raise ValueError(f"'{name}' is not a variable's name")
     return name
+
+
+def _check_url(url: str) -> str:
+    if urlsplit(url).password:
+        raise ValueError("holds a password, which would be committed. Remove it")
+    return url
 
 
 Name = Annotated[str, AfterValidator(_check_name)]
@@ -51,6 +62,7 @@ class Pattern(Model):
     name: str
     pattern: str
     sample: str
+    absent: str | None = Field(default=None, description="A command that succeeds only if the API does not exist.")
 
     def found_in(self, text: str) -> bool:
         return re.search(self.pattern, text, re.MULTILINE) is not None
@@ -75,8 +87,14 @@ class Price(Model):
 
 
 class Experiment(Model):
+    preset: str | None = Field(default=None, description="From evals/presets.toml; the keys here override its own.")
     agent: str = "claude-code"
     model: str | None = None
+    provider: Literal["anthropic", "openai"] | None = Field(default=None, description="Default: by the model's name.")
+    effort: Name | None = None
+    tools: tuple[Literal["shell", "files"], ...] = Field(default=(), description="For the agent `api`.")
+    web_tools: bool = Field(default=False, description="Allow the provider's own web search and fetch.")
+    allow_hosts: tuple[Annotated[str, Field(pattern=r"^(\*\.)?[\w-]+(\.[\w-]+)*$")], ...] = ()
     command: str | None = Field(default=None, description="The shell command of the agent `command`.")
     max_turns: int = Field(default=100, ge=1, description="Model calls in one trial.")
     trial_budget_usd: float | None = Field(default=None, gt=0)
@@ -87,21 +105,95 @@ class Experiment(Model):
     reps: int | None = Field(default=None, ge=1)
 
 
+class Presets(RootModel[dict[Name, Experiment]]):
+    model_config = ConfigDict(defer_build=True)
+
+
+class Source(Model):
+    """Where a skill or a plugin comes from: `path` alone is a folder, relative to the suite's."""
+
+    path: str = "."
+    git: Annotated[str, Field(pattern=r"^[^-]"), AfterValidator(_check_url)] | None = None
+    ref: Annotated[str, Field(pattern=r"^[^-]")] = "HEAD"
+    package: str | None = Field(default=None, description="One of the suite's installed packages.")
+
+    @model_validator(mode="after")
+    def _has_one_origin(self) -> Self:
+        if (self.git and self.package) or not self.model_fields_set - {"ref"}:
+            raise ValueError("give a `path`, a `git` URL or a `package`")
+        return self
+
+
+class McpServer(Model):
+    command: str | None = Field(default=None, description="A shell command. It runs in mcp/NAME/ if that exists.")
+    packages: Packages = Packages()
+    env: Variables = {}
+    url: Annotated[str, Field(pattern=r"^https?://"), AfterValidator(_check_url)] | None = None
+    headers: dict[str, str] = Field(default={}, description="Added outside the container. ${NAME} is a variable.")
+    docs: Names = Field(default=(), description="Its tools that return documentation.")
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        other_kind = {"command", "packages", "env"} if self.url else {"headers"}
+        if not (self.command or self.url) or other_kind & self.model_fields_set or self.packages.apt:
+            raise ValueError("give a `command` with python or npm `packages` and `env`, or a `url` with `headers`")
+        return self
+
+
 class ContextConfig(Model):
     skills: Names = ()
+    mcp: Names = ()
+    plugins: Names = ()
+    instructions: str | None = Field(default=None, description="A file in the suite, given as the agent's own.")
+
+
+class JudgeConfig(Model):
+    model: str | None = None
+    provider: Literal["anthropic", "openai"] | None = None
+    price: Price | None = None
+    quality: bool = Field(default=False, description="Add the judge's layer to the composite.")
+    rubrics: dict[Name, str] = {}
+
+
+class FrontmatterKey(Model):
+    values: Names = Field(default=(), description="Any value, by default.")
+    required: bool = False
+
+
+class Shortcut(Model):
+    evals: Names
+    contexts: Names = ()
+    reps: int | None = Field(default=None, ge=1)
+
+
+class Benchmark(Model):
+    name: str
+    url: str | None = None
+    relation: str = Field(description="How it relates to what this suite measures.")
 
 
 class SuiteConfig(Model):
     description: str = ""
     runtime: str = Field(default="python", description="python, node, or a Dockerfile in the suite's folder.")
     packages: Packages = Packages()
+    setup: str | None = Field(
+        default=None, description="A bash script, run as root with a network as the image is built."
+    )
     env: Variables = {}
+    app_models: Names = Field(default=(), description="Real models that code under test may call.")
     state: tuple[Annotated[str, Field(pattern=r"^/(home/agent|tmp)/.")], ...] = Field(
         default=(), description="Paths outside the workspace that are saved for grading."
     )
     limits: Limits = Limits()
     experiments: dict[Name, Experiment] = {}
+    skills: dict[Name, Source] = {}
+    plugins: dict[Name, Source] = {}
+    mcp: dict[Annotated[str, Field(pattern=r"^[a-z][a-z0-9]*(_[a-z0-9]+)*$")], McpServer] = {}
     contexts: dict[Name, ContextConfig] = {}
+    judge: JudgeConfig = JudgeConfig()
+    frontmatter: dict[Name, FrontmatterKey] = {}
+    spike: Shortcut | None = Field(default=None, description="What --spike runs.")
+    benchmarks: tuple[Benchmark, ...] = ()
     invented: tuple[Pattern, ...] = ()
     idioms: tuple[Pattern, ...] = ()
 

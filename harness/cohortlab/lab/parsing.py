@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, RootModel, ValidationError
 
 from cohortlab.errors import LabError, did_you_mean
 from cohortlab.files import read_text
@@ -22,7 +22,7 @@ def read_toml(path: Path, model: type[M]) -> M:
         raise LabError(f"{path}: {error}") from None
 
 
-def split_frontmatter(path: Path, text: str) -> tuple[dict[str, Any], str]:
+def split_frontmatter(path: Path | str, text: str) -> tuple[dict[str, Any], str]:
     """The YAML between the opening `---` lines, and what follows them."""
     if not (match := FRONTMATTER.match(text)):
         if re.match(r"\s*---[ \t]*\n", text):
@@ -57,6 +57,8 @@ def validate(source: object, model: type[M], fields: Mapping[str, Any]) -> M:
 
 
 def _keys_at(model: type[BaseModel], location: tuple[int | str, ...]) -> list[str]:
+    if issubclass(model, RootModel):
+        location = ("root", *location)
     for part in location:
         if isinstance(part, str) and part in model.model_fields:
             model = _model_in(model.model_fields[part].annotation) or model

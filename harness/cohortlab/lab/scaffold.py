@@ -17,7 +17,7 @@ def create_lab(folder: Path) -> None:
         **{name.replace("dot-", "."): file for name, file in read_tree(TEMPLATE).items()},
         **under("evals/starter", read_tree(bundled("evals/starter"))),
         **under(f"cohorts/{COHORT}/locks", locks),
-        ".env.example": File(bundled(".env.example").read_bytes()),
+        **{name: File(bundled(name).read_bytes()) for name in (".env.example", "evals/presets.toml")},
     }
     if taken := [name for name in files if (folder / name).exists()]:
         raise LabError(f"{folder / taken[0]} exists already. Choose an empty folder.")

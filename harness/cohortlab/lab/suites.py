@@ -6,9 +6,8 @@ from pathlib import Path
 
 from cohortlab.errors import LabError, did_you_mean
 from cohortlab.files import Tree, read_tree
-from cohortlab.lab.contexts import Context, Skill, read_skill
-from cohortlab.lab.evals import Eval, find_evals
-from cohortlab.lab.models import ContextConfig, SuiteConfig
+from cohortlab.lab.evals import CONTEXT_FOLDERS, Eval, find_evals
+from cohortlab.lab.models import ContextConfig, Experiment, Presets, Source, SuiteConfig
 from cohortlab.lab.parsing import read_toml
 
 RUNTIMES = ("python", "node")
@@ -31,34 +30,67 @@ class Suite:
         config = read_toml(self.file, SuiteConfig)
         if config.runtime not in RUNTIMES and not (self.folder / config.runtime).is_file():
             raise LabError(f"{self.file}: runtime: '{config.runtime}' is not python, node or a Dockerfile's path.")
+        if config.setup and not (self.folder / config.setup).is_file():
+            raise LabError(f"{self.file}: setup: there is no file '{config.setup}' in the suite.")
         if "cold" in config.contexts:
             raise LabError(f"{self.file}: contexts.cold: cold is the prompt alone. Choose another name.")
         return config
 
     @cached_property
     def evals(self) -> list[Eval]:
-        return list(find_evals(self.folder))
+        return list(find_evals(self.folder, self.config.frontmatter))
 
     @cached_property
     def shared_files(self) -> Tree:
         """What any of its graders may import or read: all but its evals, contexts, settings and docs."""
-        apart = {"suite.toml", "README.md", "skills", "plugins", "mcp", *(found.id for found in self.evals)}
-        return read_tree(self.folder, skip=apart)
+        evals = [found.folders[-1] for found in self.evals]
+        given = [self.folder / source.path for source in (*self.skills.values(), *self.plugins.values())]
+        given += [self.folder / each.instructions for each in self.config.contexts.values() if each.instructions]
+        apart = [
+            path.relative_to(self.folder).as_posix() for path in (*evals, *given) if path.is_relative_to(self.folder)
+        ]
+        return read_tree(self.folder, skip={"suite.toml", "README.md", *CONTEXT_FOLDERS, *apart})
 
     @cached_property
-    def skills(self) -> dict[str, Skill]:
-        folders = sorted((self.folder / "skills").glob("[!.]*"))
-        return {folder.name: read_skill(folder) for folder in folders if folder.is_dir()}
+    def experiments(self) -> dict[str, Experiment]:
+        """Each over its preset."""
+        file = self.folder.parent / "presets.toml"
+        presets = read_toml(file, Presets).root if file.is_file() else {}
+        experiments = {}
+        for name, own in self.config.experiments.items():
+            if own.preset and own.preset not in presets:
+                hint = did_you_mean(own.preset, presets)
+                raise LabError(f"{self.file}: experiments.{name}: {file} has no preset '{own.preset}'. {hint}")
+            preset = presets[own.preset] if own.preset else Experiment()
+            changes = {key: getattr(own, key) for key in own.model_fields_set}
+            experiments[name] = preset.model_copy(update={**changes, "env": preset.env | own.env, "preset": None})
+        return experiments
 
     @cached_property
-    def contexts(self) -> dict[str, Context]:
-        declared = {"cold": ContextConfig()}
-        if self.skills:
-            declared["skill"] = ContextConfig(skills=tuple(self.skills))
-        return {name: self._resolve(name, config) for name, config in (declared | self.config.contexts).items()}
+    def skills(self) -> dict[str, Source]:
+        return self._folders("skills") | self.config.skills
 
-    def _resolve(self, name: str, config: ContextConfig) -> Context:
-        for skill in config.skills:
-            if skill not in self.skills:
-                raise LabError(f"{self.file}: contexts.{name}: no skill '{skill}'. {did_you_mean(skill, self.skills)}")
-        return Context(name, tuple(self.skills[skill] for skill in config.skills))
+    @cached_property
+    def plugins(self) -> dict[str, Source]:
+        return self._folders("plugins") | self.config.plugins
+
+    def _folders(self, kind: str) -> dict[str, Source]:
+        return {path.name: Source(path=f"{kind}/{path.name}") for path in sorted(self.folder.glob(f"{kind}/[!._]*/"))}
+
+    @cached_property
+    def contexts(self) -> dict[str, ContextConfig]:
+        """The usual ones, as far as the suite has their parts, and then its own."""
+        known = {"skills": tuple(self.skills), "mcp": tuple(self.config.mcp), "plugins": tuple(self.plugins)}
+        for name, context in self.config.contexts.items():
+            for kind, names in known.items():
+                for part in set(getattr(context, kind)) - set(names):
+                    raise LabError(
+                        f"{self.file}: contexts.{name}.{kind}: there is no '{part}'. {did_you_mean(part, names)}"
+                    )
+        contexts = {"cold": ContextConfig()}
+        for name, kind in (("skill", "skills"), ("mcp", "mcp"), ("plugin", "plugins")):
+            if known[kind]:
+                contexts[name] = self.config.contexts.get(name) or ContextConfig.model_validate({kind: known[kind]})
+        if "skill" in contexts and "mcp" in contexts:
+            contexts["skill_mcp"] = ContextConfig(skills=contexts["skill"].skills, mcp=contexts["mcp"].mcp)
+        return contexts | self.config.contexts

@@ -15,7 +15,7 @@ PROVIDER_MODEL = re.compile(r"(claude|gpt|gemini)-.*|o\d.*", re.IGNORECASE)  # a
 
 def choose_experiments(suite: Suite, usual: Sequence[str], selection: Selection) -> dict[str, Experiment]:
     """`usual` names those of the cohort's matrix, if it names any."""
-    declared = suite.config.experiments
+    declared = suite.experiments
     for name in usual:
         if name not in declared:
             raise LabError(
@@ -32,7 +32,9 @@ def choose_experiments(suite: Suite, usual: Sequence[str], selection: Selection)
             continue
         matching = {name: each for name, each in declared.items() if not _changes(each, given)}
         found = {name: each for name, each in matching.items() if name in usual} or matching
-        made_up = Experiment.model_validate(given)
+        made_up = Experiment.model_validate(
+            {"agent": "api" if model and not model.startswith("claude") else "claude-code", **given}
+        )
         chosen |= found or {_name(made_up.agent, made_up.model): made_up}
     return {name: _completed(name, each, selection) for name, each in chosen.items()}
 
@@ -45,8 +47,8 @@ def _changes(experiment: Experiment, given: dict[str, str]) -> dict[str, str]:
 def _overridden(name: str, experiment: Experiment, given: dict[str, str]) -> tuple[str, Experiment]:
     """What was overridden joins the name, so that the history never shows two things under one."""
     changes = _changes(experiment, given)
-    price = None if "model" in changes else experiment.price
-    return _name(name, *changes.values()), experiment.model_copy(update={**changes, "price": price})
+    of_the_old_model = {"price": None, "provider": None} if "model" in changes else {}
+    return _name(name, *changes.values()), experiment.model_copy(update={**changes, **of_the_old_model})
 
 
 def _name(*parts: str | None) -> str:
@@ -59,6 +61,9 @@ def _completed(name: str, experiment: Experiment, selection: Selection) -> Exper
     command = selection.command or experiment.command if experiment.agent == "command" else None
     if experiment.agent == "command" and not command:
         raise LabError(f"The experiment '{name}' runs a command, and has none. Give one with --command.")
-    if model is None and agent.provider(model):
+    if model is None and agent.provider(experiment):
         raise LabError(f"The experiment '{name}' has no model. Give one with --model.")
+    for setting in ("effort", "tools"):
+        if getattr(experiment, setting) and setting not in agent.supports and agent.provider(experiment):
+            raise LabError(f"The experiment '{name}' sets `{setting}`, which {experiment.agent} does not have.")
     return experiment.model_copy(update={"model": model, "command": command})

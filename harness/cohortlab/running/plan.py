@@ -1,15 +1,14 @@
 """From selectors to cells. Every lab file that a run needs is read here, before anything is built or spent."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import dataclasses
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from cohortlab.agents import Agent, load_agent
+from cohortlab.environments.contexts import check_context
 from cohortlab.errors import LabError, did_you_mean
-from cohortlab.gateway.ledger import Tariff
-from cohortlab.gateway.providers import PROVIDERS, Upstream
 from cohortlab.grading.graders import Grader, load_grader
 from cohortlab.lab.cohorts import Cohort
-from cohortlab.lab.contexts import Context
 from cohortlab.lab.evals import Answer, Eval
 from cohortlab.lab.lab import Lab, select_evals
 from cohortlab.lab.models import Experiment, Limits, MatrixRow
@@ -17,31 +16,56 @@ from cohortlab.lab.suites import Suite
 from cohortlab.running.experiments import choose_experiments
 from cohortlab.running.selection import Selection
 
+DEFAULT_REPS = 3
+DEFAULT_ROUNDS = 20  # the cap of --until-decided
+
 
 @dataclass(frozen=True, eq=False)
 class Cell:
-    suite: Suite
-    eval: Eval
     grader: Grader
     name: str  # the experiment's
     experiment: Experiment
     agent: Agent
-    context: Context
+    context: str
     limits: Limits
     reps: int = 1
     answer: Answer | None = None
 
     @property
+    def suite(self) -> Suite:
+        return self.grader.suite
+
+    @property
+    def eval(self) -> Eval:
+        return self.grader.eval
+
+    @property
     def key(self) -> str:
-        return f"{self.eval.key}/{self.name}/{self.context.name}"
+        return f"{self.eval.key}/{self.name}/{self.context}"
+
+    @property
+    def provider(self) -> str | None:
+        return self.agent.provider(self.experiment)
 
 
 @dataclass(frozen=True)
 class Plan:
+    selection: Selection
     cohort: Cohort
     cells: Sequence[Cell]
-    rehearse: bool
-    budget: float
+    skipped: Sequence[str] = ()  # pairings that cannot run, and why
+
+    @property
+    def rehearse(self) -> bool:
+        return self.selection.rehearse
+
+    @property
+    def budget(self) -> float:
+        return self.selection.budget or self.cohort.config.budget_usd
+
+    @property
+    def baseline(self) -> str:
+        return self.selection.baseline or "cold"
 
     @property
     def trial_count(self) -> int:
@@ -51,48 +75,78 @@ class Plan:
     def suites(self) -> list[Suite]:
         return list(dict.fromkeys(cell.suite for cell in self.cells))
 
+    @property
+    def contexts(self) -> list[tuple[Suite, str]]:
+        return list(dict.fromkeys((cell.suite, cell.context) for cell in self.cells))
+
+    @property
+    def comparisons(self) -> int:
+        """Each context beside the baseline, once for each suite and experiment that runs both."""
+        arms = {(cell.suite, cell.name, cell.context) for cell in self.cells}
+        return sum(context != self.baseline and (suite, name, self.baseline) in arms for suite, name, context in arms)
+
     def is_rehearsal(self, cell: Cell) -> bool:
         return self.rehearse or cell.experiment.agent == "answer"
 
-    def check_keys(self, upstreams: Mapping[str, Upstream], rehearse_option: str = "--rehearse") -> None:
-        """A rehearsal is never a fallback for a missing key."""
-        needed = {cell.agent.provider(cell.experiment.model) for cell in self.cells if not self.is_rehearsal(cell)}
-        if missing := [PROVIDERS[name].key_variable for name in PROVIDERS if name in needed - upstreams.keys()]:
-            raise LabError(
-                f"This run needs {' and '.join(missing)}. Set it in the shell or in .env. To try the lab with no key "
-                f"and no spend, against a scripted model, add `{rehearse_option}`."
-            )
-
 
 def make_plan(lab: Lab, selection: Selection) -> Plan:
-    cohort, evals = lab.select(selection.cohort, selection.suites, selection.evals)
+    chosen = _with_spike(lab, selection) if selection.spike else selection
+    cohort, evals = lab.select(chosen.cohort, chosen.suites, chosen.evals, chosen.filters)
+    rows = list(_rows(lab, cohort, evals, chosen))
+    _require_known("experiment", chosen.experiments, [name for suite, _, _ in rows for name in suite.experiments])
+    graders = {found: load_grader(suite, found) for suite, _, row_evals in rows for found in row_evals}
     cells: dict[str, Cell] = {}
-    graders: dict[Eval, Grader] = {}
-    rows = list(_rows(lab, cohort, evals, selection))
-    _require_known(
-        "experiment", selection.experiments, [name for suite, _, _ in rows for name in suite.config.experiments]
-    )
-    _require_known("context", selection.contexts, [name for suite, _, _ in rows for name in suite.contexts])
+    skipped: dict[str, None] = {}
     for suite, row, row_evals in rows:
-        limits = suite.config.limits.model_copy(update={"timeout": selection.timeout} if selection.timeout else {})
-        for name, experiment in choose_experiments(suite, row.experiments, selection).items():
-            agent, reps = load_agent(experiment.agent), selection.reps or row.reps or experiment.reps or 3
-            _require_price(name, experiment, agent, selection.rehearse)
-            contexts = selection.contexts or row.contexts or experiment.contexts or ["cold"]
-            _require_known(f"context of {suite.name}", contexts, list(suite.contexts))
-            for found in row_evals:
-                grader = graders[found] = graders.get(found) or load_grader(suite, found)
-                answer = found.answer if experiment.agent == "answer" else None
-                if experiment.agent == "answer" and not answer:
-                    raise LabError(
-                        f"{found.folder}: has no answer/ for --agent answer. Add one, or select other evals."
-                    )
-                for context in contexts:
-                    cell = Cell(
-                        suite, found, grader, name, experiment, agent, suite.contexts[context], limits, reps, answer
-                    )
-                    cells.setdefault(cell.key, cell)
-    return Plan(cohort, list(cells.values()), selection.rehearse, selection.budget or cohort.config.budget_usd)
+        for cell in _cells(suite, row, [graders[found] for found in row_evals], chosen):
+            if why := _obstacle(cell):
+                skipped[why] = None
+            else:
+                cells.setdefault(cell.key, cell)
+    if not cells:
+        raise LabError("\n".join(["Nothing is left to run.", *skipped]))
+    plan = Plan(selection, cohort, list(cells.values()), list(skipped))
+    for suite, name in plan.contexts:
+        check_context(suite, name, lab.variables)
+    if selection.baseline or selection.until_decided:
+        _require_known("context of this run", [plan.baseline], [name for _, name in plan.contexts])
+    if selection.until_decided and not plan.comparisons:
+        raise LabError(f"--until-decided needs a context to compare with {plan.baseline}. Add one with --context.")
+    return plan
+
+
+def _cells(suite: Suite, row: MatrixRow, graders: Sequence[Grader], selection: Selection) -> Iterator[Cell]:
+    limits = suite.config.limits.model_copy(update={"timeout": selection.timeout} if selection.timeout else {})
+    for name, experiment in choose_experiments(suite, row.experiments, selection).items():
+        agent = load_agent(experiment.agent)
+        usual_reps = DEFAULT_ROUNDS if selection.until_decided else row.reps or experiment.reps or DEFAULT_REPS
+        contexts = [*selection.contexts, *["mcp"] * selection.mcp] or row.contexts or experiment.contexts or ["cold"]
+        _require_known(f"context of {suite.name}", contexts, list(suite.contexts))
+        for grader in graders:
+            answer = grader.eval.answer if experiment.agent == "answer" else None
+            for context in contexts:
+                yield Cell(grader, name, experiment, agent, context, limits, selection.reps or usual_reps, answer)
+
+
+def _obstacle(cell: Cell) -> str | None:
+    """Why this pairing cannot run under its label."""
+    if cell.experiment.agent == "answer" and not cell.answer:
+        return f"{cell.eval.key} has no answer/ for the agent `answer`."
+    parts = cell.suite.contexts[cell.context].model_dump()
+    if lacking := [kind for kind, given in parts.items() if given and kind not in cell.agent.supports]:
+        return f"{cell.experiment.agent} cannot take the context {cell.context}: it has no {' or '.join(lacking)}."
+    return None
+
+
+def _with_spike(lab: Lab, selection: Selection) -> Selection:
+    """The suite's shortcut stands in for the selectors that were not given."""
+    suites = [suite for suite in map(lab.suite, selection.suites or lab.suites) if suite.config.spike]
+    if len(suites) != 1 or not (spike := suites[0].config.spike):
+        raise LabError("--spike needs exactly one suite with a [spike] in its suite.toml. Name one with --suite.")
+    evals, contexts = selection.evals or spike.evals, selection.contexts or spike.contexts
+    return dataclasses.replace(
+        selection, suites=[suites[0].name], evals=evals, contexts=contexts, reps=selection.reps or spike.reps
+    )
 
 
 def _rows(
@@ -111,7 +165,8 @@ def _rows(
             if shared := [found for found in members if found in chosen]:
                 yield suite, row, shared
         rest = [found for found in chosen if not any(found in members for _, members in rows)]
-        if rest and (selection.evals or not matrix or (not rows and (selection.suites or selection.experiments))):
+        named = selection.suites or not suite.experiments.keys().isdisjoint(selection.experiments)
+        if rest and (selection.evals or selection.filters or not matrix or (named and not rows)):
             yield suite, rows[0][0] if rows else MatrixRow(suite=suite.name), rest
 
 
@@ -119,13 +174,3 @@ def _require_known(kind: str, names: Sequence[str], known: Sequence[str]) -> Non
     for name in names:
         if name not in known:
             raise LabError(f"No {kind} is named '{name}'. {did_you_mean(name, known)}")
-
-
-def _require_price(name: str, experiment: Experiment, agent: Agent, rehearse: bool) -> None:
-    provider = agent.provider(experiment.model)
-    if provider and not (rehearse or experiment.trial_budget_tokens):  # noqa: SIM102
-        if Tariff(provider, str(experiment.model), experiment.price).cost_of(input_tokens=1) is None:
-            raise LabError(
-                f"No price is known for the model '{experiment.model}', so no budget could hold it. Check its name, "
-                f"or give the experiment '{name}' a `price` or `trial_budget_tokens` in suite.toml."
-            )

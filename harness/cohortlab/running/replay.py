@@ -1,6 +1,7 @@
 """Grading saved work again, with no agent and no spend."""
 
 import contextlib
+import tempfile
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,17 +9,21 @@ from pathlib import Path
 from cohortlab.environments.builder import Image
 from cohortlab.errors import LabError
 from cohortlab.files import Tree, unpack
-from cohortlab.grading.grade import Submission, grade
+from cohortlab.gateway.budget import Budget
+from cohortlab.gateway.providers import upstreams
+from cohortlab.grading.grade import Examiner, Grading, Submission
 from cohortlab.grading.graders import Grader, load_grader
 from cohortlab.history.records import Grade, TrialRecord
 from cohortlab.lab.evals import Eval
 from cohortlab.lab.lab import Lab
+from cohortlab.running.bench import Bench, judge_of, open_bench
+from cohortlab.running.folder import TrialFolder
 from cohortlab.sandbox.engine import Engine
 from cohortlab.transcript import Transcript
 
 
 def has_saved_work(run: Path, record: TrialRecord) -> bool:
-    return bool(record.artifacts) and (run / str(record.artifacts) / "snapshot.tar").is_file()
+    return all((run / str(record.artifacts) / name).is_file() for name in ("work.json", "snapshot.tar"))
 
 
 def load_submission(run: Path, record: TrialRecord) -> Submission:
@@ -35,7 +40,7 @@ def load_submission(run: Path, record: TrialRecord) -> Submission:
 
 @dataclass
 class Replayer:
-    engine: Engine
+    bench: Bench
     lab: Lab
     _graders: dict[Eval, Grader] = field(default_factory=dict)
 
@@ -48,13 +53,26 @@ class Replayer:
             self._graders[found] = load_grader(suite, found)
         return found, self._graders[found]
 
-    async def grade(self, run: Path, record: TrialRecord, image: Image) -> Grade:
-        """`run` is the run's folder, and `image` the suite's runtime. Raises InfraError if the engine fails."""
-        found, grader = self.grader(record)
-        suite = self.lab.suite(record.suite)
-        return await grade(self.engine, image.id, suite, found, grader, load_submission(run, record))
+    async def grade(self, run: Path, record: TrialRecord, image: Image, keep_in: Path | None = None) -> Grade:
+        """`run` is the run's folder, and `image` the suite's runtime. Raises InfraError if the engine fails.
+
+        A judged check gets the verdict that it had, if its question is the same, unless a judge's model was named.
+        """
+        bench, grader = self.bench, self.grader(record)[1]
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = TrialFolder(keep_in or Path(scratch))
+            named = judge_of(grader.suite, bench.judge_model) if bench.judge_model else None
+            judge = bench.judge(named, folder, run / str(record.artifacts))
+            examiner = Examiner(bench.engine, image.id, bench.access(grader.suite, record.rehearsal, folder), judge)
+            grade = await Grading(examiner, grader, load_submission(run, record)).grade()
+        return grade.model_copy(update={"judge_cost_usd": folder.cost_of("judge")})
 
 
 @contextlib.asynccontextmanager
-async def replayer(engine: Engine, lab: Lab) -> AsyncIterator[Replayer]:
-    yield Replayer(engine, lab)
+async def replayer(
+    engine: Engine, lab: Lab, judge_model: str | None = None, budget: float = 0
+) -> AsyncIterator[Replayer]:
+    """The budget is for a judge that is named, and for a suite whose code under test calls real models."""
+    settings = {"providers": upstreams(lab.variables), "variables": lab.variables, "judge_model": judge_model}
+    async with open_bench(engine, rehearse=False, budget=Budget(budget), **settings) as bench:
+        yield Replayer(bench, lab)

@@ -1,124 +1,119 @@
-"""A whole run: images, then trials in shuffled rounds, each stored as it ends."""
+"""A whole run: the preflight, the images, and then trials in shuffled rounds, each stored as it ends."""
 
-import asyncio
-import contextlib
 import datetime
-import random
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from cohortlab.environments.builder import Builder
 from cohortlab.errors import Reason
 from cohortlab.gateway.budget import Budget
-from cohortlab.gateway.providers import Upstream
-from cohortlab.gateway.scripted.provider import scripted_provider
-from cohortlab.gateway.scripted.script import Script
-from cohortlab.gateway.server import Gateway
-from cohortlab.history.records import Grade, RunRecord, TrialRecord
-from cohortlab.policy import POLICY
-from cohortlab.running import pool
-from cohortlab.running.plan import Cell, Plan
+from cohortlab.gateway.providers import upstreams
+from cohortlab.history.records import RunRecord, TrialRecord
+from cohortlab.lab.evals import Eval
+from cohortlab.lab.lab import Lab
+from cohortlab.notices import say
+from cohortlab.report.progress import Tally, progress
+from cohortlab.running import canary, layout, pool, preflight
+from cohortlab.running.bench import open_bench
+from cohortlab.running.identity import Setting, Trial, harness_version
+from cohortlab.running.plan import Plan
+from cohortlab.running.resume import Earlier, keep_plan
+from cohortlab.running.schedule import Schedule
 from cohortlab.running.store import RunStore
-from cohortlab.running.trial import Attempt, Bench, Trial, harness_version
 from cohortlab.sandbox.engine import Engine
 
 
-async def lay_out(engine: Engine, builder: Builder, plan: Plan) -> list[Trial]:
-    """Every cell's first rep, then every second, each round shuffled, so that a disturbance meets all arms alike."""
-    wanted = dict.fromkeys((cell.suite, packages) for cell in plan.cells for packages in ((), cell.agent.packages))
-    images = {(suite, packages): await builder.image(engine, suite, packages) for suite, packages in wanted}
-    trials = [
-        Trial(
-            cell,
-            rep,
-            plan.cohort.name,
-            plan.is_rehearsal(cell),
-            images[cell.suite, cell.agent.packages],
-            images[cell.suite, ()],
-        )
-        for cell in plan.cells
-        for rep in range(1, cell.reps + 1)
-    ]
-    random.shuffle(trials)
-    return sorted(trials, key=lambda trial: trial.rep)
+@dataclass
+class Run:
+    lab: Lab
+    plan: Plan
+    builder: Builder
+    folder: Path
+    earlier: Earlier | None = None
+    concurrency: int | None = None
+    debug: bool = False
+    _left_out: dict[Eval, str] = field(default_factory=dict)
 
-
-def open_store(folder: Path, builder: Builder, trials: Sequence[Trial]) -> RunStore:
-    """The run's folder, holding all that it takes to build its environment again."""
-    environments = {
-        (trial.image.environment.env_id, trial.image.environment.os_id): trial.image.environment for trial in trials
-    }
-    header = RunRecord(
-        started_at=datetime.datetime.now(datetime.UTC),
-        cohort=builder.cohort.name,
-        harness_version=harness_version(),
-        planned=len(trials),
-        environments=list(environments.values()),
-    )
-    store = RunStore(folder, header, all(trial.rehearsal for trial in trials))
-    for lock, files in builder.resolved.items():
-        store.keep_lock(lock.path, files)
-    for cell in dict.fromkeys(trial.cell for trial in trials):
-        store.keep_files(f"start-{cell.eval.start_hash}", cell.eval.start)
-        store.keep_files(f"context-{cell.context.hash}", cell.context.skill_files)
-    return store
-
-
-@contextlib.asynccontextmanager
-async def open_bench(
-    engine: Engine, plan: Plan, upstreams: Mapping[str, Upstream], folder: Path
-) -> AsyncIterator[Bench]:
-    async with contextlib.AsyncExitStack() as stack:
-        scripted = await stack.enter_async_context(scripted_provider()) if plan.rehearse else None
-        gateway = await stack.enter_async_context(contextlib.aclosing(Gateway()))
-
-        def upstreams_of(cell: Cell) -> Mapping[str, Upstream]:
-            available = (
-                scripted.upstreams(Script(cell.eval, list(cell.suite.skills.values()))) if scripted else upstreams
-            )
-            needed = cell.agent.provider(cell.experiment.model)
-            if cell.experiment.agent == "answer":
-                return {}
-            return {name: upstream for name, upstream in available.items() if needed in (None, name)}
-
-        yield Bench(engine, gateway, Budget(None if plan.rehearse else plan.budget), upstreams_of, folder)
-
-
-class Schedule:
-    """Launches trials until a fault that will not heal halts their experiment, or the run."""
-
-    def __init__(self, bench: Bench, store: RunStore, report: Callable[[TrialRecord], None]) -> None:
-        self._bench, self._store, self._report = bench, store, report
-        self._halted: dict[str | None, TrialRecord] = {}
-
-    async def run(self, trials: Sequence[Trial], concurrency: int) -> None:
-        waiting = dict.fromkeys(trials)
-
-        async def launch(trial: Trial) -> None:
-            del waiting[trial]
-            await self._launch(trial)
-
+    async def execute(self, engine: Engine) -> RunStore:
+        disproven = await self._prove_the_graders(engine)
+        settings = await layout.make_ready(engine, self.builder, self.plan, self.lab.variables, disproven)
+        trials = layout.in_rounds(settings)
+        store, done = self._open_store(settings, trials)
         try:
-            await pool.each(trials, launch, concurrency)
+            for trial in trials:
+                if trial.cell.eval in self._left_out and trial.artifacts not in done:
+                    store.add(trial.not_run(Reason.CANARY_FAILED, self._left_out[trial.cell.eval]), flush=False)
+            due = [trial for trial in trials if trial.cell.eval not in self._left_out and trial.artifacts not in done]
+            await self._run_trials(engine, store, due)
         finally:
-            for trial in waiting:
-                self._store.add(trial.not_run(Reason.INTERRUPTED, "the run was interrupted"))
+            store.finish()
+        return store
 
-    async def _launch(self, trial: Trial) -> None:
-        if cause := self._halted.get(None) or self._halted.get(trial.cell.name):
-            return self._keep(trial.not_run(Reason(str(cause.reason)), str(cause.detail)))
-        attempt = Attempt(self._bench, trial)
-        try:
-            record = await attempt.run()
-        except asyncio.CancelledError:
-            self._store.add(
-                attempt.record(Grade(outcome="not_run", detail="the run was interrupted"), Reason.INTERRUPTED)
-            )
-            raise
-        if record.reason and (halts := POLICY[Reason(record.reason)].halts):
-            self._halted[None if halts == "run" else trial.cell.name] = record
-        return self._keep(record)
+    async def _prove_the_graders(self, engine: Engine) -> set[Eval]:
+        """Leaves out an eval whose own answer fails. Returns those whose grader lets wrong work through."""
+        if not preflight.may_spend(self.plan, self.lab.variables):
+            return set()
+        evals = dict.fromkeys(cell.eval for cell in self.plan.cells)
+        proofs = canary.plan_proofs(self.lab, [found for found in evals if found.answer])
+        say("Proving the graders before any spend.")
+        await canary.prove(engine, self.lab, self.builder, proofs, lambda proof: None, self.concurrency)
+        for proof in proofs:
+            if proof.failing_answers:
+                self._left_out[proof.eval] = f"its own {proof.failing_answers[0]}"[:1000]
+                say(f"Left out {proof.eval.key}: {self._left_out[proof.eval]}")
+            elif proof.problems:
+                say(f"{proof.eval.key} is unproven: {proof.problems[0]}")
+        return {proof.eval for proof in proofs if proof.problems}
 
-    def _keep(self, record: TrialRecord) -> None:
-        self._store.add(record)
-        self._report(record)
+    def _open_store(self, settings: Sequence[Setting], trials: Sequence[Trial]) -> tuple[RunStore, set[str | None]]:
+        """The store, and the folders of the trials that have their grade."""
+        header = RunRecord(started_at=datetime.datetime.now(datetime.UTC), cohort=self.plan.cohort.name)
+        records: list[TrialRecord] = []
+        if self.earlier:
+            header, records = self.earlier.load()
+            self.earlier.refuse_changes(settings, header)
+        rehearsal = all(setting.rehearsal for setting in settings) and all(record.rehearsal for record in records)
+        changes = {
+            "planned": len({trial.artifacts for trial in trials} | {record.artifacts for record in records}),
+            "environments": layout.distinct([*header.environments, *(each.image.environment for each in settings)]),
+            "baseline": self.plan.baseline,
+            "budget_usd": None if rehearsal else self.plan.budget,
+            "harness_version": harness_version(),
+            "finished_at": None,
+        }
+        keep_plan(self.folder, self.plan, settings, self.earlier)
+        store = RunStore(self.folder, header.model_copy(update=changes), rehearsal, records)
+        layout.keep_inputs(store, self.builder, settings)
+        return store, {record.artifacts for record in records if not record.reason}
+
+    async def _run_trials(self, engine: Engine, store: RunStore, trials: Sequence[Trial]) -> None:
+        plan, variables = self.plan, self.lab.variables
+        budget = Budget(None if plan.rehearse else plan.budget, self.earlier.spent if self.earlier else 0)
+        concurrency = self.concurrency or pool.default_concurrency(engine, [cell.limits for cell in plan.cells])
+        providers = {} if plan.rehearse else upstreams(variables)
+        settings = {"variables": variables, "judge_model": plan.selection.judge_model, "debug": self.debug}
+        async with open_bench(engine, plan.rehearse, budget=budget, providers=providers, **settings) as bench:
+            with progress(Tally(len(trials), lambda: None if plan.rehearse else budget.spent)) as report:
+                schedule = Schedule(bench, store, report)
+                if plan.selection.until_decided:
+                    await self._run_until_decided(schedule, store, trials, concurrency)
+                else:
+                    await schedule.run(trials, concurrency)
+
+    async def _run_until_decided(
+        self, schedule: Schedule, store: RunStore, trials: Sequence[Trial], concurrency: int
+    ) -> None:
+        """Whole rounds only: stopping within one would favour the trials that end first."""
+        from cohortlab.analysis.stopping import StoppingRule
+
+        rounds = max(cell.reps for cell in self.plan.cells)
+        rule = StoppingRule(rounds, self.plan.baseline, self.plan.comparisons)
+        for number in range(1, rounds + 1):
+            await schedule.run([trial for trial in trials if trial.rep == number], concurrency)
+            if schedule.halted:
+                return
+            if (decision := rule.after_round(number, records := store.records())).settled:
+                break
+        store.header = store.header.model_copy(update={"planned": len(records)})
+        say(decision.sentence)

@@ -9,12 +9,18 @@ class Selection:
     cohort: str | None = None
     suites: Sequence[str] = ()
     evals: Sequence[str] = ()
+    filters: Sequence[str] = ()  # each `key=value`, on frontmatter
     experiments: Sequence[str] = ()
     agents: Sequence[str] = ()
     models: Sequence[str] = ()
     contexts: Sequence[str] = ()
+    mcp: bool = False
+    spike: bool = False
     command: str | None = None
     reps: int | None = None
     timeout: float | None = None
     budget: float | None = None
+    judge_model: str | None = None
+    baseline: str | None = None
     rehearse: bool = False
+    until_decided: bool = False

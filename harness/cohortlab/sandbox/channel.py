@@ -130,6 +130,10 @@ class Channel:
         if self._lost is not None:
             raise InfraError(Reason.CONTAINER_LOST, self._lost)
 
+    async def lost(self) -> None:
+        """Wait until the container is gone."""
+        await asyncio.wait([self._reading])
+
     def close(self) -> None:
         """The relay exits when its stdin closes, and the engine then removes the container."""
         self._reading.cancel()

@@ -19,6 +19,7 @@ HOME = "/home/agent"
 AGENT_UID = 1000
 RELAY = ["/usr/bin/python3", "-I", "-S", "/opt/cohortlab/relay.py"]
 MAX_OUTPUT_BYTES = 8 * 2**20
+MIN_FREE_BYTES = 16 * 2**20
 
 Sink = Callable[[bytes], object]
 Acceptor = Callable[[socket.socket], Awaitable[object]]
@@ -125,7 +126,16 @@ class Container:
 
     async def stop_processes(self) -> int:
         """Kill every process of the container's user. Returns how many the memory limit has killed so far."""
-        return int((await self.channel.open(do="stop").wait()).get("oom_kills", 0))
+        report = await self.channel.open(do="stop").wait()
+        if (
+            report.get("free_bytes", MIN_FREE_BYTES) < MIN_FREE_BYTES
+        ):  # writes may have failed, through no fault of theirs
+            raise InfraError(Reason.DISK_FULL, "the engine's disk is full")
+        return int(report.get("oom_kills", 0))
+
+    def reveal(self, folder: str) -> None:
+        """Open a folder of the image that is closed to the container's user."""
+        self.channel.open(do="reveal", path=folder)
 
     def listen(self, port: int, acceptor: Acceptor) -> None:
         """Hand `acceptor` a socket for each connection that the container makes to this port of its loopback."""

@@ -17,10 +17,11 @@ from docker.errors import DockerException, ImageNotFound
 from docker.utils import kwargs_from_env, parse_host
 from filelock import FileLock, Timeout
 
-from cohortlab.errors import CohortlabError
+from cohortlab.errors import CohortlabError, InfraError, Reason
 from cohortlab.files import digest, user_cache
 from cohortlab.sandbox import provision
 
+RESTART_S = 60
 LABEL = "cohortlab.owner"
 ENGINE_ERRORS = (DockerException, OSError)  # the HTTP client's errors are OSErrors
 
@@ -54,6 +55,16 @@ class Engine:
             return str(self.api.inspect_image(tag)["Id"])  # type: ignore[no-untyped-call]
         except ImageNotFound:
             return None
+
+    async def wait_until_up(self) -> None:
+        """An engine that is restarting gets a minute."""
+        deadline = time.monotonic() + RESTART_S
+        while time.monotonic() < deadline:
+            with contextlib.suppress(*ENGINE_ERRORS):
+                await asyncio.to_thread(self.api.ping)
+                return
+            await asyncio.sleep(0.5)
+        raise InfraError(Reason.ENGINE_DOWN, "the Docker engine stopped answering")
 
     def remove_containers(self, owner: str) -> None:
         """Remove an owner's containers, and wait for those that the engine is already removing."""

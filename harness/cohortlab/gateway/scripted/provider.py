@@ -7,12 +7,12 @@ from collections.abc import AsyncIterator
 
 from aiohttp import web
 
+from cohortlab.gateway.forwarding import MAX_REQUEST_BYTES
 from cohortlab.gateway.ledger import BYTES_PER_TOKEN
 from cohortlab.gateway.providers import PROVIDERS, Upstream
 from cohortlab.gateway.scripted.script import Script
-from cohortlab.gateway.server import MAX_REQUEST_BYTES
-from cohortlab.gateway.wires import COUNTING, wire_for
-from cohortlab.gateway.wires.base import Turn
+from cohortlab.gateway.wires import counts_tokens, respond, wire_for
+from cohortlab.gateway.wires.base import Conversation, Turn
 
 
 class ScriptedProvider:
@@ -31,24 +31,20 @@ class ScriptedProvider:
 
     async def handle(self, request: web.Request) -> web.Response:
         script, path = self._scripts.get(request.match_info["script"]), f"/{request.match_info['path']}"
-        if not script or not (wire := wire_for(path)):
+        if not script or not (wire := wire_for(path)) or wire.flavor == "embeddings":
             raise web.HTTPNotFound
         body = await request.read()
         tokens = len(body) // BYTES_PER_TOKEN
-        if path.endswith(COUNTING):
-            return web.json_response({"input_tokens": tokens})
         fields = json.loads(body)
         try:
-            conversation = wire.read(fields)
+            conversation = Conversation() if counts_tokens(path) else wire.read(fields)
         except (AttributeError, LookupError, TypeError):
             raise web.HTTPBadRequest from None
         content = script.next_turn(conversation)
         turn = Turn(
             secrets.token_hex(8), wire.model(path, fields), content, tokens, len(str(content)) // BYTES_PER_TOKEN
         )
-        if wire.streams(path, fields):
-            return web.Response(body=b"".join(wire.events(turn)), content_type="text/event-stream")
-        return web.json_response(wire.body(turn))
+        return respond(wire, path, fields, turn)
 
 
 @contextlib.asynccontextmanager

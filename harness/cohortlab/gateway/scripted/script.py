@@ -1,27 +1,31 @@
-"""What the scripted model does. It knows the eval and the suite's skills, and never the arm.
+"""What the scripted model does. It knows the eval and what any context may hold, and never the arm.
 
 It loads whatever the request offers, and gives the right answer only once that content has come back to it. So a
 working lab shows a lift from 0 to 100 points, and a context that does not arrive, or arrives empty, shows none.
 """
 
 import base64
+import re
 import shlex
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 
+from cohortlab.agents.api.blocks import render
+from cohortlab.files import File
 from cohortlab.gateway.scripted.dialects import Dialect, dialect_of
 from cohortlab.gateway.wires.base import Conversation, Exchange, ToolCall
-from cohortlab.lab.contexts import Skill
+from cohortlab.lab.contexts import Context, is_quoted
 from cohortlab.lab.evals import Answer, Eval
 
 NOTICE = "This is a rehearsal by a scripted model."
-Steps = Generator[ToolCall, Exchange, str]
+MIN_DOCS_LENGTH = 200
+MAX_ARGUMENT = 60_000
 
 
 @dataclass(frozen=True)
 class Script:
     eval: Eval
-    skills: Sequence[Skill]
+    contexts: Sequence[Context]  # all those of the run
 
     def next_turn(self, conversation: Conversation) -> str | ToolCall:
         """The script keeps no state: it is replayed against the exchanges that the request holds."""
@@ -34,32 +38,49 @@ class Script:
             return str(end.value)
         return call
 
-    def _steps(self, conversation: Conversation) -> Steps:
-        dialect = dialect_of(conversation)
-        listings = conversation.listings(self.eval.prompt)
-        informed = False
-        for name in dict.fromkeys(skill.name for skill in self.skills if skill.is_listed_in(listings)):
-            if dialect:
-                came_back = (yield dialect.load_skill(name)).result
-                informed |= any(skill.is_quoted_in(came_back) for skill in self.skills if skill.name == name)
+    def _steps(self, conversation: Conversation) -> Generator[ToolCall, Exchange, str]:
+        dialect = dialect_of(conversation, conversation.listings(self.eval.prompt))
+        informed = yield from self._study(dialect)
         answers = self.eval.right_answers if informed else self.eval.wrong_answers
         answer = answers[0] if answers else Answer("nothing", {})
-        if dialect:
-            yield from self._write(dialect, answer)
-        return f"{answer.reply}\n\n{NOTICE}".strip()
-
-    def _write(self, dialect: Dialect, answer: Answer) -> Generator[ToolCall, Exchange, None]:
+        blocks = []
         for path, file in answer.files.items():
             # File tools take text alone, and some refuse to replace a file that has not been read.
-            if file.data.isascii() and file.data and not (file.link or file.executable or path in self.eval.start):
-                yield dialect.write_file(path, file.data.decode())
-                continue
-            target, encoded = shlex.quote(path), base64.b64encode(file.data).decode()
-            folder = f'mkdir -p "$(dirname {target})"'
-            if file.link:
-                yield dialect.shell(f"{folder} && ln -sf {shlex.quote(file.data.decode())} {target}")
-                continue
-            for start in range(0, max(len(encoded), 1), 60_000):  # an argument holds 128 KB at most
-                part = f"echo '{encoded[start : start + 60_000]}' | base64 -d {'>>' if start else '>'} {target}"
-                yield dialect.shell(f"{folder} && {part} && chmod {'+' if file.executable else '-'}x {target}")
-        yield dialect.shell(answer.script or "ls")
+            plain = file.data.isascii() and file.data and not (file.link or file.executable or path in self.eval.start)
+            if dialect.can_write and (plain or not dialect.can_run):
+                yield dialect.write_file(path, file.data.decode(errors="replace"))
+            elif dialect.can_run:
+                for command in _commands_to_write(path, file):
+                    yield dialect.shell(command)
+            else:
+                blocks.append(render(path, file.data.decode(errors="replace")))
+        if dialect.can_run:
+            yield dialect.shell(answer.script or "ls")
+        return "\n\n".join(filter(None, [*blocks, answer.reply.strip(), NOTICE]))
+
+    def _study(self, dialect: Dialect) -> Generator[ToolCall, Exchange, bool]:
+        """Whether any context's content came back."""
+        informed = any(is_quoted(context.instructions or "", dialect.listings) for context in self.contexts)
+        skills = [skill for context in self.contexts for skill in context.all_skills]
+        listed = [skill.name for skill in skills if skill.is_listed_in(dialect.listings)]
+        for name in dict.fromkeys(listed):
+            came_back = (yield dialect.load_skill(name)).result
+            informed |= any(is_quoted(skill.body, came_back) for skill in skills if skill.name == name)
+        servers = [server for context in self.contexts for server in context.servers]
+        for server, tool in dict.fromkeys((each.name, name) for each in servers for name in each.config.docs):
+            if (found := (yield from dialect.look_up(server, tool, self.eval.prompt[:500]))) and not found.failed:
+                informed |= len(found.result) >= MIN_DOCS_LENGTH and not re.match(
+                    r"\W*(MCP )?error", found.result, re.I
+                )
+        return informed
+
+
+def _commands_to_write(path: str, file: File) -> Iterator[str]:
+    target, encoded = shlex.quote(f"./{path}"), base64.b64encode(file.data).decode()
+    folder = f"mkdir -p {shlex.quote('./' + path.rpartition('/')[0])}"
+    if file.link:
+        yield f"{folder} && ln -sf -- {shlex.quote(file.data.decode())} {target}"
+        return
+    for start in range(0, max(len(encoded), 1), MAX_ARGUMENT):
+        part = f"echo '{encoded[start : start + MAX_ARGUMENT]}' | base64 -d {'>>' if start else '>'} {target}"
+        yield f"{folder} && {part} && chmod {'+' if file.executable else '-'}x {target}"

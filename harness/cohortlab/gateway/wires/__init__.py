@@ -1,15 +1,33 @@
 """The providers' protocols, one to a file."""
 
+import json
 import re
 
-from cohortlab.gateway.wires.base import Wire
+from aiohttp import web
+
+from cohortlab.gateway.wires.base import Json, Turn, Wire
 from cohortlab.gateway.wires.chat import Chat
+from cohortlab.gateway.wires.embeddings import Embeddings
+from cohortlab.gateway.wires.gemini import Gemini
 from cohortlab.gateway.wires.messages import Messages
 from cohortlab.gateway.wires.responses import Responses
 
-WIRES: tuple[Wire, ...] = (Messages(), Chat(), Responses())
-COUNTING = "/count_tokens"  # a free sibling of an endpoint
+WIRES: tuple[Wire, ...] = (Messages(), Chat(), Responses(), Gemini(), Embeddings())
 
 
 def wire_for(path: str) -> Wire | None:
-    return next((wire for wire in WIRES if re.fullmatch(wire.path, path.removesuffix(COUNTING))), None)
+    return next((wire for wire in WIRES if re.fullmatch(wire.path, path)), None)
+
+
+def counts_tokens(path: str) -> bool:
+    """Such a call is free, and is not a turn."""
+    return path.endswith(("/count_tokens", ":countTokens"))
+
+
+def respond(wire: Wire, path: str, request: Json, turn: Turn) -> web.Response:
+    """A made-up turn, in the form that the request asked for."""
+    if counts_tokens(path):
+        return web.json_response({"input_tokens": turn.input_tokens, "totalTokens": turn.input_tokens})
+    if wire.streams(path, request):
+        return web.Response(body=b"".join(wire.events(turn)), content_type="text/event-stream")
+    return web.Response(text=json.dumps(wire.body(turn)), content_type="application/json")

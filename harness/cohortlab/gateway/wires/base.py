@@ -26,6 +26,10 @@ class Conversation:
     tools: dict[str, Json] = field(default_factory=dict)  # each has a `description` and `parameters`
     exchanges: dict[str, Exchange] = field(default_factory=dict)
     begun: bool = False
+    heard: str = ""  # all text that is not the model's own, in order
+
+    def __post_init__(self) -> None:
+        self.heard = self.opening
 
     def listings(self, prompt: str) -> str:
         """What the agent itself tells the model that it has: its instructions and tools, without the prompt."""
@@ -34,12 +38,14 @@ class Conversation:
 
     def hear(self, text: str) -> None:
         """Add text that is not the model's own. Some agents follow a tool's result with its real content."""
+        self.heard += f"{text}\n"
         if not self.begun:
             self.opening += f"{text}\n"
         elif self.exchanges:
             next(reversed(self.exchanges.values())).result += f"\n{text}"
 
     def answer(self, call_id: object, result: object, failed: bool = False) -> None:
+        self.heard += f"{text_of(result)}\n"
         if exchange := self.exchanges.get(str(call_id)):
             exchange.result += text_of(result)
             exchange.failed = failed
@@ -49,6 +55,8 @@ class Conversation:
 class ToolCall:
     name: str
     arguments: Json
+    namespace: str | None = None
+    raw: str | None = None  # the input of a tool that takes free text
 
 
 @dataclass(frozen=True)
@@ -84,6 +92,12 @@ class Wire(ABC):
 
     def streams(self, path: str, request: Json) -> bool:
         return bool(request.get("stream"))
+
+    def uses_the_web(self, request: Json) -> bool:
+        """Whether the provider is asked to search or fetch, or to call a remote MCP server, for the model."""
+        kinds = (str(tool.get("type")) for tool in request.get("tools") or ())
+        remote = request.get("mcp_servers") or "web_search_options" in request
+        return bool(remote) or any(kind.startswith(("web_", "mcp")) for kind in kinds)
 
     @abstractmethod
     def output_limit(self, request: Json) -> int | None:

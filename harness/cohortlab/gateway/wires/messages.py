@@ -8,7 +8,7 @@ from cohortlab.gateway.wires.base import Conversation, Exchange, Json, Reading, 
 
 class Messages(Wire):
     provider = "anthropic"
-    path = "/v1/messages"
+    path = "/v1/messages(/count_tokens)?"
 
     def output_limit(self, request: Json) -> int | None:
         return request.get("max_tokens")

@@ -17,15 +17,18 @@ class Responses(Wire):
 
     def read(self, request: Json) -> Conversation:
         conversation = Conversation(text_of(request.get("instructions")) + "\n")
-        conversation.tools = {tool.get("name", tool["type"]): tool for tool in request.get("tools") or ()}
+        conversation.tools = _by_name(request.get("tools") or [])
         given = request.get("input") or []
-        for item in [{"role": "user", "content": given}] if isinstance(given, str) else given:
+        items: list[Json] = [{"role": "user", "content": given}] if isinstance(given, str) else given
+        for item in items:
             kind = item.get("type", "message")
-            if kind.endswith("_call"):
+            if kind == "additional_tools":
+                conversation.tools |= _by_name(item["tools"])
+            elif kind.endswith("_call"):
                 conversation.begun = True
-                conversation.exchanges[str(item.get("call_id"))] = Exchange(item.get("name", kind))
+                conversation.exchanges[str(item.get("call_id"))] = Exchange(str(item.get("name", kind)))
             elif kind.endswith("_output"):
-                conversation.answer(item.get("call_id"), item.get("output"))
+                conversation.answer(item.get("call_id"), item.get("output") or json.dumps(item.get("tools", "")))
             elif item.get("role") == "assistant":
                 conversation.begun = True
             elif kind == "message":
@@ -41,8 +44,7 @@ class Responses(Wire):
     def body(self, turn: Turn) -> Json:
         item: Json
         if isinstance(call := turn.content, ToolCall):
-            item = {"type": "function_call", "call_id": f"call_{turn.id}", "name": call.name}
-            item["arguments"] = json.dumps(call.arguments)
+            item = {"call_id": f"call_{turn.id}", **_call_item(call)}
         else:
             part: Json = {"type": "output_text", "text": turn.content, "annotations": []}
             item = {"type": "message", "role": "assistant", "content": [part]}
@@ -80,3 +82,21 @@ class Responses(Wire):
             yield numbered("output_item.added", output_index=0, item=item)
         yield numbered("output_item.done", output_index=0, item=item)
         yield numbered("completed", response=body)
+
+
+def _by_name(tools: list[Json]) -> dict[str, Json]:
+    """A namespace's tools are listed beside it."""
+    found = {}
+    for tool in tools:
+        found[str(tool.get("name", tool["type"]))] = tool
+        found |= _by_name(tool.get("tools") or [])
+    return found
+
+
+def _call_item(call: ToolCall) -> Json:
+    if call.name == "tool_search":
+        return {"type": "tool_search_call", "execution": "client", "arguments": call.arguments}
+    if call.raw is not None:
+        return {"type": "custom_tool_call", "name": call.name, "input": call.raw}
+    namespace = {"namespace": call.namespace} if call.namespace else {}
+    return {"type": "function_call", "name": call.name, "arguments": json.dumps(call.arguments), **namespace}

@@ -1,0 +1,73 @@
+"""Files as labelled code blocks, for a model that has no tool to write them with."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from cohortlab.files import File, Tree
+
+INSTRUCTIONS = """You are a software engineer. You cannot run commands or write files.
+Your answer is saved and run for you.
+Give each file that you create or change in full, as a fenced code block whose opening line has its path:
+
+```python file="src/example.py"
+print("hello")
+```
+
+A block without a path is not saved."""
+MAX_SHOWN_BYTES = 50_000
+OPENING = re.compile(r"( *)(`{3,}|~{3,})([^`]*)")
+PATH = r"[\w.@()\[\]+/-]*(?:\.\w+|/[\w.-]+|Dockerfile|Makefile)"
+LABELS = (
+    re.compile(r"""\b(?:file|filename|path|title)=(?:"([^"]+)"|'([^']+)'|(\S+))"""),
+    re.compile(rf"^(?:[\w+-]+[: ] *)?({PATH})$"),
+)
+# Models often put the path on the line above the block, or in a comment on its first line.
+HEADING = re.compile(rf"[#*`\s]*(?:\d+\. *)?(?:file(?:name)?: *)?[*`\s]*({PATH})[*`:\s]*", re.IGNORECASE)
+COMMENT = re.compile(rf"\s*(?:#|//|--) +(?:file(?:name)?: *)?({PATH})\s*", re.IGNORECASE)
+
+
+def render(path: str, text: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`{3,}", text))])
+    return f'{fence}text file="{path}"\n{text.removesuffix(chr(10))}\n{fence}'
+
+
+def describe(start: Tree) -> str:
+    """The starting files, to follow the prompt."""
+    parts = [
+        f"{path} is not shown."
+        if file.link or b"\0" in file.data or len(file.data) > MAX_SHOWN_BYTES
+        else render(path, file.data.decode(errors="replace"))
+        for path, file in start.items()
+    ]
+    return "\n\n".join(["", "The project holds these files.", *parts]) if parts else ""
+
+
+def files_in(reply: str) -> dict[str, File]:
+    files = {}
+    for before, info, lines in _blocks(reply):
+        labels = [pattern.search(info) for pattern in LABELS]
+        labels += [HEADING.fullmatch(before[:300]), COMMENT.fullmatch(lines[0][:300]) if lines else None]
+        if label := next(filter(None, labels), None):
+            path = posixpath.normpath(next(filter(None, label.groups())).removeprefix("/workspace/"))
+            if not path.startswith(("/", "../")) and path not in (".", "..") and "\0" not in path:
+                text = "".join(f"{line}\n" for line in lines)
+                files[path] = File(text.encode(errors="replace"), executable=text.startswith("#!"))
+    return files
+
+
+def _blocks(reply: str) -> Iterator[tuple[str, str, list[str]]]:
+    """For each block: the last text before it, its opening line's label, and its lines."""
+    lines, before = iter(reply.replace("\r\n", "\n").split("\n")), ""
+    for line in lines:
+        if not (opening := OPENING.fullmatch(line)):
+            before = line.strip() or before
+            continue
+        indent, fence, info = opening.groups()
+        body = []
+        for inner in lines:
+            if inner.strip().startswith(fence) and not inner.strip().strip(fence[0]):
+                break
+            body.append(inner.removeprefix(indent))
+        yield before, info.strip()[:300], body
+        before = ""

@@ -1,0 +1,50 @@
+"""Google's Gemini CLI."""
+
+import json
+from collections.abc import Mapping, Sequence
+
+from cohortlab.agents.base import MCP_STARTUP_S, PROGRAMS, CliAgent, Job
+from cohortlab.files import File
+from cohortlab.gateway.grant import variables_for
+from cohortlab.gateway.wires.base import Json
+from cohortlab.lab.models import Experiment
+from cohortlab.sandbox.container import HOME
+
+MEANINGS = {"run_shell_command": ("command", "command"), "activate_skill": ("skill", "name")}
+
+
+class Gemini(CliAgent):
+    packages = ("@google/gemini-cli",)
+    default_model = "gemini-3.1-pro-preview"
+    skill_folders = (".gemini/skills",)
+    instructions_file = ".gemini/GEMINI.md"
+    tool_prefix = "mcp_{}_"
+
+    def provider(self, experiment: Experiment) -> str:
+        return "google"
+
+    def argv(self, job: Job) -> Sequence[str]:
+        return [f"{PROGRAMS}/gemini", "--output-format", "stream-json", "--yolo", "--model", job.model]
+
+    def variables(self, job: Job) -> Mapping[str, str]:
+        return {**variables_for(job.grant.token, ["google"]), "GEMINI_CLI_TRUST_WORKSPACE": "true"}
+
+    def files(self, job: Job) -> dict[str, File]:
+        settings = {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "privacy": {"usageStatisticsEnabled": False},
+            "telemetry": {"enabled": False},
+            "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+            "mcpServers": {name: {**server, "timeout": MCP_STARTUP_S * 1000} for name, server in job.servers.items()},
+        }
+        return super().files(job) | {f"{HOME}/.gemini/settings.json": File(json.dumps(settings).encode())}
+
+    def note(self, event: Json, job: Job) -> None:
+        if event["type"] == "message" and event["role"] == "assistant":
+            job.transcript.say(event["content"], continues=bool(event.get("delta")))
+        elif event["type"] == "tool_use":
+            name, arguments = event["tool_name"], event["parameters"]
+            meaning = {MEANINGS[name][0]: arguments.get(MEANINGS[name][1])} if name in MEANINGS else {}
+            job.transcript.call(event["tool_id"], name, arguments, mcp=self.mcp_tool(job, name), **meaning)
+        elif event["type"] == "tool_result":
+            job.transcript.result(event["tool_id"], event.get("output") or "", event["status"] != "success")

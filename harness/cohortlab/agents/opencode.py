@@ -1,0 +1,62 @@
+"""OpenCode, on either provider's protocol."""
+
+import json
+from collections.abc import Mapping, Sequence
+
+from cohortlab.agents.base import MCP_STARTUP_S, PROGRAMS, CliAgent, Job
+from cohortlab.gateway.grant import URL
+from cohortlab.gateway.providers import provider_of
+from cohortlab.gateway.wires.base import Json
+from cohortlab.lab.models import Experiment
+
+SWITCHES = ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS", "SHARE")
+MEANINGS = {"bash": ("command", "command"), "skill": ("skill", "name"), "webfetch": ("url", "url")}
+
+
+class OpenCode(CliAgent):
+    packages = ("opencode-ai",)
+    default_model = "claude-sonnet-5"
+    supports = CliAgent.supports | {"effort"}
+    skill_folders = (".config/opencode/skills",)
+    instructions_file = ".config/opencode/AGENTS.md"
+    tool_prefix = "{}_"
+
+    def provider(self, experiment: Experiment) -> str:
+        return experiment.provider or provider_of(str(experiment.model))
+
+    def argv(self, job: Job) -> Sequence[str]:
+        # With a title of its own, it makes no call to a second model for one.
+        argv = [f"{PROGRAMS}/opencode", "run", "--format", "json", "--title", "trial"]
+        argv += ["--model", f"{self.provider(job.experiment)}/{job.model}"]
+        return [*argv, "--variant", job.experiment.effort] if job.experiment.effort else argv
+
+    def variables(self, job: Job) -> Mapping[str, str]:
+        provider = self.provider(job.experiment)
+        gateway = {"options": {"baseURL": f"{URL}/v1", "apiKey": job.grant.token}, "models": {job.model: {}}}
+        config = {
+            "autoupdate": False,
+            "share": "disabled",
+            "permission": "allow",
+            "small_model": f"{provider}/{job.model}",
+            "provider": {provider: gateway},
+            "mcp": {name: {**_server(server), "timeout": MCP_STARTUP_S * 1000} for name, server in job.servers.items()},
+        }
+        return {"OPENCODE_CONFIG_CONTENT": json.dumps(config), **{f"OPENCODE_DISABLE_{name}": "1" for name in SWITCHES}}
+
+    def note(self, event: Json, job: Job) -> None:
+        part = event["part"]
+        if event["type"] == "text":
+            job.transcript.say(part["text"])
+        elif event["type"] == "tool_use":
+            name, state = part["tool"], part["state"]
+            meaning = {MEANINGS[name][0]: state["input"].get(MEANINGS[name][1])} if name in MEANINGS else {}
+            job.transcript.call(part["callID"], name, state["input"], mcp=self.mcp_tool(job, name), **meaning)
+            job.transcript.result(
+                part["callID"], state.get("output") or state.get("error", ""), state["status"] == "error"
+            )
+
+
+def _server(server: Json) -> Json:
+    if "url" in server:
+        return {"type": "remote", "url": server["url"], "oauth": False}
+    return {"type": "local", "command": [server["command"]]}

@@ -1,0 +1,83 @@
+"""Everything that one container can reach, and the variables that lead there."""
+
+import contextlib
+import functools
+import secrets
+import socket
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass, field
+
+from cohortlab.errors import InfraError, Reason
+from cohortlab.gateway.egress import EgressLog, Proxy
+from cohortlab.gateway.grant import PORT, Grant, variables_for
+from cohortlab.gateway.passage import Passage
+from cohortlab.gateway.server import Acceptor, Gateway, serving
+from cohortlab.gateway.stand_in import StandIn
+from cohortlab.sandbox.container import Container
+
+PROXY_PORT = PORT + 1
+LOOPBACK = "localhost,127.0.0.1,::1,0.0.0.0"
+
+
+@dataclass(eq=False)
+class Access:
+    gateway: Gateway
+    grant: Grant | None = None  # the agent's; grading has none
+    app_grant: Grant | None = None  # for code under test, where the suite lets it call real models
+    passages: Sequence[Passage] = ()
+    egress: EgressLog = field(default_factory=EgressLog)
+    stand_in: StandIn = field(default_factory=StandIn)
+    app_token: str = field(default_factory=lambda: f"app-{secrets.token_hex(16)}")
+    acceptors: dict[int, Acceptor] = field(default_factory=dict)
+    _outages: dict[str, str | None] = field(default_factory=dict)
+
+    @contextlib.asynccontextmanager
+    async def opened(self) -> AsyncIterator["Access"]:
+        """Open this before the container, so that requests under way are settled after its end."""
+        async with contextlib.AsyncExitStack() as stack:
+            holders = {self.app_token: self.app_grant or self.stand_in}
+            if self.grant:
+                holders[self.grant.token] = self.grant
+            self.acceptors[PORT] = await stack.enter_async_context(self.gateway.serve(holders, self.egress))
+            for passage in self.passages:
+                report = functools.partial(self._report, passage.name)
+                handler = functools.partial(passage.forward, self.gateway.session, report)
+                self.acceptors[self.port_of(passage.name)] = await stack.enter_async_context(serving(handler))
+            yield self
+
+    def connect(self, container: Container) -> None:
+        for port, acceptor in self.acceptors.items():
+            container.listen(port, acceptor)
+        if self.grant:
+            proxy = Proxy(self.grant.experiment.allow_hosts, self.egress)
+
+            async def accept(connection: socket.socket) -> None:
+                container.background(proxy.serve(connection))
+
+            container.listen(PROXY_PORT, accept)
+
+    def port_of(self, passage: str) -> int:
+        return PROXY_PORT + 1 + [each.name for each in self.passages].index(passage)
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """For code under test. An agent's own token goes into its own settings."""
+        variables = variables_for(self.app_token, ("anthropic", "openai"))
+        if self.grant:
+            proxy = f"http://127.0.0.1:{PROXY_PORT}"
+            proxies = {"HTTP_PROXY": proxy, "HTTPS_PROXY": proxy, "NO_PROXY": LOOPBACK}
+            variables |= proxies | {name.lower(): value for name, value in proxies.items()}
+        return variables
+
+    def _report(self, name: str, outage: str | None) -> None:
+        self._outages[name] = outage
+        self.egress.add(name, allowed=True)
+
+    def raise_for_faults(self) -> None:
+        """Raise if something that the work relied on failed it, and did not recover."""
+        for grant in (self.grant, self.app_grant):
+            if grant and grant.fault and (grant is self.grant or grant.fault.reason != Reason.PROVIDER_REJECTED):
+                raise grant.fault
+        for name, outage in self._outages.items():
+            if outage:
+                raise InfraError(Reason.UPSTREAM_DOWN, f"'{name}' {outage}")

@@ -1,0 +1,87 @@
+"""A way to one address that the lab declares, such as a hosted MCP server, with its credentials added outside."""
+
+import asyncio
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+import aiohttp
+from aiohttp import web
+
+from cohortlab.errors import LabError
+from cohortlab.gateway.forwarding import MAX_REQUEST_BYTES, WITHHELD, refusal
+from cohortlab.gateway.providers import proxy_for
+from cohortlab.gateway.secrets import Secrets
+
+NOT_RETURNED = frozenset(
+    {"connection", "keep-alive", "transfer-encoding", "content-length", "content-encoding", "set-cookie"}
+)
+
+
+@dataclass(frozen=True)
+class Passage:
+    name: str
+    url: str
+    headers: Mapping[str, str] = field(repr=False)
+    secrets: Secrets
+    exact: bool = True  # every request goes to the URL itself; otherwise its path is added
+
+    @classmethod
+    def declared(
+        cls, name: str, url: str, headers: Mapping[str, str], variables: Mapping[str, str], exact: bool = True
+    ) -> "Passage":
+        """With each ${NAME} in the headers filled in."""
+        used = []
+
+        def fill(match: re.Match[str]) -> str:
+            if match[1] not in variables:
+                raise LabError(f"'{name}' needs {match[1]} for its headers. Set it in the shell or in .env.")
+            used.append(variables[match[1]].strip())
+            return used[-1]
+
+        filled = {header: re.sub(r"\$\{(\w+)\}", fill, value) for header, value in headers.items()}
+        return cls(name, url, filled, Secrets(used), exact)
+
+    async def forward(
+        self, session: aiohttp.ClientSession, report: Callable[[str | None], None], request: web.BaseRequest
+    ) -> web.StreamResponse:
+        """`report` hears of each POST's fault, or None where there was none."""
+        if self.exact and request.path != "/mcp":
+            return refusal(404, "There is nothing at this path.")
+        if {".", ".."} & set(request.path.split("/")):
+            return refusal(400, "A path may not climb.")
+        own = {header.lower() for header in self.headers}
+        headers = [
+            (name, value) for name, value in request.headers.items() if name.lower() not in WITHHELD | own | {"origin"}
+        ]
+        body = await request.clone(client_max_size=MAX_REQUEST_BYTES).read()
+        response = web.StreamResponse()
+        try:
+            async with session.request(
+                request.method,
+                self.url if self.exact else self.url.rstrip("/") + request.raw_path,
+                data=body or None,
+                headers=[*headers, *self.headers.items()],
+                proxy=proxy_for(self.url),
+                allow_redirects=False,
+            ) as answer:
+                if request.method == "POST":
+                    report(f"answered {answer.status}" if answer.status in (429, 502, 503, 504) else None)
+                response.set_status(answer.status)
+                for name, value in answer.headers.items():
+                    if name.lower() not in NOT_RETURNED:
+                        response.headers.add(
+                            name, self.secrets.redact(value.encode(errors="replace"), all_lengths=True).decode()
+                        )
+                await response.prepare(request)
+                held = b""
+                async for chunk in answer.content.iter_any():
+                    ready, held = self.secrets.split(held + chunk)
+                    await response.write(ready)
+                await response.write(held)
+        except (aiohttp.ClientError, TimeoutError, ConnectionError) as error:
+            if response.prepared:
+                raise asyncio.CancelledError from None  # this drops the connection, as the upstream did
+            report(f"could not be reached ({type(error).__name__})")
+            return refusal(502, f"'{self.name}' could not be reached.")
+        return response

@@ -1,0 +1,140 @@
+"""A deterministic stand-in for a provider, for the model calls of code under test.
+
+It understands nothing, but its answers follow from their requests, so a grader can tell what the code sent.
+"""
+
+import base64
+import functools
+import json
+import math
+import operator
+import re
+import struct
+import zlib
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from aiohttp import web
+
+from cohortlab.files import digest
+from cohortlab.gateway.wires import respond
+from cohortlab.gateway.wires.base import Conversation, Json, ToolCall, Turn, Wire
+from cohortlab.gateway.wires.embeddings import Embeddings
+
+MAX_KEPT_BYTES = 32 * 2**20
+MAX_NUMBERS = 4_000_000  # in one embeddings response
+
+
+@dataclass(frozen=True)
+class ModelCall:
+    path: str
+    request: Json
+    text: str  # all that the model was told, tool results included
+    answer: str | ToolCall | None  # None for embeddings
+
+
+class StandIn:
+    def __init__(self) -> None:
+        self.calls: deque[ModelCall] = deque()
+        self.reply: Callable[[ModelCall], str | ToolCall | None] = lambda call: None  # None keeps the usual answer
+        self._sizes: deque[int] = deque()
+        self._kept = 0
+
+    def handle(self, wire: Wire, path: str, request: Json, size: int) -> web.Response:
+        if isinstance(wire, Embeddings):
+            texts = [str(text) for text in given] if isinstance(given := request["input"], list) else [str(given)]
+            self._keep(ModelCall(path, request, "\n".join(texts), None), size)
+            return web.json_response(_embeddings(request, texts))
+        conversation = wire.read(request)
+        call = ModelCall(path, request, conversation.heard.strip(), _usual_answer(conversation, request))
+        answer = self.reply(call) or call.answer or ""
+        self._keep(ModelCall(path, request, call.text, answer), size)
+        turn = Turn(digest(request), wire.model(path, request), answer, size // 4, len(str(answer)) // 4)
+        return respond(wire, path, request, turn)
+
+    def _keep(self, call: ModelCall, size: int) -> None:
+        self.calls.append(call)
+        self._sizes.append(size)
+        self._kept += size
+        while self._kept > MAX_KEPT_BYTES:
+            self.calls.popleft()
+            self._kept -= self._sizes.popleft()
+
+
+def _usual_answer(conversation: Conversation, request: Json) -> str | ToolCall:
+    """The tool whose name and description best fit the text, once; then JSON if asked for, or else an echo."""
+    text = " ".join(conversation.heard.split())
+    if (
+        conversation.tools
+        and not conversation.exchanges
+        and request.get("tool_choice") not in ("none", {"type": "none"})
+    ):
+        asked = set(_words(text))
+        name = max(
+            conversation.tools,
+            key=lambda name: len(asked & set(_words(f"{name} {conversation.tools[name].get('description')}"))),
+        )
+        return ToolCall(name, example(conversation.tools[name].get("parameters") or {"type": "object"}, text))
+    echo = f"Stand-in answer {digest(text)[:8]}: {text}"
+    form: Json = (
+        request.get("response_format")
+        or (request.get("text") or request.get("output_config") or {}).get("format")
+        or {}
+    )
+    if schema := form.get("json_schema", form).get("schema"):
+        return json.dumps(example(schema, echo))
+    return json.dumps({"answer": echo}) if form.get("type") == "json_object" else echo
+
+
+def example(schema: Json, text: str, root: Json | None = None, depth: int = 0) -> Any:
+    """A value that fits a JSON schema, with `text` for its strings."""
+    root = root or schema
+    if depth > 6:
+        return None
+    if reference := schema.get("$ref"):
+        return example(functools.reduce(operator.getitem, reference.split("/")[1:], root), text, root, depth + 1)
+    if options := schema.get("anyOf") or schema.get("oneOf") or schema.get("allOf"):
+        return example(options[0], text, root, depth + 1)
+    if "const" in schema or "enum" in schema:
+        return schema.get("enum", [schema.get("const")])[0]
+    kind = schema.get("type", "object" if "properties" in schema else "string")
+    match str(kind[0] if isinstance(kind, list) else kind).lower():
+        case "object":
+            return {name: example(part, text, root, depth + 1) for name, part in schema.get("properties", {}).items()}
+        case "array":
+            return [example(schema.get("items", {}), text, root, depth + 1)]
+        case "integer" | "number":
+            return schema.get("minimum", 1)
+        case "boolean":
+            return True
+    return text[-schema.get("maxLength", len(text)) :]
+
+
+def embed(text: str, dimensions: int) -> list[float]:
+    """Hashed word counts of length 1, so texts that share words lie close together."""
+    vector = [0.0] * dimensions
+    for word in _words(text) or [""]:
+        vector[zlib.crc32(word.encode(errors="replace")) % dimensions] += 1
+    length = math.hypot(*vector)
+    return [value / length for value in vector]
+
+
+def _embeddings(request: Json, texts: list[str]) -> Json:
+    dimensions = int(request.get("dimensions") or (3072 if "large" in str(request.get("model")) else 1536))
+    if not 0 < dimensions * len(texts) <= MAX_NUMBERS:
+        raise ValueError("too many numbers")
+    data = []
+    for index, text in enumerate(texts):
+        vector: list[float] | str = embed(text, dimensions)
+        if request.get("encoding_format") == "base64":
+            vector = base64.b64encode(struct.pack(f"<{dimensions}f", *vector)).decode()
+        data.append({"object": "embedding", "index": index, "embedding": vector})
+    tokens = sum(map(len, texts)) // 4
+    usage = {"prompt_tokens": tokens, "total_tokens": tokens}
+    return {"object": "list", "model": request.get("model"), "data": data, "usage": usage}
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", text.lower())

@@ -1,0 +1,163 @@
+"""One go by the agent: from a fresh container to a snapshot."""
+
+import asyncio
+import datetime
+import json
+import time
+
+from cohortlab.agents import Job
+from cohortlab.agents.mcp_client import mcp_tools
+from cohortlab.agents.output import Log
+from cohortlab.environments.recipes import SERVER_PREFIX
+from cohortlab.errors import InfraError, Reason
+from cohortlab.files import under, write_atomically
+from cohortlab.gateway import ledger
+from cohortlab.gateway.wires.base import Json, Wire
+from cohortlab.history.records import StoppedBy, TrialRecord
+from cohortlab.running.bench import Bench
+from cohortlab.running.delivery import Delivery
+from cohortlab.running.folder import TrialFolder
+from cohortlab.running.identity import Trial
+from cohortlab.sandbox import snapshot
+from cohortlab.sandbox.container import WORKSPACE, Container, trial_container
+from cohortlab.transcript import Transcript
+
+STALLED_S = 120
+
+
+class Attempt:
+    def __init__(self, bench: Bench, trial: Trial, folder: TrialFolder) -> None:
+        self.bench, self.trial, self.folder = bench, trial, folder
+        self.cell, self.context, self.identity = trial.cell, trial.setting.context, trial.identity
+        self.delivery = Delivery(trial.setting)
+        self.grant, self.access = bench.agent_access(trial.setting, folder)
+        self.grant.on_request = self._on_request
+        self.transcript = Transcript.begin(
+            self.identity.trial_id,
+            self.cell.experiment.agent,
+            self.identity.agent_version,
+            self.identity.model,
+            self.cell.eval.prompt,
+        )
+        self.stdout, self.stderr = Log(), Log()
+        self.started_at = datetime.datetime.now(datetime.UTC)
+        self.duration: float | None = None
+        self.stopped_by: StoppedBy | None = None
+
+    async def run(self) -> None:
+        """Raises InfraError if the work says nothing about the agent."""
+        image, limits = self.trial.setting.image.id, self.cell.limits
+        try:
+            async with self.access.opened(), trial_container(self.bench.engine, image, limits) as container:
+                job = await self._prepare(container)
+                exit_code = await self._within_limits(job)
+                out_of_memory = await container.stop_processes() > 0
+                self._judge_the_ending(exit_code, out_of_memory)
+                await snapshot.save(container, self.cell.suite.config.state, self.folder.path / "snapshot.tar")
+        finally:
+            self._keep_the_transcript()
+
+    async def _prepare(self, container: Container) -> Job:
+        cell = self.cell
+        env = {**self.access.variables, **cell.suite.config.env, **cell.experiment.env}
+        job = Job(
+            prompt=cell.eval.prompt,
+            experiment=cell.experiment,
+            context=self.context,
+            container=container,
+            grant=self.grant,
+            access=self.access,
+            env=env,
+            transcript=self.transcript,
+            stdout=self.stdout,
+            stderr=self.stderr,
+            start=cell.eval.start,
+            answer=cell.answer,
+        )
+        self.access.connect(container)
+        for server in self.context.servers:
+            container.reveal(f"{SERVER_PREFIX}/{server.name}")
+        await container.put({**under(WORKSPACE, cell.eval.start), **cell.agent.files(job)})
+        if self.context.servers and not cell.agent.lists_context:
+            async with mcp_tools(job):  # its requests will not show the servers, but a broken one can be caught
+                pass
+        return job
+
+    async def _within_limits(self, job: Job) -> int | None:
+        """The agent's exit code, or None if a limit or a fault ended its work."""
+        grant, timeout, began = self.grant, self.cell.limits.timeout, time.monotonic()
+        working = asyncio.create_task(self.cell.agent.work(job))
+        endings = (grant.ended.wait(), grant.clock.after(timeout), job.container.channel.lost())
+        tasks = (working, *map(asyncio.create_task, endings))
+        try:
+            await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+            if working.done():
+                return working.result()
+            silence = grant.clock.elapsed - min(grant.silent_since.values(), default=grant.clock.elapsed)
+            if silence > min(STALLED_S, timeout / 2):
+                grant.fail(InfraError(Reason.PROVIDER_DOWN, f"the provider was silent for {silence:.0f} s"))
+            grant.stop("timeout")
+            return None
+        finally:
+            self.duration = round(time.monotonic() - began, 3)
+            grant.ended.set()
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+
+    def _judge_the_ending(self, exit_code: int | None, out_of_memory: bool) -> None:
+        """What the agent printed plays no part here."""
+        grant = self.grant
+        self.access.raise_for_faults()
+        self.stopped_by = grant.stopped_by or ("memory" if exit_code and out_of_memory else None)
+        if self.cell.provider:
+            answered = any(call.complete for call in grant.calls)
+            if grant.refusal and (exit_code or not answered) and not self.stopped_by:
+                raise grant.refusal
+            if not answered:
+                ending = f"met its {self.stopped_by} limit" if self.stopped_by else f"exited with {exit_code}"
+                reason = (
+                    Reason.NOT_DELIVERED
+                    if self.context.servers and not self.delivery.inspected
+                    else Reason.AGENT_CRASHED
+                )
+                last_words = self.stderr.text.strip()[-300:]
+                raise InfraError(reason, f"the agent {ending} before the model answered it. {last_words}".strip())
+        self.delivery.require()
+
+    def _on_request(self, wire: Wire, request: Json) -> None:
+        if self.bench.debug:
+            write_atomically(self.folder.path / "requests" / f"{time.time_ns()}.json", json.dumps(request, indent=1))
+        self.delivery.inspect(wire, request)
+
+    def _keep_the_transcript(self) -> None:
+        if self.stdout.truncated or self.stderr.truncated:
+            self.transcript.mark_truncated()
+        self.transcript.save(self.folder.path / "transcript.json", ledger.total(self.grant.calls))
+        self.stdout.save(self.folder.path / "stdout.log")
+        self.stderr.save(self.folder.path / "stderr.log")
+
+    @property
+    def record(self) -> TrialRecord:
+        """All that is known before grading."""
+        transcript, context = self.transcript, self.context
+        docs_tools = {f"{server.name}/{tool}" for server in context.servers for tool in server.config.docs}
+        use = {
+            "skills_loaded": sorted(
+                each.name for each in context.all_skills if each.name.rpartition(":")[2] in transcript.skills_loaded
+            ),
+            "mcp_tools_called": sorted(transcript.mcp_tools_called)[:100],
+            "docs_read": sorted(transcript.docs_read(docs_tools))[:100],
+        }
+        return TrialRecord.model_validate(
+            {
+                **dict(self.identity),
+                **(use if self.cell.provider else {}),
+                "outcome": "not_run",
+                "started_at": self.started_at,
+                "duration_s": self.duration,
+                "stopped_by": self.stopped_by,
+                "delivery": self.delivery.state,
+                "egress": self.access.egress.entries,
+            }
+        )

@@ -1,0 +1,100 @@
+"""A trial, and the hashes that say which one it is."""
+
+import importlib.metadata
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+from cohortlab.agents import source_hash
+from cohortlab.environments.builder import Image
+from cohortlab.errors import Reason
+from cohortlab.files import digest
+from cohortlab.history.records import Identity, TrialRecord
+from cohortlab.lab.contexts import Context
+from cohortlab.running.plan import Cell
+
+PRIVATE_SETTINGS = ("command", "env")  # hashed, since results.json is committed
+NOT_SETTINGS = {"agent", "model", "contexts", "reps", "max_turns", "price", "trial_budget_usd", "trial_budget_tokens"}
+
+
+@cache
+def harness_version() -> str:
+    return importlib.metadata.version("cohortlab")
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    """A cell, made ready: all that its trials share."""
+
+    cell: Cell
+    cohort: str
+    rehearsal: bool
+    context: Context
+    rivals: tuple[Context, ...]  # the run's other contexts of this suite
+    image: Image
+    grading_image: Image  # the same, without the agent's CLI and the context's programs
+    proven: bool
+
+    @cached_property
+    def identity(self) -> Identity:
+        """That of its first trial, less the id."""
+        cell, experiment, environment = self.cell, self.cell.experiment, self.image.environment
+        given = experiment.model_dump(exclude=NOT_SETTINGS, exclude_defaults=True)
+        settings = {key: digest(value) if key in PRIVATE_SETTINGS else str(value) for key, value in given.items()}
+        if source := source_hash(experiment.agent):
+            settings["agent_source"] = source
+        caps = experiment.model_dump(
+            include={"max_turns", "trial_budget_usd", "trial_budget_tokens"}, exclude_none=True
+        )
+        surroundings = cell.suite.config.model_dump(include={"env", "state", "app_models"}, exclude_defaults=True)
+        versions = {package.name: package.version for package in environment.packages if package.ecosystem == "npm"}
+        return Identity(
+            trial_id="",
+            suite=cell.suite.name,
+            eval=cell.eval.id,
+            category=cell.eval.category,
+            frontmatter=cell.eval.tags,
+            experiment=cell.name,
+            agent=experiment.agent,
+            agent_version=versions.get(cell.agent.packages[0]) if cell.agent.packages else None,
+            model=experiment.model,
+            context=cell.context,
+            cohort=self.cohort,
+            rep=1,
+            rehearsal=self.rehearsal,
+            proven=self.proven,
+            env_id=environment.env_id,
+            os_id=environment.os_id,
+            task_hash=digest(cell.eval.prompt, cell.eval.start_hash, surroundings),
+            start_hash=cell.eval.start_hash,
+            grader_hash=cell.grader.hash,
+            context_hash=self.context.hash,
+            context_parts=self.context.parts,
+            experiment_hash=digest(experiment.agent, experiment.model, settings),
+            settings=settings,
+            limits={**cell.limits.model_dump(), **caps},
+            harness_version=harness_version(),
+        )
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Trial:
+    setting: Setting
+    rep: int
+
+    @property
+    def cell(self) -> Cell:
+        return self.setting.cell
+
+    @property
+    def identity(self) -> Identity:
+        shared = self.setting.identity
+        content = (shared.task_hash, shared.context_hash, shared.experiment_hash, shared.limits, shared.env_id)
+        trial_id = digest(self.cell.key, self.rep, shared.rehearsal, content)
+        return shared.model_copy(update={"trial_id": trial_id, "rep": self.rep, "artifacts": self.artifacts})
+
+    @property
+    def artifacts(self) -> str:
+        return f"trials/{self.cell.key}/{self.rep}"
+
+    def not_run(self, reason: Reason, detail: str) -> TrialRecord:
+        return TrialRecord(**dict(self.identity), outcome="not_run", reason=reason, detail=detail)

@@ -1,0 +1,72 @@
+"""What is checked before any spend. `cohortlab doctor` runs the same checks."""
+
+import shutil
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from cohortlab.errors import CohortlabError, LabError
+from cohortlab.gateway.ledger import Tariff
+from cohortlab.gateway.passage import Passage
+from cohortlab.gateway.providers import PROVIDERS, provider_of, upstreams
+from cohortlab.grading.checks import JudgedCheck
+from cohortlab.lab.models import Experiment
+from cohortlab.running.bench import judge_of
+from cohortlab.running.plan import Cell, Plan
+
+MIN_FREE_MB = 200
+
+
+def judge_for(plan: Plan, cell: Cell) -> Experiment | None:
+    """The judge, if this cell will call one."""
+    asks = cell.grader.of_kind(JudgedCheck) or cell.suite.config.judge.quality
+    return judge_of(cell.suite, plan.selection.judge_model) if asks and not plan.is_rehearsal(cell) else None
+
+
+def _callers(plan: Plan) -> Iterator[tuple[str, str, Experiment]]:
+    """All who will call a real model: their name, their provider and their settings."""
+    for cell in plan.cells:
+        if not plan.is_rehearsal(cell):
+            if cell.provider:
+                yield f"the experiment '{cell.name}'", cell.provider, cell.experiment
+            if judge := judge_for(plan, cell):
+                yield "the suite's [judge]", str(judge.provider), judge
+            for model in cell.suite.config.app_models:
+                yield "app_models", provider_of(model), Experiment(model=model, trial_budget_tokens=1)
+
+
+def may_spend(plan: Plan, variables: Mapping[str, str]) -> bool:
+    """A command can only spend if there is a key."""
+    return not all(map(plan.is_rehearsal, plan.cells)) and bool(upstreams(variables))
+
+
+def check_keys(plan: Plan, variables: Mapping[str, str], rehearse_option: str = "--rehearse") -> None:
+    """A rehearsal is never a fallback for a missing key."""
+    if needed := {provider for _, provider, _ in _callers(plan)}:  # noqa: SIM102
+        if missing := [PROVIDERS[name].key_variable for name in sorted(needed - upstreams(variables).keys())]:
+            raise LabError(
+                f"This run needs {' and '.join(missing)}. Set it in the shell or in .env. To try the lab with no key "
+                f"and no spend, against a scripted model, add `{rehearse_option}`."
+            )
+    for suite, context in plan.contexts:
+        for name in suite.contexts[context].mcp:
+            if url := suite.config.mcp[name].url:
+                Passage.declared(name, url, suite.config.mcp[name].headers, variables)
+
+
+def check_prices(plan: Plan) -> None:
+    for (who, provider, model), settings in {(who, by, each.model): each for who, by, each in _callers(plan)}.items():
+        if (
+            not settings.trial_budget_tokens
+            and Tariff(provider, str(model), settings.price).cost_of(input_tokens=1) is None
+        ):
+            cap = " or `trial_budget_tokens`" * who.startswith("the experiment")
+            raise LabError(
+                f"No price is known for the model '{model}', so no budget could hold it. Check its name, "
+                f"or give {who} a `price`{cap} in suite.toml."
+            )
+
+
+def check_disk(results: Path) -> None:
+    free = shutil.disk_usage(results if results.exists() else results.parent).free >> 20
+    if free < MIN_FREE_MB:
+        raise CohortlabError(f"Only {free} MB is free for {results}, and a run needs {MIN_FREE_MB}. Make room.")

@@ -1,0 +1,130 @@
+"""Applying today's graders to a run's saved work, as a new run that names its source."""
+
+import datetime
+import posixpath
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from cohortlab.agents import load_agent
+from cohortlab.environments.builder import Builder, Image
+from cohortlab.errors import InfraError, LabError, Reason
+from cohortlab.history.loading import read_run
+from cohortlab.history.records import Grade, TrialRecord
+from cohortlab.lab.lab import Lab
+from cohortlab.policy import POLICY
+from cohortlab.report.progress import Tally, progress
+from cohortlab.running import layout, pool
+from cohortlab.running.identity import harness_version
+from cohortlab.running.replay import Replayer, has_saved_work, replayer
+from cohortlab.running.store import RunStore
+from cohortlab.sandbox.engine import Engine
+
+
+@dataclass
+class Regrade:
+    lab: Lab
+    source: Path
+    cohort: str | None  # another one to replay the work on
+    judge_model: str | None = None
+    budget: float | None = None
+    concurrency: int | None = None
+
+    def __post_init__(self) -> None:
+        self.before = read_run(self.source / "results.json")
+        self.saved = [record for record in self.before.trials if has_saved_work(self.source, record)]
+        kept = {record.trial_id for record in self.saved}
+        # Grading only the trials that happen to be here would bias the rate.
+        if lost := sum(bool(record.checks) and record.trial_id not in kept for record in self.before.trials):
+            raise LabError(f"The snapshots of {lost} graded trials of '{self.source.name}' are not on this machine.")
+        if not self.saved:
+            raise LabError(f"The run '{self.source.name}' has no saved work to grade.")
+        self.suites = {name: self.lab.suite(name) for name in dict.fromkeys(record.suite for record in self.saved)}
+        self.builder = Builder(
+            self.lab.cohort(self.cohort or self.before.cohort, list(self.suites) if self.cohort else [])
+        )
+        if self.cohort:
+            self.builder.check(self.builder.locks_for(self.suites.values()))
+        else:
+            self.builder.adopt(self.source / "inputs/locks", self.builder.locks_for(self.suites.values()))
+
+    async def execute(self, engine: Engine, folder: Path) -> RunStore:
+        runtimes = {name: await self.builder.image(engine, suite) for name, suite in self.suites.items()}
+        images = await self._as_the_agents_had_them(engine) if self.cohort else {}
+        cap = self.budget or self.builder.cohort.config.budget_usd
+        async with replayer(engine, self.lab, self.judge_model, cap) as replaying:
+            for record in self.saved:
+                replaying.grader(record)
+            store = self._open_store(folder, images)
+
+            async def regrade(record: TrialRecord) -> None:
+                grade, reason = await _grade(replaying, self.source, record, runtimes[record.suite], folder)
+                found, grader = replaying.grader(record)
+                changes = {**dict(grade), "reason": reason, "grader_hash": grader.hash, "proven": found.proven}
+                if image := images.get((record.suite, record.agent)):
+                    environment = image.environment
+                    changes |= {"cohort": self.cohort, "env_id": environment.env_id, "os_id": environment.os_id}
+                store.add(after := self._moved(record).model_copy(update=changes))
+                report(after)
+
+            try:
+                limits = [suite.config.limits for suite in self.suites.values()]
+                with progress(Tally(len(self.saved), lambda: replaying.bench.budget.spent or None)) as report:
+                    await pool.each(self.saved, regrade, self.concurrency or pool.default_concurrency(engine, limits))
+            finally:
+                store.finish()
+        return store
+
+    async def _as_the_agents_had_them(self, engine: Engine) -> dict[tuple[str, str | None], Image]:
+        """The new cohort's packages under the CLI that did the work, so that only the former count as changed."""
+        images = {}
+        for suite, agent in dict.fromkeys(
+            (record.suite, record.agent) for record in self.before.trials if record.suite in self.suites
+        ):
+            if packages := load_agent(str(agent)).packages:
+                self.builder.adopt(self.source / "inputs/locks", [self.builder.agent_lock(packages)])
+            images[suite, agent] = await self.builder.image(engine, self.suites[suite], packages)
+        return images
+
+    def _open_store(self, folder: Path, images: dict[tuple[str, str | None], Image]) -> RunStore:
+        """Every trial starts as not run, apart from those with nothing to grade, which stay as they were."""
+        waiting = {**dict(Grade(outcome="not_run", detail="the regrade was interrupted")), "reason": Reason.INTERRUPTED}
+        kept = {record.trial_id for record in self.saved}
+        records = [
+            self._moved(each).model_copy(update=waiting if each.trial_id in kept else {}) for each in self.before.trials
+        ]
+        changes = {
+            "kind": "replay" if self.cohort and self.cohort != self.before.cohort else "regrade",
+            "source": self.source.name,
+            "cohort": self.builder.cohort.name,
+            "started_at": datetime.datetime.now(datetime.UTC),
+            "finished_at": None,
+            "harness_version": harness_version(),
+            "environments": layout.distinct(
+                [*self.before.environments, *(image.environment for image in images.values())]
+            ),
+            "trials": [],
+        }
+        if self.before.kind == "replay":
+            changes["kind"] = "replay"
+        shutil.copytree(
+            self.source / "inputs", folder / "inputs", ignore=shutil.ignore_patterns("plan.json"), dirs_exist_ok=True
+        )
+        store = RunStore(
+            folder, self.before.model_copy(update=changes), all(each.rehearsal for each in records), records
+        )
+        layout.keep_inputs(store, self.builder, [])
+        return store
+
+    def _moved(self, record: TrialRecord) -> TrialRecord:
+        """Its files stay with the run that made them."""
+        return record.model_copy(update={"artifacts": posixpath.normpath(f"../{self.source.name}/{record.artifacts}")})
+
+
+async def _grade(
+    replaying: Replayer, run: Path, record: TrialRecord, image: Image, folder: Path
+) -> tuple[Grade, Reason | None]:
+    try:
+        return await replaying.grade(run, record, image, folder / "trials" / record.trial_id), None
+    except InfraError as fault:
+        return Grade(outcome=POLICY[fault.reason].outcome, detail=str(fault)), fault.reason
