@@ -21,6 +21,7 @@ class Grader:
     eval: Eval
     checks: dict[str, Check]
     hash: str  # of all that decides a grade, apart from the work, the image and the judge's model
+    helpers: dict[str, object]  # every module-level value of the grader, by name
 
     def of_kind(self, kind: type[C]) -> dict[str, C]:
         return {name: check for name, check in self.checks.items() if isinstance(check, kind)}
@@ -63,4 +64,4 @@ def load_grader(suite: Suite, found: Eval) -> Grader:
     own = [read_tree(folder, skip=apart) for folder in found.folders]
     deciding: Any = {"env": True, "invented": True, "idioms": True, "app_models": True, "judge": {"rubrics", "quality"}}
     settings = suite.config.model_dump(include=deciding, exclude_defaults=True)
-    return Grader(suite, found, checks, digest(own, suite.shared_files, settings))
+    return Grader(suite, found, checks, digest(own, suite.shared_files, settings), dict(vars(module)))
