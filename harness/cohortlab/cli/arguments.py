@@ -88,7 +88,9 @@ def _add_run_commands(commands: Commands) -> None:
     run.add_argument("--run", metavar="NAME", help="name the run")
     run.add_argument("--skip-existing", action="store_true", help="finish the named run, or add reps to it")
     run.add_argument("--dry-run", action="store_true", help="print the plan and an estimate of its cost, and stop")
-    run.add_argument("--debug", action="store_true", help="keep every request to the model in the trial's folder")
+    run.add_argument(
+        "--debug", action="store_true", help="keep a readable debug.md, and every request, with each trial"
+    )
     add_gate_options(run)
 
     doctor = command(commands, "doctor", "doctor:doctor", "check all that a run with these options needs")

@@ -52,7 +52,7 @@ class Eval:
 
     @cached_property
     def start(self) -> Tree:
-        return read_tree(self.find("local"))
+        return read_tree(self.find("local")) or read_tree(self.find("fixtures"))
 
     @cached_property
     def start_hash(self) -> str:

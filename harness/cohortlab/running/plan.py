@@ -99,7 +99,7 @@ def make_plan(lab: Lab, selection: Selection) -> Plan:
     skipped: dict[str, None] = {}
     for suite, row, row_evals in rows:
         for cell in _cells(suite, row, [graders[found] for found in row_evals], chosen):
-            if why := _obstacle(cell):
+            if why := _obstacle(cell, chosen):
                 skipped[why] = None
             else:
                 cells.setdefault(cell.key, cell)
@@ -128,10 +128,12 @@ def _cells(suite: Suite, row: MatrixRow, graders: Sequence[Grader], selection: S
                 yield Cell(grader, name, experiment, agent, context, limits, selection.reps or usual_reps, answer)
 
 
-def _obstacle(cell: Cell) -> str | None:
+def _obstacle(cell: Cell, selection: Selection) -> str | None:
     """Why this pairing cannot run under its label."""
     if cell.experiment.agent == "answer" and not cell.answer:
         return f"{cell.eval.key} has no answer/ for the agent `answer`."
+    if selection.rehearse and "rehearsal" not in cell.agent.supports:
+        return f"{cell.experiment.agent} cannot be rehearsed: the scripted model does not speak its protocol."
     parts = cell.suite.contexts[cell.context].model_dump()
     if lacking := [kind for kind, given in parts.items() if given and kind not in cell.agent.supports]:
         return f"{cell.experiment.agent} cannot take the context {cell.context}: it has no {' or '.join(lacking)}."

@@ -3,10 +3,12 @@
 from pathlib import Path
 
 from cohortlab.errors import InfraError, Reason, disk_fault
+from cohortlab.files import write_atomically
 from cohortlab.grading import scores
 from cohortlab.grading.grade import Examiner, Grading, Submission
 from cohortlab.history.records import Grade, TrialRecord
 from cohortlab.policy import POLICY
+from cohortlab.report.debug import render_debug
 from cohortlab.running.attempt import Attempt
 from cohortlab.running.bench import Bench, judge_of
 from cohortlab.running.folder import TrialFolder
@@ -64,7 +66,13 @@ class TrialRun:
 
     def record(self, grade: Grade, reason: Reason | None = None) -> TrialRecord:
         work = self.saved or (self.attempt.record if self.attempt else self.trial.not_run(Reason.INTERRUPTED, ""))
-        return self.folder.settle(work, grade, reason)
+        record = self.folder.settle(work, grade, reason)
+        if self.bench.debug and self.attempt:
+            write_atomically(
+                self.folder.path / "debug.md",
+                render_debug(record, self.trial.cell.eval.prompt, self.attempt.transcript),
+            )
+        return record
 
     def ended_by(self, fault: InfraError) -> TrialRecord:
         return self.record(Grade(outcome=POLICY[fault.reason].outcome, detail=str(fault)), fault.reason)

@@ -1,0 +1,32 @@
+"""One trial on one page, for whoever is writing its eval."""
+
+import json
+import re
+
+from cohortlab.history.records import TrialRecord
+from cohortlab.notices import printable
+from cohortlab.transcript import Transcript
+
+VERDICTS = {True: "passed", False: "FAILED", None: "did not run"}
+
+
+def render_debug(record: TrialRecord, prompt: str, transcript: Transcript) -> str:
+    parts = [
+        f"# {record.suite}/{record.eval}, {record.experiment}, {record.context}, rep {record.rep}: {record.outcome}"
+    ]
+    parts += [_quoted(record.detail), "## Checks"]
+    for check in record.checks:
+        parts += [
+            f"### {check.name}{'' if check.required else ' (advisory)'}: {VERDICTS[check.passed]}",
+            _quoted(check.detail),
+        ]
+    parts += ["## Prompt", _quoted(prompt), "## Reply", _quoted(transcript.reply), "## Tool calls"]
+    for use in transcript.tool_calls:
+        parts += [_quoted(f"{use.name} {json.dumps(use.arguments, ensure_ascii=False)}\n\n{use.result or ''}")]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _quoted(text: str | None) -> str:
+    """In a fence longer than any in the text, so that it stays text."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", text or ""))])
+    return f"{fence}text\n{printable(text)}\n{fence}" if text else ""
