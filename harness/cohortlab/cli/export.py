@@ -1,0 +1,53 @@
+"""The export command."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Sequence
+from pathlib import Path
+
+from cohortlab.errors import LabError, disk_fault
+from cohortlab.exports import BUILT_IN, leaderboard, render
+from cohortlab.files import write_atomically
+from cohortlab.history.database import open_history
+from cohortlab.history.loading import read_run
+from cohortlab.history.records import RunRecord
+from cohortlab.lab.lab import Lab
+from cohortlab.lab.root import find_root, results_folder
+from cohortlab.notices import printable, say
+from cohortlab.report.scorecard import REHEARSAL
+
+
+def export(args: Namespace) -> int:
+    lab = Lab(find_root())  # which lets the lab's own exporters be imported
+    runs = _read_runs(lab.root, args.runs)
+    name = args.format and (args.format if ":" in args.format else args.format.removesuffix(".json"))
+    texts = {each: render(each, runs) for each in ([name] if name else BUILT_IN)}
+    if any(trial.rehearsal for run in runs.values() for trial in run.trials):
+        say(REHEARSAL)
+    if texts.keys() <= BUILT_IN.keys() and (causes := leaderboard.left_out(runs)):
+        say(f"Trials left out: {', '.join(f'{number:,} {cause}' for cause, number in causes.most_common())}.")
+    for each, text in texts.items():
+        if not name:
+            _write((args.out or Path()) / f"{each}.json", text)
+        elif args.out:
+            _write(args.out, text)
+        else:
+            sys.stdout.write(printable(text) if sys.stdout.isatty() else text)
+    return 0
+
+
+def _read_runs(root: Path, wanted: Sequence[str]) -> dict[str, RunRecord]:
+    with open_history(root) as history:
+        names = list(dict.fromkeys(history.run(name)["run"] for name in wanted)) or [history.run(None)["run"]]
+        origins = history.rows("FROM stored.origins WHERE list_contains($names, run)", names=names)
+    if len({each["origin"] for each in origins}) < len(origins):
+        raise LabError("Some of these runs graded the same work, which would count twice. Name only one of them.")
+    return {name: read_run(results_folder(root) / name / "results.json") for name in names}
+
+
+def _write(path: Path, text: str) -> None:
+    try:
+        write_atomically(path, text)
+    except OSError as error:
+        raise disk_fault(error) or LabError(f"{path}: {error.strerror}. Choose another place with --out.") from None
+    say(f"Wrote {path}")
