@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+import mcp_server
 from cohortlab.sandbox.engine import connected
 from labs import TestLab
 from provider import Provider
@@ -36,6 +37,13 @@ def lab(tmp_path):
 def starter(tmp_path):
     """A lab as `cohortlab init` makes it."""
     return TestLab.starter(tmp_path / "starter lab")
+
+
+@pytest.fixture
+def hosted_mcp():
+    with Provider() as server:
+        server.respond = mcp_server.respond
+        yield server
 
 
 @pytest.fixture

@@ -17,6 +17,8 @@ PRINTS_42 = """
     def prints_42(work):
         assert work.run("python main.py").check().stdout.strip() == "42"
 """
+ASK = """curl -sS "$ANTHROPIC_BASE_URL/v1/messages" -H "x-api-key: $ANTHROPIC_API_KEY" \
+    -d '{"model": "claude-sonnet-4-5", "max_tokens": 100, "messages": []}'"""
 WRITE_42 = "echo 'print(42)' > main.py"
 
 
@@ -65,6 +67,9 @@ class TestLab:
         text = f"---\nname: {name}\ndescription: Use this when a task asks for a number.\n---\n{body}\n"
         self.write({f"evals/demo/skills/{name}/SKILL.md": text})
 
+    def server(self, name="local"):
+        self.write({f"evals/demo/mcp/{name}/server.py": (REPO / "tests/mcp_server.py").read_bytes()})
+
     def start(self, *args):
         argv = [sys.executable, "-m", "cohortlab", *map(str, args)]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "stdin": subprocess.DEVNULL}
@@ -102,6 +107,9 @@ class TestLab:
 
     def artifact(self, trial, name):
         return self.root / "results" / trial["run"] / trial["artifacts"] / name
+
+    def journal(self, trial, name="calls.jsonl"):
+        return [json.loads(line) for line in self.artifact(trial, name).read_text().splitlines() if line]
 
     def stdout(self, trial):
         return self.artifact(trial, "stdout.log").read_text()

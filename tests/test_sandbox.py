@@ -3,13 +3,10 @@ import threading
 
 import pytest
 
-from labs import WRITE_42, checks, containers_of, until
+from labs import ASK, WRITE_42, checks, containers_of, until
 from provider import KEY, says
 
 pytestmark = pytest.mark.slow
-
-ASK = """curl -sS "$ANTHROPIC_BASE_URL/v1/messages" -H "x-api-key: $ANTHROPIC_API_KEY" \
-    -d '{"model": "claude-sonnet-5", "max_tokens": 10, "messages": []}'"""
 
 
 def test_the_agent_is_unprivileged_limited_and_has_only_loopback(lab):

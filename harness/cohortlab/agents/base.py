@@ -57,9 +57,8 @@ class Job:
 class Agent(ABC):
     packages: ClassVar[tuple[str, ...]] = ()  # from npm, pinned by the cohort; the first gives the agent's version
     default_model: ClassVar[str | None] = None
-    supports: ClassVar[frozenset[str]] = frozenset(
-        {"skills", "mcp", "instructions"}
-    )  # and `plugins`, `effort`, `tools`
+    # An agent may also support `plugins`, `effort` and `tools`.
+    supports: ClassVar[frozenset[str]] = frozenset({"skills", "mcp", "instructions", "rehearsal"})
     skill_folders: ClassVar[tuple[str, ...]] = ()  # under HOME, where it looks for skills
     instructions_file: ClassVar[str] = "AGENTS.md"  # likewise
     lists_context: ClassVar[bool] = False  # its requests show what it was given, so delivery can be proven

@@ -23,7 +23,7 @@ LABELS = (
     re.compile(rf"^(?:[\w+-]+[: ] *)?({PATH})$"),
 )
 # Models often put the path on the line above the block, or in a comment on its first line.
-HEADING = re.compile(rf"[#*`\s]*(?:\d+\. *)?(?:file(?:name)?: *)?[*`\s]*({PATH})[*`:\s]*", re.IGNORECASE)
+HEADING = re.compile(rf"[#*`\s]*(?:\d+\.)?[*\s]*(?:file(?:name)?: *)?[*`\s]*({PATH})[*`:\s]*", re.IGNORECASE)
 COMMENT = re.compile(rf"\s*(?:#|//|--) +(?:file(?:name)?: *)?({PATH})\s*", re.IGNORECASE)
 
 
