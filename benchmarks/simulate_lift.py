@@ -119,7 +119,7 @@ def main() -> int:
 
     print(f"Stopping: {EVALS} evals, at most {CAP} rounds")
     for arms, missing in ((1, 0.0), (1, 0.2), (3, 0.0)):
-        false, _ = sequential(chance, suites(0.0, EVALS, arms), missing)
+        false, _ = sequential(chance, suites(0.0, EVALS, arms) * 10, missing)  # so rare an event needs more runs
         met.append(false <= ALPHA)
         print(f"  false positives, {arms} beside the baseline, {missing:.0%} missing: {false:.1%}", flush=True)
     power, _ = sequential(chance, suites(DESIGN_LIFT))

@@ -1,10 +1,13 @@
 import json
+import re
 import shutil
 
 import duckdb
 import pytest
 
-from records import trial, write_run
+from cohortlab.history.database import open_history
+from labs import REPO
+from records import cell, environment, trial, write_run
 
 
 def test_rates_are_over_pass_and_fail_alone_with_the_rest_beside_them(lab):
@@ -69,3 +72,36 @@ def test_sql_prints_every_type_and_refuses_a_bad_query(lab):
     assert (row["a"], row["a_1"], row["d"], row["z"], row["l"]) == (1, 2, 1.5, None, [1])
     assert "NULL" in lab.cli("sql", query).stdout
     assert "nonesuch" in lab.refuses("sql", "SELECT nonesuch FROM trials")
+
+
+def test_a_regrade_counts_once_in_trends_and_spend_and_a_replay_or_rehearsal_never(lab):
+    write_run(lab, "first", cell(0, 2, cost_usd=1))
+    later = {"started_at": "2026-11-01T12:00:00Z"}
+    write_run(lab, "regraded", cell(1, 2, cost_usd=1, judge_cost_usd=0.25), kind="regrade", source="first", **later)
+    newest = [*cell(1, 1, cost_usd=1), trial("infra_error", rep=2, cost_usd=1)]
+    write_run(lab, "again", newest, kind="regrade", source="regraded", started_at="2026-12-01T12:00:00Z")
+    write_run(lab, "replayed", cell(2, 2, cost_usd=1), kind="replay", source="first", **later)
+    write_run(lab, "of-replay", cell(2, 2, cost_usd=1), kind="regrade", source="replayed", **later)
+    write_run(lab, "scripted", cell(2, 2, cost_usd=1, rehearsal=True))
+    assert lab.sql("SELECT week, passes, n FROM weekly") == [{"week": "2026-09-28", "passes": 1, "n": 2}]
+    assert lab.sql("SELECT sum(spent_usd) AS spent FROM runs") == [{"spent": 2.5}]
+    assert "$0.50 spent; a regrade of first" in lab.cli("scorecard", "regraded").stdout
+
+
+def test_sql_takes_a_file_and_its_csv_holds_no_formula(lab):
+    lab.write({"my query.sql": "\ufeff-- a note\nSELECT '=1+1' AS text, -1 AS number, NULL AS z, 'a,\"b' AS q;\n"})
+    assert lab.cli("sql", "--csv", "my query.sql").stdout == 'text,number,z,q\n\'=1+1,-1,,"a,""b"\n'
+    assert "gone.sql: No such file" in lab.refuses("sql", "gone.sql")
+
+
+def test_every_query_in_the_docs_finds_rows(lab):
+    check = {"name": "runs", "kind": "functional", "passed": False}
+    broken = {"checks": [check], "invented": ["x"], "static_pass": True, "functional_pass": False}
+    arms = [*cell(1, 3, **broken), *cell(3, 3, context="skill", skills_loaded=["s"], cost_usd=1)]
+    write_run(lab, "a", [*arms, trial("infra_error", reason="rate_limited")])
+    environments = [environment("env2", sdk="2.0")]
+    write_run(lab, "b", cell(0, 3, env_id="env2"), environments=environments, started_at="2026-10-08T12:00:00Z")
+    queries = re.findall(r"```sql\n(.*?)```", (REPO / "docs/queries.md").read_text(), re.DOTALL)
+    assert len(queries) == 10
+    with open_history(lab.root) as history:
+        assert [query for query in queries if not history.rows(query)] == []

@@ -39,6 +39,8 @@ class Changes:
     @cached_property
     def moved(self) -> list[Match]:
         """The cells that moved beyond noise, each taken alone."""
+        if len(self.matches) == 1:
+            return [] if self.overall.low <= 0 <= self.overall.high else list(self.matches)
         return [match for match in self.matches if match.pair.beyond_noise(len(self.matches))]
 
     @property

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple, TypeVar
 from cohortlab.analysis.intervals import Difference, Pair, Tally, difference, trials_to_narrow
 from cohortlab.history.records import TrialRecord
 
+T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
 Verdict = Literal["validated", "weak", "unsupported", "undecided"]
 
@@ -60,10 +61,10 @@ class Lift:
     trials_needed: int | None = None  # None once decided, and where the estimate is on the edge of a band
 
 
-def grouped(trials: Iterable[TrialRecord], key: Callable[[TrialRecord], K]) -> dict[K, list[TrialRecord]]:
+def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     groups = defaultdict(list)
-    for trial in trials:
-        groups[key(trial)].append(trial)
+    for item in items:
+        groups[key(item)].append(item)
     return dict(groups)
 
 

@@ -1,9 +1,10 @@
 """The commands that read results, and their options."""
 
 import argparse
+from pathlib import Path
 
 from cohortlab.cli.gates import add_gate_options
-from cohortlab.cli.options import Commands, command, json_option, positive, selector
+from cohortlab.cli.options import Commands, command, engine_options, json_option, positive, selector
 
 
 def _bands(text: str) -> tuple[float, float]:
@@ -37,3 +38,26 @@ def add_history_commands(commands: Commands) -> None:
     formats = sql.add_mutually_exclusive_group()
     formats.add_argument("--json", action="store_true", help="print JSON")
     formats.add_argument("--csv", action="store_true", help="print CSV")
+
+    importing = command(
+        commands, "import", "importing:import_results", "add Pixeltable's, Supabase's or Clerk's results"
+    )
+    importing.add_argument("file", metavar="FILE", type=Path, help="or a folder of Supabase's results")
+    importing.add_argument("--run", metavar="NAME", help="default: made from the file's name")
+    json_option(importing)
+
+    compare = command(commands, "compare", "compare:compare", "show what moved between two runs, and what differs")
+    _two_runs(compare)
+
+    bisect = command(commands, "bisect", "bisect:bisect", "find the change that made a score drop")
+    _two_runs(bisect)
+    selector(bisect, "--eval", help="only these, by id or suite/id; default: all that dropped")
+    bisect.add_argument("--budget", type=positive(float), metavar="USD", help="run the one-factor swaps, within this")
+    bisect.add_argument("--command", metavar="SHELL", help="for swaps, if the runs were given one with --command")
+    engine_options(bisect, concurrency=True)
+
+
+def _two_runs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("before", metavar="A", help="the earlier run")
+    parser.add_argument("after", metavar="B", help="the later run")
+    json_option(parser)

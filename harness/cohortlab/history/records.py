@@ -134,7 +134,7 @@ class TrialRecord(Grade, Usage, Identity):
 class RunRecord(Record):
     schema_version: int = SCHEMA_VERSION
     kind: Literal["run", "regrade", "replay", "import"] = "run"  # a replay is a regrade on another environment
-    source: str | None = None  # the run whose saved work was graded again
+    source: str | None = None  # the run whose saved work was graded again; of an import, the system
     baseline: str = "cold"
     budget_usd: float | None = None
     started_at: AwareDatetime | None = None

@@ -38,7 +38,7 @@ def _verdict(lift: Row, bands: Row) -> str:
     if lift["verdict"] in where:
         return f"The whole interval is {where[lift['verdict']]}."
     edges = [f"{100 * edge:g}" for edge in bands.values() if lift["low"] < edge <= lift["high"]]
-    text = f"The interval{' is above 0, but' * (lift['low'] > 0)} spans {' and '.join(edges)} points. "
+    text = f"The interval{' is above 0, but' * (lift['low'] > 0)} includes {' and '.join(edges)} points. "
     if lift["trials_needed"] is None:
         return text + "The estimate is on the edge of a band, where no number of trials may decide it."
     return text + f"If the estimate holds, about {count(lift['trials_needed'], 'more trial')} would decide it."

@@ -11,7 +11,7 @@ from cohortlab.report.text import UNKNOWN, count, money, rate, some, table
 REHEARSAL = (
     "REHEARSAL: a scripted model or a stored answer did the work. This measures no model, and nothing was spent."
 )
-KINDS = {"regrade": "a regrade of {}", "replay": "a replay of {} on another environment", "import": "imported"}
+KINDS = {"regrade": "a regrade of {}", "replay": "a replay of {} on another environment", "import": "imported from {}"}
 
 
 def render_scorecard(history: History, card: Row, headline_packages: Collection[str]) -> str:

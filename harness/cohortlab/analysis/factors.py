@@ -1,0 +1,141 @@
+"""Everything recorded that differs between two runs, and whether that names a cause."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from cohortlab.analysis.changes import Match
+from cohortlab.history.records import Environment, RunRecord, TrialRecord
+
+PACKAGES, AGENT, MODEL, SYSTEM = "packages", "agent CLI", "model", "system"
+PARTS = {"skill": "skill", "mcp": "MCP server", "plugin": "plugin"}
+SYSTEM_ECOSYSTEMS = ("deb", "conda")
+Attribution = Literal["cause", "confounded", "provider_or_chance", "unknown"]
+Versions = dict[tuple[str, str], str]  # by ecosystem and name
+
+
+class Factor(NamedTuple):
+    name: str
+    details: list[str]
+
+
+def versions_in(environment: Environment | None, ecosystems: Collection[str]) -> Versions:
+    found = defaultdict(list)
+    for package in environment.packages if environment else ():
+        if package.ecosystem in ecosystems:
+            found[package.ecosystem, package.name].append(package.version)
+    return {key: " and ".join(sorted(versions)) for key, versions in found.items()}
+
+
+def arrow(name: str, before: object, after: object) -> str:
+    old, new = (
+        "none" if value is None else f"{value:g}" if isinstance(value, float) else value for value in (before, after)
+    )
+    return f"{name} {old} -> {new}".lstrip()
+
+
+def version_changes(before: Versions, after: Versions) -> list[str]:
+    keys = sorted({*before, *after}, key=lambda key: key[::-1])
+    return [arrow(key[1], before.get(key), after.get(key)) for key in keys if before.get(key) != after.get(key)]
+
+
+def environment_of(run: RunRecord, trial: TrialRecord) -> Environment | None:
+    fitting = [each for each in run.environments if each.env_id == trial.env_id]
+    return next((each for each in fitting if each.os_id == trial.os_id), next(iter(fitting), None))
+
+
+def factors(
+    before: RunRecord, after: RunRecord, matches: Sequence[Match], of_agents: Collection[str] = ()
+) -> list[Factor]:
+    """`of_agents` names the npm packages that only agents' CLIs bring, which count as part of the CLI."""
+    found: dict[str, dict[str, None]] = defaultdict(dict)
+    environments_seen = set()
+    for match in matches:
+        for old in _variants(match.before):
+            for new in _variants(match.after):
+                differences = list(_differences(old, new))
+                if (key := (old.env_id, old.os_id, new.env_id, new.os_id)) not in environments_seen:
+                    environments_seen.add(key)
+                    pair = environment_of(before, old), environment_of(after, new)
+                    differences += _installed(old, new, *pair, of_agents)
+                for name, detail in differences:
+                    found[name][detail] = None
+    return [Factor(name, list(details)) for name, details in found.items()]
+
+
+def attribution(found: Sequence[Factor], fully_recorded: bool) -> Attribution:
+    if len(found) > 1:
+        return "confounded"
+    if not fully_recorded:
+        return "unknown"
+    return "cause" if found else "provider_or_chance"
+
+
+def _variants(trials: Sequence[TrialRecord]) -> list[TrialRecord]:
+    """One trial for each setup in a cell. There are several only if the lab changed before a run was resumed."""
+    hashes = ("env_id", "os_id", "task_hash", "grader_hash", "context_hash", "experiment_hash", "model", "limits")
+    return list({str([getattr(trial, name) for name in hashes]): trial for trial in trials}.values())
+
+
+def _changed(before: Mapping[str, object], after: Mapping[str, object]) -> list[str]:
+    return [key for key in sorted({*before, *after}) if before.get(key) != after.get(key)]
+
+
+def _differences(old: TrialRecord, new: TrialRecord) -> Iterator[tuple[str, str]]:
+    def differs(field: str) -> bool:
+        """What either run did not record is not a difference."""
+        values = getattr(old, field), getattr(new, field)
+        return None not in values and values[0] != values[1]
+
+    if differs("agent"):
+        yield AGENT, arrow("", *(" ".join(filter(None, (t.agent, t.agent_version))) for t in (old, new)))
+    elif differs("agent_version"):
+        yield AGENT, arrow(str(old.agent), old.agent_version, new.agent_version)
+    if differs("model"):
+        yield MODEL, arrow("", old.model, new.model)
+    if differs("rehearsal"):
+        yield MODEL, arrow("", *("a rehearsal" if trial.rehearsal else "live" for trial in (old, new)))
+    for part in (parts := _changed(old.context_parts, new.context_parts)):
+        kind, _, name = part.partition(":")
+        how = "added" if part not in old.context_parts else "changed" if part in new.context_parts else "removed"
+        yield PARTS.get(kind, kind), f"{name} {how}".lstrip()
+    if not parts and (differs("context_hash") or (old.context != new.context and not old.context_hash)):
+        yield "context", f"{old.context} changed" if old.context == new.context else arrow("", old.context, new.context)
+    if differs("start_hash") or differs("task_hash"):
+        yield "prompt", f"{old.suite}/{old.eval}" + " (its starting state)" * differs("start_hash")
+    if differs("grader_hash"):
+        yield "grader", f"{old.suite}/{old.eval}"
+    if differs("judge_model"):
+        yield "grader", arrow("judge", old.judge_model, new.judge_model)
+    for name in (limits := _changed(old.limits, new.limits) if old.limits and new.limits else []):
+        yield "limits", arrow(name, old.limits.get(name), new.limits.get(name))
+    for name in (settings := _changed(old.settings, new.settings)):
+        yield "settings", arrow(name, old.settings.get(name), new.settings.get(name))
+    if differs("experiment_hash") and not (settings or limits or differs("agent") or differs("model")):
+        yield "settings", f"of the experiment {new.experiment}"
+    if differs("harness_version"):
+        yield "harness", arrow("cohortlab", old.harness_version, new.harness_version)
+
+
+def _installed(
+    old: TrialRecord,
+    new: TrialRecord,
+    before: Environment | None,
+    after: Environment | None,
+    of_agents: Collection[str],
+) -> Iterator[tuple[str, str]]:
+    if not (before and after):
+        if old.env_id and new.env_id and old.env_id != new.env_id:
+            yield PACKAGES, arrow("environment", old.env_id, new.env_id)
+        return
+    locked = [versions_in(each, ("interpreter", "python", "npm")) for each in (before, after)]
+    for key in sorted({*locked[0], *locked[1]}, key=lambda key: key[::-1]):
+        if (versions := tuple(side.get(key) for side in locked))[0] == versions[1]:
+            continue
+        if key[0] == "npm" and versions == (old.agent_version, new.agent_version):
+            continue  # the CLI itself, which is named already
+        yield AGENT if key[0] == "npm" and key[1] in of_agents else PACKAGES, arrow(key[1], *versions)
+    if before.architecture != after.architecture:
+        yield SYSTEM, arrow("architecture", before.architecture, after.architecture)
+    for change in version_changes(*(versions_in(each, SYSTEM_ECOSYSTEMS) for each in (before, after))):
+        yield SYSTEM, change

@@ -1,0 +1,65 @@
+"""What bisect found."""
+
+import textwrap
+from collections.abc import Sequence
+
+from cohortlab.history.database import Row
+from cohortlab.report.text import change, count, money, some, table
+
+UNEXPLAINED = {
+    "not_saved": "No passing work of {before} is saved on this machine for: {cells}.",
+    "fails_on_its_own": "The saved work now fails on {before}'s own environment too, so the grader has changed or "
+    "does not repeat: {cells}.",
+    "unsteady": "The same work passed and failed on one environment, so no package is named: {cells}.",
+    "still_passes": "The saved work still passes on {after}'s environment, so no package broke it: {cells}.",
+}
+
+
+def render_bisect(report: Row) -> str:
+    parts = list(map(_culprit, report["culprits"]))
+    parts += [text.format(**report, cells=some(report[key])) for key, text in UNEXPLAINED.items() if report[key]]
+    if report["swaps"]:
+        parts.append(_swaps(report["swaps"]))
+    if report["not_swapped"]:
+        parts.append(f"These differ, and cannot be swapped: {', '.join(report['not_swapped'])}.")
+    elif report["still_passes"] and not report["swaps"]:
+        parts.append("Nothing recorded differs for those cells, which leaves the provider or chance.")
+    if not parts:
+        return f"No cell passes less often in {report['after']} than in {report['before']}: there is nothing to bisect."
+    return "\n\n".join([*parts, f"Model spend: {money(report['spent_usd'])}"])
+
+
+def _culprit(culprit: Row) -> str:
+    lines = [f"Cause: {culprit['change'] or 'something outside the locks'}", f"Breaks: {'; '.join(culprit['breaks'])}"]
+    if culprit["untried"]:
+        lines.append(f"It may be a release in between, which could not be installed: {some(culprit['untried'])}.")
+    if culprit["alongside"]:
+        lines.append(f"Changed with it: {some(culprit['alongside'])}.")
+    if culprit["data_format"]:
+        lines.append(
+            "The saved work holds data that the earlier version may have written, so the break may lie in the data "
+            "format rather than in the code."
+        )
+    return "\n".join([*lines, "", textwrap.indent(culprit["error"], "  ")])
+
+
+def _swaps(swaps: Sequence[Row]) -> str:
+    rows = [(swap["factor"], swap["arm"], swap["trials"], money(swap["price_usd"]), _result(swap)) for swap in swaps]
+    lines = ["Each swap runs the earlier setup with one factor from the later:", ""]
+    lines += [table(("swap", "of", "trials", "about", "result"), rows), ""]
+    if not any(swap["run"] for swap in swaps):
+        prices = [swap["price_usd"] for swap in swaps]
+        total = "at a cost that is not known" if None in prices else f"for about {money(sum(prices))}"
+        lines.append(f"To run {count(len(swaps), 'swap')}, {total}, add --budget USD.")
+    elif guilty := [swap for swap in swaps if swap["is_cause"]]:
+        lines += [f"Cause: {swap['factor']} ({some(swap['details'])}), in {swap['arm']}" for swap in guilty]
+    else:
+        lines.append("No swap alone shows a drop beyond noise. It may take more reps, or two factors together.")
+    return "\n".join(lines)
+
+
+def _result(swap: Row) -> str:
+    if swap["change"] is None:
+        return f"no grade; see `cohortlab status {swap['run']}`" if swap["run"] else "not run"
+    confounded = f", confounded with {', '.join(swap['also_changed'])}" * bool(swap["also_changed"])
+    return f"{change(swap['change'], swap['low'], swap['high'])}{confounded} in {swap['run']}"

@@ -1,0 +1,83 @@
+"""What moved between two runs, and what differs."""
+
+from cohortlab.analysis.factors import PACKAGES
+from cohortlab.history.comparison import Comparison
+from cohortlab.history.database import Row
+from cohortlab.report.scorecard import REHEARSAL
+from cohortlab.report.text import change, count, points, some, table
+
+
+def comparison_data(comparison: Comparison) -> Row:
+    changes = comparison.changes
+    named = comparison.attribution == "cause" and changes.beyond_noise
+    return {
+        "before": comparison.before.name,
+        "after": comparison.after.name,
+        "rehearsal": any(side[0].rehearsal for match in changes.matches for side in (match.before, match.after)),
+        "change": changes.overall.estimate,
+        "low": changes.overall.low,
+        "high": changes.overall.high,
+        "beyond_noise": changes.beyond_noise,
+        "cells": [
+            {
+                "cell": match.name,
+                "before": match.pair.before._asdict(),
+                "after": match.pair.after._asdict(),
+                "beyond_noise": match in changes.moved,
+            }
+            for match in changes.matches
+        ],
+        "unmatched": changes.unmatched,
+        "factors": dict(comparison.factors),
+        "attribution": comparison.attribution,
+        "cause": comparison.factors[0].name if named else None,
+    }
+
+
+def render_comparison(comparison: Comparison) -> str:
+    changes, data = comparison.changes, comparison_data(comparison)
+    overall = changes.overall
+    heading = [
+        f"{data['before']} -> {data['after']}: {change(*overall[:3])} over {count(len(changes.matches), 'cell')}, "
+        + ("within noise." if overall.low <= 0 <= overall.high else "beyond noise."),
+        *([f"Left out, with a grade in one run only: {count(changes.unmatched, 'cell')}."] * bool(changes.unmatched)),
+        *([REHEARSAL] * data["rehearsal"]),
+    ]
+    rows = [
+        (
+            match.name,
+            *match.pair,
+            points(match.pair.change),
+            "beyond noise" if match in changes.moved else "within noise",
+        )
+        for match in sorted(changes.matches, key=lambda match: match.pair.change)
+        if match.pair.change
+    ]
+    differences = [f"  {name}: {some(details, 60)}" for name, details in comparison.factors]
+    parts = [
+        "\n".join(heading),
+        table(("cell", data["before"], data["after"], "points", "taken alone"), rows) if rows else "",
+        "\n".join(["What differs:", *differences]) if differences else "",
+        _conclusion(comparison),
+    ]
+    return "\n\n".join(filter(None, parts))
+
+
+def _conclusion(comparison: Comparison) -> str:
+    names = [factor.name for factor in comparison.factors]
+    if comparison.attribution == "confounded":
+        text = f"The runs are confounded: {', '.join(names)} all differ, so no one of them can be named."
+    elif comparison.attribution == "unknown":
+        text = "An imported run records too little to rule anything out, so no cause can be named."
+    elif not names:
+        text = "Nothing recorded differs, which leaves the provider or chance."
+    elif comparison.changes.beyond_noise:
+        text = f"Cause: {names[0]}, the only recorded factor that differs."
+    else:
+        text = f"The only recorded factor that differs: {names[0]}."
+    if not comparison.changes.beyond_noise:
+        text = f"Nothing moved beyond noise. {text}"
+    dropped = any(match.pair.change < 0 for match in comparison.changes.matches)
+    if dropped and (len(names) > 1 or PACKAGES in names) and comparison.after.record.kind != "import":
+        text += f"\nTo narrow it down: cohortlab bisect {comparison.before.name} {comparison.after.name}"
+    return text

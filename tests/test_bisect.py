@@ -1,0 +1,87 @@
+import asyncio
+import json
+import shutil
+
+import pytest
+
+from cohortlab.bisecting.halving import first_failing, narrow
+from records import cell, printed, write_run
+
+
+def run_with(lab, name, overrides, *args):
+    lab.write({"cohorts/2026w39/cohort.toml": f"date = 2026-09-27\n{overrides}"})
+    lab.cli("lock", "2026w39", "--suite", "demo")
+    lab.cli("run", "--run", name, "--reps", 1, *args)
+
+
+def test_halving_skips_what_does_not_resolve_and_finds_an_interaction():
+    async def passes(applied):
+        return None if (3 in applied) != (7 in applied) else not {1, 5} <= applied
+
+    harmless, guilty = asyncio.run(narrow(range(9), passes))
+    assert guilty in ([1], [5]) and {1, 5} <= {*harmless, *guilty}
+
+
+def test_changes_that_only_resolve_together_are_named_together():
+    async def passes(applied):
+        return None if (3 in applied) != (7 in applied) else 3 not in applied
+
+    assert asyncio.run(narrow(range(9), passes))[1] == [3, 7]
+
+
+def test_a_release_that_cannot_be_tried_stays_among_the_suspects():
+    async def passes(release):
+        return None if release == 5 else release < 5
+
+    assert list(asyncio.run(first_failing(range(12), passes))) == [4, 5, 6]
+
+
+def test_without_a_drop_or_saved_work_nothing_is_blamed(lab):
+    write_run(lab, "a", cell(3, 3))
+    write_run(lab, "b", cell(0, 3))
+    assert "nothing to bisect" in printed(lab, "bisect", "b", "a")
+    assert "No passing work of a is saved" in printed(lab, "bisect", "a", "b", code=3)
+    assert "Did you mean 'task'" in lab.refuses("bisect", "a", "b", "--eval", "tsk")
+
+
+@pytest.mark.slow
+def test_bisect_names_the_python_release_that_broke_saved_work(lab):
+    lab.suite('[packages]\npython = ["itsdangerous", "six"]')
+    lab.eval(files={"answer/main.py": "from itsdangerous import json\nprint(42)\n", "answer/store.db": b"\0"})
+    run_with(lab, "a", '[overrides.python]\nitsdangerous = "2.0.1"\nsix = "1.15.0"', "--agent", "answer")
+    lab.write({"cohorts/later/cohort.toml": 'date = 2026-09-27\n[overrides.python]\nitsdangerous = "2.1.1"'})
+    shutil.copytree(lab.root / "cohorts/2026w39/locks", lab.root / "cohorts/later/locks")
+    lab.cli("lock", "later", "--suite", "demo")
+    lab.cli("regrade", "a", "--cohort", "later", "--run", "b")
+    text = printed(lab, "bisect", "a", "b")
+    assert "Cause: itsdangerous 2.0.1 -> 2.1.0 Breaks" in text and "cannot import name 'json'" in text
+    assert "data format" in text and "six" not in text and "Model spend: $0.00" in text
+    assert {path.name for path in (lab.root / "results").iterdir()} == {"a", "b"}
+
+
+@pytest.mark.slow
+def test_bisect_names_an_npm_release(lab):
+    lab.suite('[packages]\nnpm = ["ms", "escape-string-regexp"]')
+    grader = '@functional\ndef runs(work):\n    work.run("node main.js").check()'
+    lab.eval(grader=grader, files={"answer/main.js": 'require("assert").equal(require("ms")("1w"), undefined)'})
+    run_with(lab, "a", '[overrides.npm]\nms = "2.0.0"\nescape-string-regexp = "1.0.4"', "--agent", "answer")
+    run_with(lab, "b", '[overrides.npm]\nms = "2.1.1"\nescape-string-regexp = "1.0.5"', "--agent", "answer")
+    (culprit,) = json.loads(lab.cli("bisect", "a", "b", "--json").stdout)["culprits"]
+    assert (culprit["change"], culprit["alongside"], culprit["data_format"]) == ("ms 2.0.0 -> 2.1.0", [], False)
+
+
+@pytest.mark.slow
+def test_when_the_work_still_passes_a_swap_finds_the_factor(lab):
+    command = "if grep -rq forty-two ~ . ; then echo 'print(42)' > main.py; fi"
+    options = ("--command", command, "--context", "skill", "--reps", 4, "--concurrency", 2)
+    lab.eval()
+    lab.skill()
+    lab.cli("run", "--run", "a", "--model", "one", *options)
+    lab.skill(body="The number is seven.")
+    lab.cli("run", "--run", "b", "--model", "two", *options)
+    assert "To run 2 swaps" in printed(lab, "bisect", "a", "b")
+    found = json.loads(lab.cli("bisect", "a", "b", "--budget", 1, "--command", command, "--json").stdout)
+    assert {swap["factor"]: (swap["change"], swap["is_cause"]) for swap in found["swaps"]} == {
+        "model": (0, False),
+        "skill": (-1, True),
+    }

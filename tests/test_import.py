@@ -1,0 +1,110 @@
+import json
+
+from records import printed
+
+
+def pixeltable_row(story, rep, passed, **fields):
+    usual = {"runner": "claude_code", "context_level": "cold", "is_infra_error": False, "turns": 7, "tokens_in": 900}
+    return {"story": story, "rep": rep, "pass": passed, "timestamp": f"2026-09-29T10:00:0{rep}Z", **usual, **fields}
+
+
+def supabase_row(experiment, passed, **fields):
+    checks = [{"name": "works", "passed": passed}]
+    return {"experiment": experiment, "eval": "build-1", "passed": passed, "checks": checks, **fields}
+
+
+def imported(lab, name, content, *args):
+    lab.write({name: b"\xef\xbb\xbf" + json.dumps(content).encode()})
+    return json.loads(lab.cli("import", name, "--json", *args).stdout)[0]
+
+
+def test_outcomes_follow_our_rules_whatever_the_file_says(lab):
+    printed_by_the_agent = {"reason": "rate limit in /Users/someone/app.py"}
+    rows = [
+        pixeltable_row("u1", 1, True, static_pass=False, functional_pass=True, environment={"pixeltable": "0.7.8"}),
+        pixeltable_row("u1", 2, False, error="You've hit your spend limit", tokens_in=0, turns=1, cost_usd=0.0),
+        pixeltable_row("u1", 3, False, error="Timeout after 300s", tokens_in=0, turns=1),
+        pixeltable_row(
+            "u1", 4, False, functional_pass=False, functional_details=printed_by_the_agent, is_infra_error=True
+        ),
+        pixeltable_row("u2", 1, True, static_pass=True, functional_pass=False, functional_details={"skipped": True}),
+        pixeltable_row("u2", 2, False, static_pass=True, functional_pass=False),
+    ]
+    assert imported(lab, "results.json", rows, "--run", "old")["changed"] == 4
+    found = lab.sql(
+        "SELECT outcome, reason, stopped_by, functional_pass, turns, cost_usd FROM trials ORDER BY eval, rep"
+    )
+    assert [tuple(row.values()) for row in found] == [
+        ("pass", None, None, True, 7, None),
+        ("infra_error", "no_credit", None, None, None, None),
+        ("fail", None, "timeout", None, None, None),
+        ("fail", None, None, False, 7, None),
+        ("unverified", None, None, None, 7, None),
+        ("unverified", None, None, False, 7, None),
+    ]
+    assert lab.sql("SELECT name, version FROM packages") == [{"name": "pixeltable", "version": "0.7.8"}]
+    assert "someone" not in json.dumps(lab.results("old"))
+
+
+def test_importing_twice_adds_nothing_and_a_grown_file_adds_the_rest(lab):
+    rows = [pixeltable_row("u1", rep, True, static_pass=True) for rep in (1, 2, 3)]
+    imported(lab, "a.json", rows[:2])
+    assert imported(lab, "renamed.json", rows[:2], "--run", "other")["run"] is None
+    assert imported(lab, "a.json", rows)["trials"] == 1
+    assert lab.sql("SELECT week, n FROM weekly") == [{"week": "2026-09-28", "n": 3}]
+
+
+def test_a_supabase_export_pairs_its_arms_and_says_that_it_is_best_of_two(lab):
+    rows = [supabase_row("opus", True, attempts=2, product=["auth"]), supabase_row("opus-no-skills", False, attempts=2)]
+    imported(lab, "export.json", rows)
+    assert imported(lab, "export.json", rows[::-1])["run"] is None
+    assert lab.sql("SELECT experiment, baseline, lift FROM lift") == [
+        {"experiment": "opus", "baseline": "no_skills", "lift": 1}
+    ]
+    assert "best-of-two" in printed(lab, "scorecard") and "auth 1/1" in printed(lab, "scorecard", "--by", "product")
+    assert lab.sql("SELECT DISTINCT cost_usd, turns, week FROM measured") == [
+        dict.fromkeys(("cost_usd", "turns", "week"))
+    ]
+
+
+def test_a_supabase_tree_and_a_history_file_are_read(lab):
+    usage = [{"inputTokens": 10, "outputTokens": 1}, {"inputTokens": 5, "outputTokens": 2}]
+    for run in (1, 2):
+        row = supabase_row("opus", run == 1, run=run, usage=usage)
+        lab.write({f"tree/benchmark/opus/build-1/run-{run}/result.json": json.dumps(row)})
+    lab.write({"tree/benchmark/opus/build-1/run-1/workspace/tsconfig.json": "// not JSON"})
+    lab.cli("import", "tree", "--run", "tree")
+    assert lab.sql("SELECT rep, outcome, input_tokens FROM trials ORDER BY rep") == [
+        {"rep": 1, "outcome": "pass", "input_tokens": 15},
+        {"rep": 2, "outcome": "fail", "input_tokens": 15},
+    ]
+    lines = [
+        json.dumps({"ts": f"2026-08-{day}T00:00:00Z", "results": [supabase_row("opus", True)]}) for day in (10, 17)
+    ]
+    lab.write({"history.jsonl": "\n".join(lines)})
+    lab.cli("import", "history.jsonl")
+    assert [row["week"] for row in lab.sql("FROM weekly WHERE week NOT NULL ORDER BY week")] == [
+        "2026-08-10",
+        "2026-08-17",
+    ]
+
+
+def test_a_clerk_score_passes_only_when_whole_and_a_mean_is_no_trial(lab):
+    row = {"model": "m", "framework": "Next.js", "category": "Auth", "updatedAt": "2026-01-06T17:51:27.901Z"}
+    imported(lab, "scores-mcp.json", [{**row, "value": 1, "evalKey": "evals/auth/routes"}, {**row, "value": 0.9}])
+    imported(lab, "llm-scores.json", [{**row, "value": 0.5, "provider": "p", "mcpScore": 0.75}])
+    assert [tuple(row.values()) for row in lab.sql("SELECT score, eval, context, outcome FROM trials ORDER BY 1")] == [
+        (0.5, "Next.js/Auth", "cold", "unverified"),
+        (0.75, "Next.js/Auth", "mcp", "unverified"),
+        (0.9, "Next.js/Auth", "mcp", "fail"),
+        (1, "auth/routes", "mcp", "pass"),
+    ]
+
+
+def test_a_file_that_cannot_be_read_is_refused_by_row_and_key(lab):
+    bad = [pixeltable_row("u1", 1, True), pixeltable_row("u1", 2, None)]
+    lab.write({"bad.json": json.dumps(bad), "cut.json": "[{", "other.json": "[1]"})
+    assert "bad.json: row 2: pass:" in lab.refuses("import", "bad.json")
+    assert "cut.json: not JSON" in lab.refuses("import", "cut.json")
+    assert "It reads Pixeltable's" in lab.refuses("import", "other.json")
+    assert "No such file" in lab.refuses("import", "gone.json") and not (lab.root / "results").exists()
