@@ -73,15 +73,16 @@ def test_bisect_names_an_npm_release(lab):
 @pytest.mark.slow
 def test_when_the_work_still_passes_a_swap_finds_the_factor(lab):
     command = "if grep -rq forty-two ~ . ; then echo 'print(42)' > main.py; fi"
-    options = ("--command", command, "--context", "skill", "--reps", 4, "--concurrency", 2)
+    options = ("--command", command, "--context", "skill", "--reps", 3, "--concurrency", 2)
     lab.eval()
     lab.skill()
     lab.cli("run", "--run", "a", "--model", "one", *options)
     lab.skill(body="The number is seven.")
     lab.cli("run", "--run", "b", "--model", "two", *options)
-    assert "To run 2 swaps" in printed(lab, "bisect", "a", "b")
+    assert "To run these 12 trials" in printed(lab, "bisect", "a", "b")
     found = json.loads(lab.cli("bisect", "a", "b", "--budget", 1, "--command", command, "--json").stdout)
     assert {swap["factor"]: (swap["change"], swap["is_cause"]) for swap in found["swaps"]} == {
+        "control": (0, False),
         "model": (0, False),
         "skill": (-1, True),
     }

@@ -1,6 +1,9 @@
 """Running the earlier setup again with one factor taken from the later run.
 
 A swap runs in a scratch copy of the lab. What it really changed is then read from its results, not assumed.
+
+Swaps are set against a control, which is the earlier setup run afresh. The earlier run itself will not do: its cells
+were picked for having dropped, so they passed by luck more often than others, and the provider may have changed since.
 """
 
 import itertools
@@ -17,6 +20,7 @@ from statistics import fmean
 from cohortlab.agents import load_agent
 from cohortlab.analysis.changes import Match
 from cohortlab.analysis.factors import AGENT, MODEL, PACKAGES, SYSTEM
+from cohortlab.analysis.intervals import Pair, Tally, difference
 from cohortlab.analysis.lift import grouped
 from cohortlab.environments.builder import Builder
 from cohortlab.errors import CohortlabError, LabError
@@ -29,7 +33,8 @@ from cohortlab.lab.models import Source
 from cohortlab.lab.root import cache_folder, results_folder
 from cohortlab.lab.suites import Suite
 
-SKILL = "skill"
+SKILL, CONTROL = "skill", "control"
+MOST_ADDED_REPS = 7
 SWAPPABLE = (SKILL, AGENT, MODEL, PACKAGES)
 
 
@@ -37,14 +42,12 @@ SWAPPABLE = (SKILL, AGENT, MODEL, PACKAGES)
 class Swap:
     factor: str
     comparison: Comparison  # of the cells to run again, which share a suite, an experiment and a context
+    reps: int
+    comparisons: int  # how many swaps share its control
 
     @property
     def matches(self) -> Sequence[Match]:
         return self.comparison.changes.matches
-
-    @property
-    def reps(self) -> int:
-        return max(len(match.before) for match in self.matches)
 
     @property
     def trials(self) -> int:
@@ -70,19 +73,30 @@ class Swap:
         return self.comparison.before, self.matches[0].before[0]
 
     def also_changed(self, outcome: Comparison) -> list[str]:
-        """What else differs from the earlier run. The interpreters' libraries come with the packages."""
+        """What else differs. The interpreters' libraries come with the packages."""
         expected = (PACKAGES, SYSTEM) if self.factor == PACKAGES else (self.factor,)
         return [factor.name for factor in outcome.factors if factor.name not in expected]
 
 
 def plan_swaps(comparison: Comparison, matches: Sequence[Match]) -> list[Swap]:
+    """Each control comes just before its swaps."""
     arms = grouped(matches, lambda match: (match.before[0].suite, match.before[0].experiment, match.before[0].context))
-    return [
-        Swap(factor.name, narrowed)
-        for narrowed in map(comparison.only, arms.values())
-        for factor in narrowed.factors
-        if factor.name in SWAPPABLE
-    ]
+    swaps = []
+    for narrowed in map(comparison.only, arms.values()):
+        if names := [factor.name for factor in narrowed.factors if factor.name in SWAPPABLE]:
+            reps = _enough_reps(narrowed.changes.matches, len(names))
+            swaps += [Swap(name, narrowed, reps, len(names)) for name in (CONTROL, *names)]
+    return swaps
+
+
+def _enough_reps(matches: Sequence[Match], comparisons: int) -> int:
+    """The earlier run's, or more if a drop of the size that was seen would not show with so few."""
+    least = max(len(match.before) for match in matches)
+    for reps in range(least, least + MOST_ADDED_REPS):
+        scaled = [Pair(*(Tally(round(side.rate * reps), reps) for side in match.pair)) for match in matches]
+        if difference(scaled, comparisons).high < 0:
+            return reps
+    return least + MOST_ADDED_REPS
 
 
 def run_swap(lab: Lab, swap: Swap, budget: float, options: Sequence[str]) -> StoredRun:
@@ -112,7 +126,7 @@ def run_swap(lab: Lab, swap: Swap, budget: float, options: Sequence[str]) -> Sto
                 shutil.move(made, folder)
     if not (folder / "results.json").is_file():
         kind = LabError if done.returncode == LabError.exit_code else CohortlabError
-        raise kind(f"The swap of the {swap.factor} could not run, for the reason above.")
+        raise kind(f"The swap '{swap.factor}' could not run, for the reason above.")
     return StoredRun.named(lab.root, folder.name)
 
 

@@ -4,12 +4,12 @@ from argparse import Namespace
 from collections.abc import Sequence
 
 from cohortlab.analysis.changes import Match, changes_between
-from cohortlab.analysis.intervals import difference
+from cohortlab.analysis.intervals import Tally, difference
 from cohortlab.analysis.lift import grouped
 from cohortlab.bisecting.mixes import Mixes
 from cohortlab.bisecting.saved import passing_work
 from cohortlab.bisecting.search import Findings, Search
-from cohortlab.bisecting.swaps import SWAPPABLE, Swap, plan_swaps, run_swap
+from cohortlab.bisecting.swaps import CONTROL, SWAPPABLE, Swap, plan_swaps, run_swap
 from cohortlab.errors import LabError, did_you_mean
 from cohortlab.history.comparison import Comparison
 from cohortlab.history.database import Row
@@ -88,16 +88,22 @@ def _run_swaps(lab: Lab, swaps: Sequence[Swap], args: Namespace) -> tuple[list[R
     for swap, row in zip(swaps, rows, strict=True):
         if spent >= args.budget:
             return rows, spent, False
-        say(f"Swapping the {swap.factor} of {row['arm']}")
+        say(f"Swap for {row['arm']}: {swap.factor}")
         run = run_swap(lab, swap, args.budget - spent, options)
         paid = [trial for trial in run.record.trials if not trial.rehearsal]
         spent += sum(trial.cost_usd or 0 for trial in paid)
         priced &= not any(trial.cost_usd is None and trial.input_tokens for trial in paid)
-        changes = changes_between([trial for match in swap.matches for trial in match.before], run.record.trials)
-        complete &= sum(len(match.after) for match in changes.matches) == swap.trials
+        complete &= Tally.of(run.record.trials).n == swap.trials
+        if swap.factor == CONTROL:
+            against, control = swap.comparison.before, run
+            trials = [trial for match in swap.matches for trial in match.before]
+        else:
+            against, trials = control, control.record.trials
         row["run"] = run.name
-        if changes.matches:
-            row |= _measured(swap, Comparison(swap.comparison.before, run, changes), len(swaps))
+        if (changes := changes_between(trials, run.record.trials)).matches:
+            row |= _measured(swap, Comparison(against, run, changes))
+        elif swap.factor == CONTROL:
+            break
     return rows, spent if priced else None, complete
 
 
@@ -105,16 +111,17 @@ def _planned(swap: Swap) -> Row:
     first = swap.matches[0].before[0]
     return {
         "factor": swap.factor,
-        "details": dict(swap.comparison.factors)[swap.factor],
+        "details": dict(swap.comparison.factors).get(swap.factor, []),
         "arm": f"{first.suite}, {first.experiment}, {first.context}",
+        "rehearsal": first.rehearsal,
         "trials": swap.trials,
         "price_usd": swap.price,
         **dict.fromkeys(("run", "change", "low", "high", "also_changed", "is_cause")),
     }
 
 
-def _measured(swap: Swap, outcome: Comparison, swaps: int) -> Row:
-    found = difference([match.pair for match in outcome.changes.matches], swaps)
+def _measured(swap: Swap, outcome: Comparison) -> Row:
+    found = difference([match.pair for match in outcome.changes.matches], swap.comparisons)
     also = swap.also_changed(outcome)
     swapped = swap.factor in dict(outcome.factors)
     figures = {"change": found.estimate, "low": found.low, "high": found.high}

@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Sequence
 
 from cohortlab.history.database import Row
+from cohortlab.report.scorecard import REHEARSAL
 from cohortlab.report.text import change, count, money, some, table
 
 UNEXPLAINED = {
@@ -45,16 +46,26 @@ def _culprit(culprit: Row) -> str:
 
 def _swaps(swaps: Sequence[Row]) -> str:
     rows = [(swap["factor"], swap["arm"], swap["trials"], money(swap["price_usd"]), _result(swap)) for swap in swaps]
-    lines = ["Each swap runs the earlier setup with one factor from the later:", ""]
+    lines = [
+        "The control runs the earlier setup afresh, and is set against the earlier run.",
+        "Each swap takes one factor from the later run, and is set against the control.",
+        *([REHEARSAL] * any(swap["rehearsal"] for swap in swaps)),
+        "",
+    ]
     lines += [table(("swap", "of", "trials", "about", "result"), rows), ""]
     if not any(swap["run"] for swap in swaps):
         prices = [swap["price_usd"] for swap in swaps]
         total = "at a cost that is not known" if None in prices else f"for about {money(sum(prices))}"
-        lines.append(f"To run {count(len(swaps), 'swap')}, {total}, add --budget USD.")
+        lines.append(
+            f"To run these {count(sum(swap['trials'] for swap in swaps), 'trial')}, {total}, add --budget USD."
+        )
     elif guilty := [swap for swap in swaps if swap["is_cause"]]:
         lines += [f"Cause: {swap['factor']} ({some(swap['details'])}), in {swap['arm']}" for swap in guilty]
     else:
-        lines.append("No swap alone shows a drop beyond noise. It may take more reps, or two factors together.")
+        lines.append(
+            "No swap alone shows a drop beyond noise. If the control dropped too, that leaves the provider or chance. "
+            "If not, it may take more reps, or two factors together."
+        )
     return "\n".join(lines)
 
 

@@ -66,7 +66,7 @@ def render_comparison(comparison: Comparison) -> str:
 def _conclusion(comparison: Comparison) -> str:
     names = [factor.name for factor in comparison.factors]
     if comparison.attribution == "confounded":
-        text = f"The runs are confounded: {', '.join(names)} all differ, so no one of them can be named."
+        text = f"The runs are confounded: {', '.join(names)}. With several factors differing, none can be named."
     elif comparison.attribution == "unknown":
         text = "An imported run records too little to rule anything out, so no cause can be named."
     elif not names:
