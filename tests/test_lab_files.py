@@ -140,6 +140,13 @@ def test_list_marks_an_eval_without_answers_as_unproven(lab):
     assert {each["eval"]: each["proven"] for each in suite["evals"]} == {"bare": False, "whole": True}
 
 
+def test_shared_starting_files_lie_under_an_evals_own(lab):
+    lab.write({"a/one": "a", "a/two": "a", "b/two": "b", "b/three": "b"}, "evals/demo/starts")
+    lab.eval(prompt="---\nstarts: [a, b]\n---\nGo.", files={"local/three": "own"})
+    (cell,) = cells(lab).values()
+    assert {name: file.data for name, file in cell.eval.start.items()} == {"one": b"a", "two": b"b", "three": b"own"}
+
+
 def test_init_overwrites_nothing(starter):
     starter.write({".gitignore": "mine"})
     assert "exists already" in starter.refuses("init", ".")

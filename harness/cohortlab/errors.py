@@ -34,6 +34,7 @@ class Reason(StrEnum):
     UPSTREAM_DOWN = "upstream_down"
     AGENT_CRASHED = "agent_crashed"
     CONTAINER_LOST = "container_lost"
+    SERVICE_FAILED = "service_failed"
     ENGINE_DOWN = "engine_down"
     DISK_FULL = "disk_full"
     CANARY_FAILED = "canary_failed"

@@ -7,9 +7,9 @@ import json
 import os
 import tarfile
 import uuid
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from cohortlab.errors import LabError
 
@@ -89,10 +89,14 @@ def write_tree(folder: Path, tree: Tree) -> None:
                 (folder / name).chmod(0o755)
 
 
-def pack(tree: Tree) -> bytes:
-    """A tar archive whose bytes depend on the content alone."""
+def pack(tree: Tree, open_folders: Collection[str] = ()) -> bytes:
+    """A tar archive whose bytes depend on the content alone. Any user may write in `open_folders`."""
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w") as archive:
+        for name in open_folders:
+            folder = tarfile.TarInfo(name.lstrip("/"))
+            folder.type, folder.mode = tarfile.DIRTYPE, 0o777
+            archive.addfile(folder)
         for name, file in sorted(tree.items()):
             member = tarfile.TarInfo(name.lstrip("/"))
             member.mode = 0o755 if file.executable else 0o644
@@ -128,12 +132,18 @@ def digest(*parts: object) -> str:
 
 
 def write_atomically(path: Path, data: bytes | str) -> None:
+    with replacing(path) as file:
+        file.write(data.encode(errors="replace") if isinstance(data, str) else data)
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
     """After a crash or a full disk, `path` holds its old content or its new content, whole."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         with draft.open("wb") as file:
-            file.write(data.encode(errors="replace") if isinstance(data, str) else data)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)

@@ -29,6 +29,7 @@ POLICY = {
     Reason.UPSTREAM_DOWN: Policy(transient=True),
     Reason.AGENT_CRASHED: Policy(),
     Reason.CONTAINER_LOST: Policy(transient=True),
+    Reason.SERVICE_FAILED: Policy(transient=True),
     Reason.ENGINE_DOWN: Policy(halts="run"),
     Reason.DISK_FULL: Policy(halts="run"),
     Reason.CANARY_FAILED: Policy("not_run"),

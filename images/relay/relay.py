@@ -197,19 +197,32 @@ def oom_kills() -> int:
     return 0
 
 
+def belongs_to_user(pid: str) -> bool:
+    try:
+        with open(f"/proc/{pid}/status", "rb") as file:
+            return b"\nUid:\t%d\t" % USER in file.read()
+    except OSError:
+        return False
+
+
+def confirm_stops() -> None:
+    """Services share the process table, so it is the user's processes that must be gone, and not all."""
+    if stopping and not any(belongs_to_user(pid) for pid in os.listdir("/proc") if pid.isdigit() and pid != "1"):
+        disk = os.statvfs("/")
+        report = {"oom_kills": oom_kills(), "free_bytes": disk.f_bavail * disk.f_frsize}
+        while stopping:
+            send(stopping.pop(), CLOSE, json.dumps(report).encode())
+
+
 def reap() -> None:
-    """Collect ended processes, orphans included. A stop is confirmed once no child is left."""
+    """Collect ended processes, orphans included."""
     while True:
         try:
             pid, status = os.waitpid(-1, os.WNOHANG)
         except ChildProcessError:
-            while stopping:
-                disk = os.statvfs("/")
-                report = {"oom_kills": oom_kills(), "free_bytes": disk.f_bavail * disk.f_frsize}
-                send(stopping.pop(), CLOSE, json.dumps(report).encode())
-            return
+            pid = 0
         if not pid:
-            return
+            return confirm_stops()
         for stream in [stream for stream in streams.values() if stream.pid == pid]:
             for descriptor in list(stream.readers):
                 stream.read(descriptor, WINDOW)

@@ -50,8 +50,8 @@ def run(args: Namespace) -> int:
     if args.dry_run:
         dry_run(lab.root, plan, args.json)
         return 0
-    if earlier and plan.cohort.floats:
-        builder.adopt(earlier.folder / "inputs/locks", layout.locks_of(builder, plan))
+    if earlier:  # a cohort that floats, or a channel, must not move under the run
+        builder.adopt(earlier.folder / "inputs/locks", layout.locks_of(builder, plan), keep_own=True)
     preflight.check_disk(results)
     say(announcement(plan))
     folder = named or run_folder(results, None, "rehearsal" if all(map(plan.is_rehearsal, plan.cells)) else "run")

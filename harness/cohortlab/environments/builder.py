@@ -1,14 +1,16 @@
 """From a cohort to the images that trials run on."""
 
+import dataclasses
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from cohortlab.environments import git, recipes
 from cohortlab.environments.layers import BuildError, Layer, ensure, image_files, with_relay
 from cohortlab.environments.locks import Lock
+from cohortlab.environments.pins import pinned
 from cohortlab.errors import LabError
 from cohortlab.files import File, Tree, digest, write_atomically
 from cohortlab.history.records import Environment, Package
@@ -63,7 +65,8 @@ class Builder:
     def context_locks(self, suite: Suite, name: str) -> list[Lock]:
         context = suite.contexts[name]
         sources = [*map(suite.skills.__getitem__, context.skills), *map(suite.plugins.__getitem__, context.plugins)]
-        of_servers = [lock for server in context.mcp for lock in self.server_locks(suite, server).values()]
+        servers = [*context.mcp, *(server for mode in suite.config.modes.values() for server in mode.mcp)]
+        of_servers = [lock for server in servers for lock in self.server_locks(suite, server).values()]
         return [*of_servers, *(self.git_lock(source) for source in sources if source.git)]
 
     def locks_for(
@@ -79,9 +82,13 @@ class Builder:
         if not self.cohort.floats:
             self.resolved |= {lock: lock.read() for lock in locks}
 
-    def adopt(self, kept: Path, locks: Iterable[Lock]) -> None:
-        """Use the locks that a run kept in place of the cohort's, to build that run's environment again."""
-        self.resolved |= {lock: files for lock in locks if (files := lock.kept_in(kept))}
+    def adopt(self, kept: Path, locks: Iterable[Lock], keep_own: bool = False) -> None:
+        """Use the locks that a run kept, to build its environment again; with `keep_own`, only where none is pinned."""
+        for lock in locks:
+            for folder in [kept / lock.path, *kept.glob(f"{lock.path}+*")]:  # the second kind have overrides
+                each = dataclasses.replace(lock, path=folder.relative_to(kept).as_posix())
+                if (files := each.kept_in(kept)) and not (keep_own and each in self.resolved):
+                    self.resolved[each] = files
 
     async def relock(self, engine: Engine, locks: Iterable[Lock], refresh: bool) -> list[Lock]:
         """Write the locks that are missing or out of date; with `refresh`, all of them."""
@@ -94,10 +101,18 @@ class Builder:
         return written
 
     async def image(
-        self, engine: Engine, suite: Suite, agent: Sequence[str] = (), servers: Iterable[str] = ()
+        self,
+        engine: Engine,
+        suite: Suite,
+        agent: Sequence[str] = (),
+        servers: Iterable[str] = (),
+        pins: Mapping[str, str] | None = None,
     ) -> Image:
         """The suite's runtime, with an agent's npm packages and these MCP servers' packages on top."""
-        locks = {kind: await self.files(engine, lock) for kind, lock in self.suite_locks(suite).items()}
+        locks = {kind: await self._pinned(engine, lock, pins or {}) for kind, lock in self.suite_locks(suite).items()}
+        for key in pins or ():
+            if key.partition(":")[0] not in locks:
+                raise LabError(f"{suite.file}: {key} cannot be overridden, since the suite has no such [packages].")
         layer = await self._interpreters_layer(engine)
         layer = recipes.runtime_layer(suite, layer, locks.get("python", {}), locks.get("npm", {}))
         if agent:
@@ -108,6 +123,20 @@ class Builder:
                 layer = recipes.server_layer(layer, server, own)
         image = await ensure(engine, with_relay(layer))
         return Image(image, await read_back(engine, image))
+
+    def pinned_lock(self, lock: Lock, pins: Mapping[str, str]) -> tuple[Lock, dict[str, str]]:
+        """The lock that these overrides make of one, and the versions that concern it."""
+        versions = {key.partition(":")[2]: version for key, version in pins.items() if key.startswith(f"{lock.kind}:")}
+        return dataclasses.replace(lock, path=f"{lock.path}+{digest(versions)}") if versions else lock, versions
+
+    async def _pinned(self, engine: Engine, lock: Lock, pins: Mapping[str, str]) -> Tree:
+        """A channel is resolved once in each run."""
+        changed, versions = self.pinned_lock(lock, pins)
+        if versions and changed not in self.resolved:
+            say(f"Resolving {', '.join(f'{name} {version}' for name, version in versions.items())}")
+            files = await self.files(engine, lock)
+            self.resolved[changed] = await pinned(engine, await self._interpreters_layer(engine), lock, files, versions)
+        return await self.files(engine, changed)
 
     async def files(self, engine: Engine, lock: Lock) -> Tree:
         """A floating cohort is resolved afresh, once in each run."""

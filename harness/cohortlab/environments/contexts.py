@@ -9,7 +9,7 @@ from cohortlab.environments.layers import image_files
 from cohortlab.errors import LabError
 from cohortlab.files import Tree, read_text, read_tree, unpack
 from cohortlab.lab.contexts import Context, Server, read_plugins, read_skill
-from cohortlab.lab.models import McpServer, Source
+from cohortlab.lab.models import ContextConfig, McpServer, Source
 from cohortlab.lab.suites import Suite
 from cohortlab.sandbox.container import Capture, trial_container
 from cohortlab.sandbox.engine import Engine
@@ -34,9 +34,8 @@ def check_context(suite: Suite, name: str, variables: Mapping[str, str]) -> None
 
 
 async def gather_context(
-    engine: Engine, builder: Builder, suite: Suite, name: str, variables: Mapping[str, str]
+    engine: Engine, builder: Builder, suite: Suite, name: str, config: ContextConfig, variables: Mapping[str, str]
 ) -> Context:
-    config = suite.contexts[name]
     skills = [read_skill(*await _fetch(engine, builder, suite, suite.skills[label]), label) for label in config.skills]
     plugins = [
         plugin

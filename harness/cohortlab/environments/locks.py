@@ -28,6 +28,30 @@ FILES: dict[Kind, tuple[str, ...]] = {
 }
 
 
+UV_COMPILE = (
+    "/opt/cohortlab/tools/bin/uv",
+    "pip",
+    "compile",
+    "requirements.in",
+    "--python",
+    "/opt/toolchain/bin/python",
+    "--universal",
+    "--generate-hashes",
+    "--no-header",
+    "--no-annotate",
+    "--quiet",
+)
+NPM_LOCK = (
+    "npm",
+    "install",
+    "--package-lock-only",
+    "--ignore-scripts",
+    "--omit-lockfile-registry-resolved",
+    "--no-audit",
+    "--no-fund",
+)
+
+
 @dataclass(frozen=True)
 class Lock:
     cohort: Cohort
@@ -102,8 +126,13 @@ async def _resolve_interpreters(lock: Lock, shell: Shell, cutoff: str) -> Sequen
     return [await shell([*python, "interpreters.py", "lock", cutoff, *lock.requirements])]
 
 
+def canonical(name: str) -> str:
+    """A Python package's name, as locks spell it."""
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
 def _python_overrides(cohort: Cohort) -> dict[str, str]:
-    return {re.sub(r"[-_.]+", "-", name).lower(): version for name, version in cohort.config.overrides.python.items()}
+    return {canonical(name): version for name, version in cohort.config.overrides.python.items()}
 
 
 async def _resolve_python(lock: Lock, shell: Shell, cutoff: str) -> Sequence[str]:
@@ -111,9 +140,7 @@ async def _resolve_python(lock: Lock, shell: Shell, cutoff: str) -> Sequence[str
     await _write(shell, "requirements.in", "\n".join(lock.requirements))
     # Constraints, not uv's overrides: those would replace a whole requirement, and so drop its extras.
     await _write(shell, "constraints.in", "\n".join(f"{name}=={version}" for name, version in overrides.items()))
-    argv = ["/opt/cohortlab/tools/bin/uv", "pip", "compile", "requirements.in", "--constraints", "constraints.in"]
-    argv += ["--python", "/opt/toolchain/bin/python", "--python-version", lock.cohort.config.python, "--universal"]
-    argv += ["--generate-hashes", "--no-header", "--no-annotate", "--quiet"]
+    argv = [*UV_COMPILE, "--constraints", "constraints.in", "--python-version", lock.cohort.config.python]
     if cutoff:
         argv += ["--exclude-newer", cutoff, *(f"--exclude-newer-package={name}=false" for name in overrides)]
     return [await shell(argv)]
@@ -122,12 +149,11 @@ async def _resolve_python(lock: Lock, shell: Shell, cutoff: str) -> Sequence[str
 async def _resolve_npm(lock: Lock, shell: Shell, cutoff: str) -> Sequence[str]:
     wanted = {name: version or "*" for name, version in map(split_npm_spec, lock.requirements)}
     overrides = lock.cohort.config.overrides.npm
-    install = ["npm", "install", "--package-lock-only", "--ignore-scripts", "--omit-lockfile-registry-resolved"]
 
     async def settle(manifest: dict[str, object], *options: str) -> str:
         text = json.dumps({"name": "cohort", "private": True, **manifest}, indent=2) + "\n"
         await _write(shell, "package.json", text)
-        await shell([*install, "--no-audit", "--no-fund", *options])
+        await shell([*NPM_LOCK, *options])
         return text
 
     # npm has one date for all packages, so overrides go in afterwards; it keeps what is already locked.

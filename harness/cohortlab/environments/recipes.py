@@ -27,6 +27,8 @@ def interpreters_layer(lock: Tree) -> Layer:
 
 
 def runtime_layer(suite: Suite, layer: Layer, python_lock: Tree, npm_lock: Tree) -> Layer:
+    if suite.config.services:
+        layer = Layer("service-user", layer, image_files("service", "Dockerfile"))
     if apt := suite.config.packages.apt:
         layer = Layer("apt", layer, image_files("base", "apt.sh"), ("bash", "apt.sh", *sorted(apt)))
     for runtime, lock, prefix in (("python", python_lock, "/opt/venv"), ("node", npm_lock, "/")):

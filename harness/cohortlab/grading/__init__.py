@@ -16,6 +16,7 @@ from cohortlab.grading.checks import (
     judge,
     matches,
     once,
+    seeded,
 )
 from cohortlab.grading.http import Client, Response
 from cohortlab.grading.work import Work
@@ -41,4 +42,5 @@ __all__ = [
     "judge",
     "matches",
     "once",
+    "seeded",
 ]

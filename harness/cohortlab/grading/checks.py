@@ -7,7 +7,7 @@ import inspect
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from cohortlab.grading.evidence import SCOPES, Evidence, Scope
 from cohortlab.grading.work import Work
@@ -114,6 +114,21 @@ def once(helper: Callable[[Work], T]) -> Callable[[Work], T]:
         return result  # type: ignore[no-any-return]
 
     return remembered
+
+
+@dataclass(frozen=True)
+class Seeded(Generic[T]):
+    remembered: Callable[[Work], T]
+
+    def __call__(self, work: Work) -> T:
+        if not work.restored or self in work.seeded:
+            return self.remembered(work)
+        raise LookupError("a @seeded function must be a module-level name in grader.py")
+
+
+def seeded(helper: Callable[[Work], T]) -> Seeded[T]:
+    """Runs on the freshly seeded services, before the agent's state is restored. In a check it gives what it saw."""
+    return Seeded(once(helper))
 
 
 def matches(pattern: str | re.Pattern[str], *, case: bool = False, on: Scope = "code") -> StaticCheck:

@@ -6,10 +6,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from cohortlab.errors import InfraError, Reason
 from cohortlab.files import Tree
 from cohortlab.gateway.access import Access
 from cohortlab.grading import scores
-from cohortlab.grading.checks import FunctionalCheck, JudgedCheck, StaticCheck
+from cohortlab.grading.checks import FunctionalCheck, JudgedCheck, Seeded, StaticCheck
 from cohortlab.grading.evidence import Evidence
 from cohortlab.grading.graders import Grader
 from cohortlab.grading.judging import Judge
@@ -17,6 +18,7 @@ from cohortlab.grading.work import Work
 from cohortlab.history.records import CheckResult, Grade
 from cohortlab.sandbox.container import CommandFailed, trial_container
 from cohortlab.sandbox.engine import Engine
+from cohortlab.sandbox.services import Services, running_services
 from cohortlab.sandbox.snapshot import SnapshotTooLarge
 from cohortlab.transcript import Transcript
 
@@ -31,6 +33,7 @@ class Submission:
     transcript: Transcript
     start: Tree
     context_files: Tree
+    remote: Tree
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,7 @@ class Grading:
             evidence = await asyncio.to_thread(self._read)
         except SnapshotTooLarge as error:
             return scores.refused(self.grader, self.examiner.judge.grant is not None, str(error))
-        await self._execute()
+        await self._execute(evidence)
         await self._judge(evidence)
         checks = [self.results[name] for name in self.grader.checks]
         grade = scores.grade_of(checks, self.layers, self.invented, self.idioms)
@@ -83,25 +86,42 @@ class Grading:
             self.layers["static"] = points if evidence.exists else 0
         return evidence
 
-    async def _execute(self) -> None:
+    async def _execute(self, evidence: Evidence) -> None:
         if not (checks := self.grader.of_kind(FunctionalCheck)):
             return
-        examiner = self.examiner
+        engine, image, given = self.examiner.engine, self.examiner.image, self.submission
+        suite, found = self.grader.suite, self.grader.eval
         async with (
-            examiner.access.opened() as access,
-            trial_container(examiner.engine, examiner.image, self.config.limits) as container,
+            self.examiner.access.opened() as access,
+            trial_container(engine, image, self.config.limits) as container,
+            running_services(engine, container, image, suite, found, given.start, given.remote, "grading") as services,
         ):
             access.connect(container)
-            await container.restore(self.submission.archive)
-            env = {**access.variables, **self.config.env}
-            work = Work(container, self.grader.eval, self.submission.transcript, env, access.stand_in)
-            executed = await asyncio.to_thread(_run_checks, checks, work, self.grader.suite.folder)
-            # This raises if the container was lost, which a check may have caught or taken for a failure.
-            await container.stop_processes()
+            env = {**access.variables, **self.config.env, **suite.variables_of(found)}
+            work = Work(container, found, given.transcript, env, access.stand_in, services)
+            await self._look_at_the_seed(work, services)
+            await services.restore(given.archive.parent)
+            await container.restore(given.archive)
+            work.added, work.restored = evidence.added, True
+            executed = await asyncio.to_thread(_run_checks, checks, work, suite.folder)
+            await container.stop_processes()  # this raises if the container was lost
+            if work.fault:
+                raise work.fault
         access.raise_for_faults()
         self.results |= {result.name: result for result, _ in executed}
         if required := [points for result, points in executed if result.required]:
             self.layers["functional"] = min(required)
+
+    async def _look_at_the_seed(self, work: Work, services: Services) -> None:
+        helpers = {name: each for name, each in self.grader.helpers.items() if isinstance(each, Seeded)}
+        await services.seed(all_of_them=bool(helpers))
+        for name, helper in helpers.items():
+            try:
+                await asyncio.to_thread(helper, work)
+            except Exception as error:  # the agent's work is not there yet, so it cannot be the cause
+                detail = _explain(error, work, self.grader.suite.folder)
+                raise InfraError(Reason.SERVICE_FAILED, f"the grader's {name} failed on the seed: {detail}") from None
+            work.seeded.append(helper)
 
     async def _judge(self, evidence: Evidence) -> None:
         judge, task = self.examiner.judge, self.grader.eval.prompt

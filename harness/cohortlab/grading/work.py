@@ -7,11 +7,14 @@ from pathlib import Path, PurePosixPath
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
+from cohortlab.errors import InfraError
 from cohortlab.files import File, read_tree, under
 from cohortlab.gateway.stand_in import StandIn
 from cohortlab.grading.http import Client
+from cohortlab.grading.services import ServiceHandle
 from cohortlab.lab.evals import Eval
 from cohortlab.sandbox.container import MAX_OUTPUT_BYTES, WORKSPACE, Capture, CommandFailed, Container, Result
+from cohortlab.sandbox.services import Services
 from cohortlab.transcript import ToolUse, Transcript
 
 T = TypeVar("T")
@@ -21,15 +24,25 @@ class Work:
     """Checks are plain functions that run in a thread; each method here waits for the event loop to act."""
 
     def __init__(
-        self, container: Container, found: Eval, transcript: Transcript, env: Mapping[str, str], stand_in: StandIn
+        self,
+        container: Container,
+        found: Eval,
+        transcript: Transcript,
+        env: Mapping[str, str],
+        stand_in: StandIn,
+        services: Services,
     ) -> None:
         self.eval_dir: Path = found.folder
         self.model = stand_in  # answers the model calls of the code under test
-        self._eval = found
+        self._eval, self._services = found, services
+        self.fault: InfraError | None = None  # kept, since a check may catch it
         self.reply: str = transcript.reply
         self.commands: list[str] = transcript.commands
         self.tool_calls: list[ToolUse] = transcript.tool_calls
         self.memory: dict[object, tuple[Any, Exception | None]] = {}
+        self.added: dict[str, str] = {}  # by path, the lines that the agent wrote, as static checks see them
+        self.seeded: list[object] = []
+        self.restored = False
         self.last_event = ""  # for the report of a failed check
         self.last_exit_code = 0
         self._container, self._env = container, env
@@ -70,6 +83,16 @@ class Work:
             raise FileNotFoundError(f"the eval has no files in {folder}/")
         self._wait(self._container.put(under(str(PurePosixPath(WORKSPACE, to)), files)))
 
+    def service(self, name: str) -> ServiceHandle:
+        return ServiceHandle(self._services.sidecars[name], self._wait)
+
+    def sql(self, query: str) -> list[dict[str, Any]]:
+        """The rows of a query, from the first service that takes SQL."""
+        for name, sidecar in self._services.sidecars.items():
+            if sidecar.config.sql:
+                return self.service(name).sql(query)
+        raise LookupError("none of the eval's services has a `sql` command")
+
     def http(self, address: int | str) -> Client:
         """A client for a port, or a URL, on the container's loopback."""
         url = urlsplit(f"http://localhost:{address}" if isinstance(address, int) else address)
@@ -90,7 +113,7 @@ class Work:
 
         self.last_exit_code = 0
         server, deadline = self._container.background(run()), self._loop.time() + timeout
-        while not await self._accepts(port):
+        while not await self._container.accepts(port):
             if self.last_exit_code:  # with 0 it may have put itself in the background
                 raise CommandFailed(f"`{command}` ended with code {self.last_exit_code}: {output.text.strip()[-1500:]}")
             if self._loop.time() > deadline:
@@ -103,15 +126,8 @@ class Work:
         server.cancel()
         for _ in range(100):  # until the port is free for the next check
             await asyncio.sleep(0.02)
-            if not await self._accepts(port):
+            if not await self._container.accepts(port):
                 return
-
-    async def _accepts(self, port: int) -> bool:
-        try:
-            (await self._container.connect(port)).close()
-        except ConnectionRefusedError:
-            return False
-        return True
 
     def _run(
         self, argv: Sequence[str], shown: str, timeout: float, stdin: str | bytes, env: Mapping[str, str] | None
@@ -134,4 +150,8 @@ class Work:
         self.last_event = event
 
     def _wait(self, action: Coroutine[Any, Any, T]) -> T:
-        return asyncio.run_coroutine_threadsafe(action, self._loop).result()
+        try:
+            return asyncio.run_coroutine_threadsafe(action, self._loop).result()
+        except InfraError as fault:
+            self.fault = fault
+            raise

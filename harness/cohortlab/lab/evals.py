@@ -1,18 +1,18 @@
 """One eval's folder: its prompt, its starting state, and its right and wrong answers."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from cohortlab.errors import LabError
+from cohortlab.errors import LabError, did_you_mean
 from cohortlab.files import Tree, digest, read_text, read_tree
-from cohortlab.lab.frontmatter import read_frontmatter
-from cohortlab.lab.models import Expectation, Frontmatter, FrontmatterKey
-from cohortlab.lab.parsing import read_toml, split_frontmatter
+from cohortlab.lab.frontmatter import read_frontmatter, same_value
+from cohortlab.lab.models import Expectation, Frontmatter, FrontmatterKey, McpCall, McpCalls
+from cohortlab.lab.parsing import read_json, read_toml, split_frontmatter
 
 PROMPT_FILES = ("PROMPT.md", "TASK.txt")
-CONTEXT_FOLDERS = ("skills", "plugins", "mcp")
+GIVEN_FOLDERS = ("skills", "plugins", "mcp", "starts")
 ANSWER_FOLDERS = ("answer", "right", "wrong")
 
 
@@ -23,6 +23,7 @@ class Answer:
     script: str = ""
     reply: str = ""
     fails: tuple[str, ...] = ()  # the checks that a wrong answer must fail
+    calls: tuple[McpCall, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +34,7 @@ class Eval:
     prompt: str
     frontmatter: Frontmatter
     tags: dict[str, list[str]]  # the frontmatter keys that the suite declares
+    starts: tuple[Path, ...] = ()  # the suite's shared starting files, which lie under its own
 
     @property
     def folder(self) -> Path:
@@ -52,11 +54,26 @@ class Eval:
 
     @cached_property
     def start(self) -> Tree:
-        return read_tree(self.find("local")) or read_tree(self.find("fixtures"))
+        own = read_tree(self.find("local")) or read_tree(self.find("fixtures"))
+        return {**{path: file for folder in self.starts for path, file in read_tree(folder).items()}, **own}
 
     @cached_property
     def start_hash(self) -> str:
-        return digest(self.start)
+        return digest(self.start, *filter(None, [self.remote]))
+
+    @cached_property
+    def remote(self) -> Tree:
+        """What the services are seeded from."""
+        return read_tree(self.find("remote"))
+
+    def values_of(self, key: str) -> list[str]:
+        return self.tags.get(key) or ([self.category] if key == "category" and self.category else [])
+
+    def has(self, wanted: Mapping[str, Sequence[str]]) -> bool:
+        """Whether, for each frontmatter key, it has one of these values."""
+        return all(
+            any(same_value(each, own) for each in given for own in self.values_of(key)) for key, given in wanted.items()
+        )
 
     @cached_property
     def answer(self) -> Answer | None:
@@ -82,8 +99,9 @@ class Eval:
         script, reply = (
             read_text(path) if path.is_file() else "" for path in (folder / "solve.sh", folder / "REPLY.md")
         )
-        files = read_tree(folder, skip={"solve.sh", "REPLY.md", "expect.toml"})
-        return Answer(folder.relative_to(self.folder).as_posix(), files, script, reply, fails)
+        files = read_tree(folder, skip={"solve.sh", "REPLY.md", "expect.toml", "calls.json"})
+        calls = read_json(folder / "calls.json", McpCalls).root if (folder / "calls.json").is_file() else ()
+        return Answer(folder.relative_to(self.folder).as_posix(), files, script, reply, fails, calls)
 
 
 def find_evals(suite: Path, keys: Mapping[str, FrontmatterKey], folder: Path | None = None) -> Iterator[Eval]:
@@ -97,7 +115,7 @@ def find_evals(suite: Path, keys: Mapping[str, FrontmatterKey], folder: Path | N
                 yield _read_eval(suite, keys, name, (child,))
         elif (child / "grader.py").is_file():
             raise LabError(f"{child}: has a grader.py but no PROMPT.md. Add the task there.")
-        elif child.parent != suite or child.name not in CONTEXT_FOLDERS:
+        elif child.parent != suite or child.name not in GIVEN_FOLDERS:
             yield from find_evals(suite, keys, child)
 
 
@@ -116,7 +134,11 @@ def _read_eval(suite: Path, keys: Mapping[str, FrontmatterKey], name: str, folde
     if not any(texts):
         raise LabError(f"{file}: there is no task in it.")
     frontmatter, tags = read_frontmatter(file, fields, keys)
-    return Eval(suite.name, name, folders, "\n\n".join(filter(None, texts)), frontmatter, tags)
+    known = {folder.name: folder for folder in _subfolders(suite / "starts")}
+    for start in set(frontmatter.starts) - known.keys():
+        raise LabError(f"{file}: starts: the suite has no starts/{start}/. {did_you_mean(start, known)}")
+    starts = tuple(known[start] for start in frontmatter.starts)
+    return Eval(suite.name, name, folders, "\n\n".join(filter(None, texts)), frontmatter, tags, starts)
 
 
 def _subfolders(folder: Path) -> list[Path]:

@@ -23,7 +23,7 @@ def read_frontmatter(
             raise LabError(f"{file}: {name}: unknown key. {hint} A suite declares its own under [frontmatter].")
     tags = {}
     for name, key in keys.items():
-        given = fields.get(name)
+        given = fields.get(name, key.default)
         values = given if isinstance(given, list) else [] if given is None else [given]
         if key.required and not values:
             raise LabError(f"{file}: {name}: is missing, and the suite requires it.")

@@ -12,7 +12,6 @@ from cohortlab.errors import LabError, did_you_mean
 from cohortlab.files import read_text
 from cohortlab.lab.cohorts import Cohort
 from cohortlab.lab.evals import PROMPT_FILES, Eval
-from cohortlab.lab.frontmatter import same_value
 from cohortlab.lab.suites import Suite
 
 # From the most exact way to name an eval to the loosest. A selector is read in the first way that finds any.
@@ -115,24 +114,16 @@ def select_evals(evals: Sequence[Eval], selectors: Sequence[str]) -> list[Eval]:
 
 def filter_evals(evals: Sequence[Eval], filters: Sequence[str]) -> list[Eval]:
     """Each filter is `key=value`. An eval needs one of the values given for each key."""
-
-    def values(found: Eval, key: str) -> list[str]:
-        return found.tags.get(key) or ([found.category] if key == "category" and found.category else [])
-
     wanted: dict[str, list[str]] = {}
     for each in filters:
         key, _, value = each.partition("=")
-        if not any(same_value(value, own) for found in evals for own in values(found, key)):
+        if not any(found.has({key: [value]}) for found in evals):
             known = [
-                f"{name}={own}" for found in evals for name in (*found.tags, "category") for own in values(found, name)
+                f"{name}={own}"
+                for found in evals
+                for name in (*found.tags, "category")
+                for own in found.values_of(name)
             ]
             raise LabError(f"No eval has '{each}'. {did_you_mean(each, known)}")
         wanted.setdefault(key, []).append(value)
-    return [
-        found
-        for found in evals
-        if all(
-            any(same_value(value, own) for value in given for own in values(found, key))
-            for key, given in wanted.items()
-        )
-    ]
+    return [found for found in evals if found.has(wanted)]

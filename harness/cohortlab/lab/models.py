@@ -2,7 +2,7 @@
 
 import datetime
 import re
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, RootModel, model_validator
@@ -34,8 +34,22 @@ def _check_url(url: str) -> str:
     return url
 
 
+def _check_docker(staging: str) -> str:
+    if staging not in ("absent", "no-daemon"):
+        raise ValueError(
+            "a trial cannot have a working Docker, which would open the host to it. Use absent or no-daemon"
+        )
+    return staging
+
+
 Name = Annotated[str, AfterValidator(_check_name)]
 Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+Text = Annotated[str, BeforeValidator(lambda value: str(value).lower() if isinstance(value, bool) else value)]
+Texts = Annotated[
+    tuple[Text, ...], BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+]
+PackageKey = Annotated[str, Field(pattern=r"^(python|npm):[@\w][\w./-]*$")]
+Port = Annotated[int, Field(ge=1024, le=65535)]
 Variables = dict[Annotated[str, AfterValidator(_check_variable)], str]
 
 
@@ -101,6 +115,12 @@ class Experiment(Model):
     trial_budget_tokens: int | None = Field(default=None, gt=0)
     price: Price | None = None
     env: Variables = {}
+    path: tuple[Annotated[str, Field(pattern=r"^/[^:]*$")], ...] = Field(
+        default=(), description="Before the agent's PATH."
+    )
+    docker: Annotated[str, AfterValidator(_check_docker)] | None = None
+    packages: dict[PackageKey, str] = Field(default={}, description="Versions or channels, in place of the cohort's.")
+    where: dict[str, Texts] = Field(default={}, description="It takes only the evals with this frontmatter.")
     contexts: Names = ()
     reps: int | None = Field(default=None, ge=1)
 
@@ -156,8 +176,41 @@ class JudgeConfig(Model):
 
 
 class FrontmatterKey(Model):
-    values: Names = Field(default=(), description="Any value, by default.")
+    values: Texts = Field(default=(), description="Any value, by default.")
     required: bool = False
+    default: Text | None = None
+    export: bool = Field(default=False, description="The agent and graders get it as EVAL_<KEY>, as services do.")
+    overrides: PackageKey | None = Field(default=None, description="Its value is the eval's version of this package.")
+
+
+class Service(Model):
+    command: str | None = Field(default=None, description="Runs in the foreground. Default: the image's own.")
+    image: str | None = Field(default=None, description="Default: the suite's runtime.")
+    user: str = "2000:2000"
+    env: Variables = {}
+    ports: tuple[Port, ...] = ()
+    ready: str | None = Field(default=None, description="A command, polled. Default: all ports accept connections.")
+    seed: str | None = None
+    save: str | None = None
+    restore: str | None = None
+    sql: str | None = None
+    always: bool = Field(default=False, description="Started whatever the eval's `services` says.")
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if not (self.command or self.image):
+            raise ValueError("give a `command` or an `image`")
+        if bool(self.save) != bool(self.restore):
+            raise ValueError("give both `save` and `restore`, or neither")
+        if self.user.partition(":")[0] in ("0", "root", "1000", "agent"):
+            raise ValueError("a service runs as a user of its own, neither root nor the agent's")
+        return self
+
+
+class Mode(Model):
+    when: tuple[dict[str, Text], ...] = Field(default=(), description="Any one of these; `has` names a folder.")
+    mcp: Names = Field(default=(), description="Servers that are the task's interface, and so in every context.")
+    reach: tuple[Port, ...] | None = Field(default=None, description="The only service ports that the agent reaches.")
 
 
 class Shortcut(Model):
@@ -190,6 +243,8 @@ class SuiteConfig(Model):
     plugins: dict[Name, Source] = {}
     mcp: dict[Annotated[str, Field(pattern=r"^[a-z][a-z0-9]*(_[a-z0-9]+)*$")], McpServer] = {}
     contexts: dict[Name, ContextConfig] = {}
+    services: dict[Name, Service] = {}
+    modes: dict[Name, Mode] = {}
     judge: JudgeConfig = JudgeConfig()
     frontmatter: dict[Name, FrontmatterKey] = {}
     spike: Shortcut | None = Field(default=None, description="What --spike runs.")
@@ -227,7 +282,19 @@ class Frontmatter(Model):
     aliases: Names = ()
     category: str | None = None
     motivation: str | None = None
+    services: Names | None = None
+    starts: Names = ()
 
 
 class Expectation(Model):
     fails: Names = Field(min_length=1)
+
+
+class McpCall(Model):
+    server: str
+    tool: str
+    arguments: dict[str, Any] = {}
+
+
+class McpCalls(RootModel[tuple[McpCall, ...]]):
+    model_config = ConfigDict(defer_build=True)

@@ -1,5 +1,6 @@
 """TOML and frontmatter into models, with errors that name the file, the key and the fix."""
 
+import json
 import re
 import tomllib
 from collections.abc import Mapping
@@ -19,6 +20,13 @@ def read_toml(path: Path, model: type[M]) -> M:
     try:
         return validate(path, model, tomllib.loads(read_text(path)))
     except tomllib.TOMLDecodeError as error:
+        raise LabError(f"{path}: {error}") from None
+
+
+def read_json(path: Path, model: type[M]) -> M:
+    try:
+        return validate(path, model, json.loads(read_text(path)))
+    except json.JSONDecodeError as error:
         raise LabError(f"{path}: {error}") from None
 
 

@@ -1,13 +1,15 @@
 """A suite's folder."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from cohortlab.errors import LabError, did_you_mean
 from cohortlab.files import Tree, read_tree
-from cohortlab.lab.evals import CONTEXT_FOLDERS, Eval, find_evals
-from cohortlab.lab.models import ContextConfig, Experiment, Presets, Source, SuiteConfig
+from cohortlab.lab.evals import GIVEN_FOLDERS, Eval, find_evals
+from cohortlab.lab.models import ContextConfig, Experiment, Mode, Presets, Service, Source, SuiteConfig
 from cohortlab.lab.parsing import read_toml
 
 RUNTIMES = ("python", "node")
@@ -34,11 +36,58 @@ class Suite:
             raise LabError(f"{self.file}: setup: there is no file '{config.setup}' in the suite.")
         if "cold" in config.contexts:
             raise LabError(f"{self.file}: contexts.cold: cold is the prompt alone. Choose another name.")
+        for name, mode in config.modes.items():
+            for server in set(mode.mcp) - config.mcp.keys():
+                raise LabError(
+                    f"{self.file}: modes.{name}.mcp: there is no '{server}'. {did_you_mean(server, config.mcp)}"
+                )
+        keys = {*config.frontmatter, "category", "mode", "has"}
+        conditions: list[Iterable[str]] = [
+            *(each.where for each in config.experiments.values()),
+            *(when for mode in config.modes.values() for when in mode.when),
+        ]
+        for key in {key for condition in conditions for key in condition} - keys:
+            raise LabError(
+                f"{self.file}: a `where` or `when` names no frontmatter key: '{key}'. {did_you_mean(key, keys)}"
+            )
         return config
 
     @cached_property
     def evals(self) -> list[Eval]:
-        return list(find_evals(self.folder, self.config.frontmatter))
+        evals = list(find_evals(self.folder, self.config.frontmatter))
+        for found in evals:
+            for name in set(found.frontmatter.services or ()) - self.config.services.keys():
+                raise LabError(
+                    f"{found.folder}: services: the suite has no '{name}'. {did_you_mean(name, self.config.services)}"
+                )
+            if mode := next((name for name, mode in self.config.modes.items() if _is_in(mode, found)), None):
+                found.tags["mode"] = [mode]
+        return evals
+
+    def mode_of(self, found: Eval) -> Mode:
+        return next((mode for mode in self.config.modes.values() if _is_in(mode, found)), Mode())
+
+    def services_of(self, found: Eval) -> dict[str, Service]:
+        asked = found.frontmatter.services
+        return {
+            name: each for name, each in self.config.services.items() if asked is None or name in asked or each.always
+        }
+
+    @cached_property
+    def service_files(self) -> dict[str, Tree]:
+        return {name: read_tree(self.folder / "services" / name) for name in self.config.services}
+
+    def variables_of(self, found: Eval, exported_only: bool = True) -> dict[str, str]:
+        """The eval's frontmatter, as variables."""
+        exported = {name for name, key in self.config.frontmatter.items() if key.export}
+        tags = {name: values for name, values in found.tags.items() if name in exported or not exported_only}
+        return {re.sub(r"\W", "_", f"EVAL_{name.upper()}"): ",".join(values) for name, values in tags.items()}
+
+    def pins_of(self, found: Eval, experiment: Experiment) -> dict[str, str]:
+        """Versions in place of the cohort's, by `ecosystem:name`. The eval's beat the experiment's."""
+        keys = self.config.frontmatter.items()
+        own = {key.overrides: found.tags[name][0] for name, key in keys if key.overrides and found.tags.get(name)}
+        return experiment.packages | own
 
     @cached_property
     def shared_files(self) -> Tree:
@@ -49,7 +98,7 @@ class Suite:
         apart = [
             path.relative_to(self.folder).as_posix() for path in (*evals, *given) if path.is_relative_to(self.folder)
         ]
-        return read_tree(self.folder, skip={"suite.toml", "README.md", *CONTEXT_FOLDERS, *apart})
+        return read_tree(self.folder, skip={"suite.toml", "README.md", *GIVEN_FOLDERS, *apart})
 
     @cached_property
     def experiments(self) -> dict[str, Experiment]:
@@ -94,3 +143,11 @@ class Suite:
         if "skill" in contexts and "mcp" in contexts:
             contexts["skill_mcp"] = ContextConfig(skills=contexts["skill"].skills, mcp=contexts["mcp"].mcp)
         return contexts | self.config.contexts
+
+
+def _is_in(mode: Mode, found: Eval) -> bool:
+    def meets(condition: dict[str, str]) -> bool:
+        folder, rest = condition.get("has"), {key: [value] for key, value in condition.items() if key != "has"}
+        return (folder is None or found.find(folder).is_dir()) and found.has(rest)
+
+    return not mode.when or any(map(meets, mode.when))

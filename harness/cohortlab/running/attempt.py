@@ -20,6 +20,7 @@ from cohortlab.running.folder import TrialFolder
 from cohortlab.running.identity import Trial
 from cohortlab.sandbox import snapshot
 from cohortlab.sandbox.container import WORKSPACE, Container, trial_container
+from cohortlab.sandbox.services import running_services
 from cohortlab.transcript import Transcript
 
 STALLED_S = 120
@@ -46,20 +47,37 @@ class Attempt:
 
     async def run(self) -> None:
         """Raises InfraError if the work says nothing about the agent."""
-        image, limits = self.trial.setting.image.id, self.cell.limits
+        engine, setting, suite, found = self.bench.engine, self.trial.setting, self.cell.suite, self.cell.eval
         try:
-            async with self.access.opened(), trial_container(self.bench.engine, image, limits) as container:
+            async with (
+                self.access.opened(),
+                trial_container(engine, setting.image.id, suite.config.limits) as container,
+                running_services(
+                    engine, container, setting.grading_image.id, suite, found, found.start, found.remote, "agent"
+                ) as services,
+            ):
+                await services.seed()
                 job = await self._prepare(container)
                 exit_code = await self._within_limits(job)
                 out_of_memory = await container.stop_processes() > 0
                 self._judge_the_ending(exit_code, out_of_memory)
-                await snapshot.save(container, self.cell.suite.config.state, self.folder.path / "snapshot.tar")
+                await snapshot.save(container, suite.config.state, self.folder.path / "snapshot.tar")
+                await services.save(self.folder.path)
         finally:
             self._keep_the_transcript()
 
     async def _prepare(self, container: Container) -> Job:
         cell = self.cell
-        env = {**self.access.variables, **cell.suite.config.env, **cell.experiment.env}
+        env = {
+            **self.access.variables,
+            **cell.suite.config.env,
+            **cell.suite.variables_of(cell.eval),
+            **cell.experiment.env,
+        }
+        if cell.experiment.docker:
+            env["COHORTLAB_DOCKER"] = cell.experiment.docker
+        if cell.experiment.path:
+            env["PATH"] = ":".join([*cell.experiment.path, (await container.run(["printenv", "PATH"])).stdout.strip()])
         job = Job(
             prompt=cell.eval.prompt,
             experiment=cell.experiment,
@@ -78,7 +96,7 @@ class Attempt:
         for server in self.context.servers:
             container.reveal(f"{SERVER_PREFIX}/{server.name}")
         await container.put({**under(WORKSPACE, cell.eval.start), **cell.agent.files(job)})
-        if self.context.servers and not cell.agent.lists_context:
+        if self.context.servers and not (cell.agent.lists_context or cell.answer):
             async with mcp_tools(job):  # its requests will not show the servers, but a broken one can be caught
                 pass
         return job

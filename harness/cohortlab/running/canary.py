@@ -13,15 +13,14 @@ from cohortlab.files import digest, read_tree, write_atomically
 from cohortlab.grading.checks import JudgedCheck
 from cohortlab.grading.graders import load_grader
 from cohortlab.history.records import TrialRecord
-from cohortlab.lab.contexts import Context
 from cohortlab.lab.evals import Answer, Eval
 from cohortlab.lab.lab import Lab
 from cohortlab.lab.models import Experiment
 from cohortlab.lab.root import cache_folder
 from cohortlab.lab.suites import Suite
-from cohortlab.running import pool
+from cohortlab.running import layout, pool
 from cohortlab.running.bench import open_bench
-from cohortlab.running.identity import Setting, Trial
+from cohortlab.running.identity import Trial
 from cohortlab.running.plan import Cell
 from cohortlab.running.trial import TrialRun
 from cohortlab.sandbox.container import trial_container
@@ -54,6 +53,12 @@ def plan_proofs(lab: Lab, evals: Sequence[Eval]) -> list[Proof]:
             for name in set(answer.fails) - grader.checks.keys():
                 file = found.folder / answer.name / "expect.toml"
                 raise LabError(f"{file}: fails: the grader has no check '{name}'. {did_you_mean(name, grader.checks)}")
+        for answer in (*found.right_answers, *found.wrong_answers):
+            for server in {call.server for call in answer.calls} - suite.config.mcp.keys():
+                file = found.folder / answer.name / "calls.json"
+                raise LabError(
+                    f"{file}: the suite has no MCP server '{server}'. {did_you_mean(server, suite.config.mcp)}"
+                )
         fixed = (Experiment(agent="answer"), load_agent("answer"), "cold", suite.config.limits)
         answers = (*found.right_answers, *found.wrong_answers, UNTOUCHED)
         proofs.append(Proof(found, [Cell(grader, answer.name, *fixed, answer=answer) for answer in answers]))
@@ -70,15 +75,15 @@ async def prove(
     fresh: bool = False,
 ) -> None:
     """Fill in each proof's problems. A case that passed before on the same content is skipped, unless `fresh`."""
-    images = {
-        suite: await builder.image(engine, suite) for suite in dict.fromkeys(each.cells[0].suite for each in proofs)
-    }
+    cells = [cell for proof in proofs for cell in proof.cells]
+    settings = dict(
+        zip(cells, await layout.make_ready(engine, builder, cells, lab.variables, rehearse=True), strict=True)
+    )
     pending: dict[Trial, tuple[Proof, Path]] = {}
     for proof in proofs:
         proof.cached = True
         for cell in proof.cells:
-            image = images[cell.suite]
-            trial = Trial(Setting(cell, builder.cohort.name, True, Context("cold"), (), image, image, True), 1)
+            trial, image = Trial(settings[cell], 1), settings[cell].grading_image
             mark = _mark(lab, image, trial.identity.trial_id, cell.grader.hash, vars(cell.answer))
             if fresh or not mark.exists():
                 mark.unlink(missing_ok=True)
@@ -102,7 +107,7 @@ async def prove(
 
     if pending:
         async with open_bench(engine, variables=lab.variables) as bench:
-            limits = [suite.config.limits for suite in images]
+            limits = [cell.limits for cell in cells]
             await pool.each(list(pending), try_case, concurrency or pool.default_concurrency(engine, limits))
 
 

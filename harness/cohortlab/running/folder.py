@@ -10,7 +10,7 @@ from cohortlab.files import append_line, read_lines, write_atomically
 from cohortlab.gateway import ledger
 from cohortlab.history.records import EarlierAttempt, Grade, TrialRecord
 
-OF_AN_ATTEMPT = ("snapshot.tar", "transcript.json", "stdout.log", "stderr.log", "requests", "trial.json")
+OF_AN_ATTEMPT = ("snapshot.tar", "services", "transcript.json", "stdout.log", "stderr.log", "requests", "trial.json")
 
 
 def read_calls(path: Path) -> list[ledger.Call]:

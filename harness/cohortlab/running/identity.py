@@ -1,6 +1,7 @@
 """A trial, and the hashes that say which one it is."""
 
 import importlib.metadata
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -13,12 +14,28 @@ from cohortlab.lab.contexts import Context
 from cohortlab.running.plan import Cell
 
 PRIVATE_SETTINGS = ("command", "env")  # hashed, since results.json is committed
-NOT_SETTINGS = {"agent", "model", "contexts", "reps", "max_turns", "price", "trial_budget_usd", "trial_budget_tokens"}
+NOT_SETTINGS = {
+    "agent",
+    "model",
+    "contexts",
+    "reps",
+    "where",
+    "packages",
+    "max_turns",
+    "price",
+    "trial_budget_usd",
+    "trial_budget_tokens",
+}
 
 
 @cache
 def harness_version() -> str:
     return importlib.metadata.version("cohortlab")
+
+
+def pins_of(record: Identity) -> dict[str, str]:
+    """The versions that a trial had in place of its cohort's, as Builder.image takes them."""
+    return {key.removeprefix("package:"): value for key, value in record.settings.items() if key.startswith("package:")}
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +49,7 @@ class Setting:
     rivals: tuple[Context, ...]  # the run's other contexts of this suite
     image: Image
     grading_image: Image  # the same, without the agent's CLI and the context's programs
+    service_images: Mapping[str, str]
     proven: bool
 
     @cached_property
@@ -40,12 +58,22 @@ class Setting:
         cell, experiment, environment = self.cell, self.cell.experiment, self.image.environment
         given = experiment.model_dump(exclude=NOT_SETTINGS, exclude_defaults=True)
         settings = {key: digest(value) if key in PRIVATE_SETTINGS else str(value) for key, value in given.items()}
+        services = cell.suite.services_of(cell.eval)
+        settings |= {f"package:{key}": version for key, version in cell.pins.items()}
+        settings |= {f"service:{name}": image[7:23] for name, image in self.service_images.items() if name in services}
         if source := source_hash(experiment.agent):
             settings["agent_source"] = source
         caps = experiment.model_dump(
             include={"max_turns", "trial_budget_usd", "trial_budget_tokens"}, exclude_none=True
         )
         surroundings = cell.suite.config.model_dump(include={"env", "state", "app_models"}, exclude_defaults=True)
+        if services or cell.suite.variables_of(cell.eval):
+            surroundings["services"] = {
+                name: (each.model_dump(exclude_defaults=True), cell.suite.service_files[name])
+                for name, each in services.items()
+            }
+            surroundings["frontmatter"] = cell.suite.variables_of(cell.eval, exported_only=not services)
+            surroundings["reach"] = cell.suite.mode_of(cell.eval).reach
         versions = {package.name: package.version for package in environment.packages if package.ecosystem == "npm"}
         return Identity(
             trial_id="",

@@ -1,16 +1,20 @@
 """Making a plan ready: its images, its contexts' files, and the order of its trials."""
 
+import asyncio
 import random
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from cohortlab.environments.builder import Builder, Image
 from cohortlab.environments.contexts import gather_context
 from cohortlab.environments.locks import Lock
+from cohortlab.files import digest
 from cohortlab.history.records import Environment
+from cohortlab.lab.contexts import Context
 from cohortlab.lab.evals import Eval
+from cohortlab.lab.models import ContextConfig
 from cohortlab.lab.suites import Suite
 from cohortlab.running.identity import Setting, Trial
-from cohortlab.running.plan import Plan
+from cohortlab.running.plan import Cell, Plan
 from cohortlab.running.store import RunStore
 from cohortlab.sandbox.engine import Engine
 
@@ -20,30 +24,53 @@ def locks_of(builder: Builder, plan: Plan) -> list[Lock]:
 
 
 async def make_ready(
-    engine: Engine, builder: Builder, plan: Plan, variables: Mapping[str, str], disproven: Collection[Eval] = ()
+    engine: Engine,
+    builder: Builder,
+    cells: Sequence[Cell],
+    variables: Mapping[str, str],
+    rehearse: bool,
+    disproven: Collection[Eval] = (),
 ) -> list[Setting]:
-    """All arms of a suite share an image, which holds the programs of every context in the run."""
-    contexts = {
-        (suite, name): await gather_context(engine, builder, suite, name, variables) for suite, name in plan.contexts
-    }
-    runtimes = {suite: await builder.image(engine, suite) for suite in plan.suites}
-    images: dict[tuple[Suite, tuple[str, ...]], Image] = {}
+    """All arms of a suite share an image, which holds the programs of every context among these cells."""
+    contexts: dict[tuple[Suite, str, ContextConfig], Context] = {}
+    arms: dict[Eval, dict[Context, None]] = {}
+    for cell in cells:
+        if (key := (cell.suite, cell.context, cell.parts)) not in contexts:
+            contexts[key] = await gather_context(engine, builder, *key, variables)
+        arms.setdefault(cell.eval, {})[contexts[key]] = None
+    images: dict[str, Image] = {}
+
+    async def image(cell: Cell, agent: Sequence[str], servers: list[str]) -> Image:
+        if (key := digest(cell.suite.name, agent, servers, cell.pins)) not in images:
+            images[key] = await builder.image(engine, cell.suite, agent, servers, cell.pins)
+        return images[key]
+
     settings = []
-    for cell in plan.cells:
-        own = contexts[cell.suite, cell.context]
-        of_suite = [context for (suite, _), context in contexts.items() if suite is cell.suite]
-        if (key := (cell.suite, cell.agent.packages)) not in images:
-            images[key] = await builder.image(
-                engine, *key, {server.name for each in of_suite for server in each.servers}
-            )
-        rivals = tuple(context for context in of_suite if context is not own)
-        proven = cell.eval.proven and cell.eval not in disproven
+    service_images = {
+        suite: await asyncio.to_thread(_service_images, engine, suite) for suite in {cell.suite for cell in cells}
+    }
+    for cell in cells:
+        own = contexts[cell.suite, cell.context, cell.parts]
+        servers = sorted({server for suite, _, parts in contexts if suite is cell.suite for server in parts.mcp})
         settings.append(
             Setting(
-                cell, plan.cohort.name, plan.is_rehearsal(cell), own, rivals, images[key], runtimes[cell.suite], proven
+                cell=cell,
+                cohort=builder.cohort.name,
+                rehearsal=rehearse or cell.experiment.agent == "answer",
+                context=own,
+                rivals=tuple(context for context in arms[cell.eval] if context is not own),
+                grading_image=await image(cell, (), []),
+                image=await image(cell, cell.agent.packages, servers),
+                service_images=service_images[cell.suite],
+                proven=cell.eval.proven and cell.eval not in disproven,
             )
         )
     return settings
+
+
+def _service_images(engine: Engine, suite: Suite) -> dict[str, str]:
+    """No cohort pins an image from a registry, so its id is recorded."""
+    return {name: engine.pull(service.image) for name, service in suite.config.services.items() if service.image}
 
 
 def in_rounds(settings: Sequence[Setting]) -> list[Trial]:
@@ -63,4 +90,5 @@ def keep_inputs(store: RunStore, builder: Builder, settings: Sequence[Setting]) 
         store.keep_lock(lock.path, files)
     for setting in settings:
         store.keep_files(f"start-{setting.cell.eval.start_hash}", setting.cell.eval.start)
+        store.keep_files(f"remote-{setting.cell.eval.start_hash}", setting.cell.eval.remote)
         store.keep_files(f"context-{setting.context.hash}", setting.context.files)

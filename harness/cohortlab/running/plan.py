@@ -11,7 +11,7 @@ from cohortlab.grading.graders import Grader, load_grader
 from cohortlab.lab.cohorts import Cohort
 from cohortlab.lab.evals import Answer, Eval
 from cohortlab.lab.lab import Lab, select_evals
-from cohortlab.lab.models import Experiment, Limits, MatrixRow
+from cohortlab.lab.models import ContextConfig, Experiment, Limits, MatrixRow
 from cohortlab.lab.suites import Suite
 from cohortlab.running.experiments import choose_experiments
 from cohortlab.running.selection import Selection
@@ -42,6 +42,17 @@ class Cell:
     @property
     def key(self) -> str:
         return f"{self.eval.key}/{self.name}/{self.context}"
+
+    @property
+    def parts(self) -> ContextConfig:
+        """Its context, with the servers that are the task's interface, and any that its stored answer calls."""
+        own, calls = self.suite.contexts[self.context], self.answer.calls if self.answer else ()
+        servers = {*own.mcp, *self.suite.mode_of(self.eval).mcp, *(call.server for call in calls)}
+        return own.model_copy(update={"mcp": tuple(sorted(servers))})
+
+    @property
+    def pins(self) -> dict[str, str]:
+        return self.suite.pins_of(self.eval, self.experiment)
 
     @property
     def provider(self) -> str | None:
@@ -105,7 +116,8 @@ def make_plan(lab: Lab, selection: Selection) -> Plan:
                 cells.setdefault(cell.key, cell)
     if not cells:
         raise LabError("\n".join(["Nothing is left to run.", *skipped]))
-    plan = Plan(selection, cohort, list(cells.values()), list(skipped))
+    distinct = _without_twins(list(cells.values()), selection.baseline or "cold", skipped)
+    plan = Plan(selection, cohort, distinct, list(skipped))
     for suite, name in plan.contexts:
         check_context(suite, name, lab.variables)
     if selection.baseline or selection.until_decided:
@@ -132,12 +144,30 @@ def _obstacle(cell: Cell, selection: Selection) -> str | None:
     """Why this pairing cannot run under its label."""
     if cell.experiment.agent == "answer" and not cell.answer:
         return f"{cell.eval.key} has no answer/ for the agent `answer`."
+    if not cell.eval.has(where := cell.experiment.where):
+        return f"{cell.name} takes only the evals with {', '.join(map(_condition, where.items()))}."
     if selection.rehearse and "rehearsal" not in cell.agent.supports:
         return f"{cell.experiment.agent} cannot be rehearsed: the scripted model does not speak its protocol."
-    parts = cell.suite.contexts[cell.context].model_dump()
+    parts = cell.parts.model_dump()
     if lacking := [kind for kind, given in parts.items() if given and kind not in cell.agent.supports]:
         return f"{cell.experiment.agent} cannot take the context {cell.context}: it has no {' or '.join(lacking)}."
     return None
+
+
+def _condition(pair: tuple[str, Sequence[str]]) -> str:
+    return f"{pair[0]}={' or '.join(pair[1])}"
+
+
+def _without_twins(cells: Sequence[Cell], baseline: str, skipped: dict[str, None]) -> list[Cell]:
+    """Where a server is the task's interface, a context that only adds it would be another arm under a new label."""
+    first: dict[object, Cell] = {}
+    for cell in sorted(cells, key=lambda cell: (cell.context != baseline, len(cell.suite.contexts[cell.context].mcp))):
+        interface = cell.suite.mode_of(cell.eval).mcp
+        twin = first.setdefault((cell.eval, cell.name, cell.parts if interface else cell.context), cell)
+        if twin is not cell:
+            skipped[f"{cell.context} where {twin.context} has its MCP server already, as the task's interface."] = None
+    kept = set(first.values())
+    return [cell for cell in cells if cell in kept]
 
 
 def _with_spike(lab: Lab, selection: Selection) -> Selection:

@@ -3,19 +3,21 @@
 import datetime
 import posixpath
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from cohortlab.agents import load_agent
 from cohortlab.environments.builder import Builder, Image
 from cohortlab.errors import InfraError, LabError, Reason
+from cohortlab.files import digest
 from cohortlab.history.loading import read_run
 from cohortlab.history.records import Grade, TrialRecord
 from cohortlab.lab.lab import Lab
 from cohortlab.policy import POLICY
 from cohortlab.report.progress import Tally, progress
 from cohortlab.running import layout, pool
-from cohortlab.running.identity import harness_version
+from cohortlab.running.identity import harness_version, pins_of
 from cohortlab.running.replay import Replayer, has_saved_work, replayer
 from cohortlab.running.store import RunStore
 from cohortlab.sandbox.engine import Engine
@@ -49,8 +51,9 @@ class Regrade:
             self.builder.adopt(self.source / "inputs/locks", self.builder.locks_for(self.suites.values()))
 
     async def execute(self, engine: Engine, folder: Path) -> RunStore:
-        runtimes = {name: await self.builder.image(engine, suite) for name, suite in self.suites.items()}
-        images = await self._as_the_agents_had_them(engine) if self.cohort else {}
+        examples = {_image_key(record): record for record in self.before.trials if record.suite in self.suites}
+        runtimes = {key: await self._image(engine, record, ()) for key, record in examples.items()}
+        images = await self._as_the_agents_had_them(engine, examples) if self.cohort else {}
         cap = self.budget or self.builder.cohort.config.budget_usd
         async with replayer(engine, self.lab, self.judge_model, cap) as replaying:
             for record in self.saved:
@@ -58,10 +61,10 @@ class Regrade:
             store = self._open_store(folder, images)
 
             async def regrade(record: TrialRecord) -> None:
-                grade, reason = await _grade(replaying, self.source, record, runtimes[record.suite], folder)
+                grade, reason = await _grade(replaying, self.source, record, runtimes[_image_key(record)], folder)
                 found, grader = replaying.grader(record)
                 changes = {**dict(grade), "reason": reason, "grader_hash": grader.hash, "proven": found.proven}
-                if image := images.get((record.suite, record.agent)):
+                if image := images.get(_image_key(record)):
                     environment = image.environment
                     changes |= {"cohort": self.cohort, "env_id": environment.env_id, "os_id": environment.os_id}
                 store.add(after := self._moved(record).model_copy(update=changes))
@@ -75,18 +78,19 @@ class Regrade:
                 store.finish()
         return store
 
-    async def _as_the_agents_had_them(self, engine: Engine) -> dict[tuple[str, str | None], Image]:
+    async def _as_the_agents_had_them(self, engine: Engine, examples: dict[str, TrialRecord]) -> dict[str, Image]:
         """The new cohort's packages under the CLI that did the work, so that only the former count as changed."""
         images = {}
-        for suite, agent in dict.fromkeys(
-            (record.suite, record.agent) for record in self.before.trials if record.suite in self.suites
-        ):
-            if packages := load_agent(str(agent)).packages:
+        for key, record in examples.items():
+            if packages := load_agent(str(record.agent)).packages:
                 self.builder.adopt(self.source / "inputs/locks", [self.builder.agent_lock(packages)])
-            images[suite, agent] = await self.builder.image(engine, self.suites[suite], packages)
+            images[key] = await self._image(engine, record, packages)
         return images
 
-    def _open_store(self, folder: Path, images: dict[tuple[str, str | None], Image]) -> RunStore:
+    async def _image(self, engine: Engine, record: TrialRecord, agent: Sequence[str]) -> Image:
+        return await self.builder.image(engine, self.suites[record.suite], agent, pins=pins_of(record))
+
+    def _open_store(self, folder: Path, images: dict[str, Image]) -> RunStore:
         """Every trial starts as not run, apart from those with nothing to grade, which stay as they were."""
         waiting = {**dict(Grade(outcome="not_run", detail="the regrade was interrupted")), "reason": Reason.INTERRUPTED}
         kept = {record.trial_id for record in self.saved}
@@ -128,3 +132,7 @@ async def _grade(
         return await replaying.grade(run, record, image, folder / "trials" / record.trial_id), None
     except InfraError as fault:
         return Grade(outcome=POLICY[fault.reason].outcome, detail=str(fault)), fault.reason
+
+
+def _image_key(record: TrialRecord) -> str:
+    return digest(record.suite, record.agent, pins_of(record))

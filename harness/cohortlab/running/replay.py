@@ -34,7 +34,11 @@ def load_submission(run: Path, record: TrialRecord) -> Submission:
         return unpack(archive.read_bytes()) if archive.is_file() else {}
 
     folder = run / str(record.artifacts)
-    given = kept(f"start-{record.start_hash}"), kept(f"context-{record.context_hash}")
+    given = (
+        kept(f"start-{record.start_hash}"),
+        kept(f"context-{record.context_hash}"),
+        kept(f"remote-{record.start_hash}"),
+    )
     return Submission(folder / "snapshot.tar", Transcript.load(folder / "transcript.json"), *given)
 
 

@@ -37,7 +37,9 @@ class Run:
 
     async def execute(self, engine: Engine) -> RunStore:
         disproven = await self._prove_the_graders(engine)
-        settings = await layout.make_ready(engine, self.builder, self.plan, self.lab.variables, disproven)
+        settings = await layout.make_ready(
+            engine, self.builder, self.plan.cells, self.lab.variables, self.plan.rehearse, disproven
+        )
         trials = layout.in_rounds(settings)
         store, done = self._open_store(settings, trials)
         try:

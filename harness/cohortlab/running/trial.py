@@ -17,6 +17,7 @@ from cohortlab.sandbox.snapshot import SnapshotTooLarge
 from cohortlab.transcript import Transcript
 
 MAX_ATTEMPTS = 3
+OF_THE_ENGINE = (Reason.CONTAINER_LOST, Reason.SERVICE_FAILED)  # the only faults for which grading is tried again
 
 
 class TrialRun:
@@ -44,7 +45,7 @@ class TrialRun:
             except OSError as error:
                 if not (fault := disk_fault(error)):
                     raise
-            if not POLICY[fault.reason].transient or (self.saved and fault.reason != Reason.CONTAINER_LOST):
+            if not POLICY[fault.reason].transient or (self.saved and fault.reason not in OF_THE_ENGINE):
                 break
         assert fault
         return self.ended_by(fault)
@@ -59,7 +60,9 @@ class TrialRun:
     async def _grade(self) -> Grade:
         bench, setting, path = self.bench, self.setting, self.folder.path
         transcript = self.attempt.transcript if self.attempt else Transcript.load(path / "transcript.json")
-        submission = Submission(path / "snapshot.tar", transcript, setting.cell.eval.start, setting.context.files)
+        submission = Submission(
+            path / "snapshot.tar", transcript, setting.cell.eval.start, setting.context.files, setting.cell.eval.remote
+        )
         access = bench.access(setting.cell.suite, setting.rehearsal, self.folder)
         examiner = Examiner(bench.engine, setting.grading_image.id, access, bench.judge(self.judge, self.folder))
         return await Grading(examiner, setting.cell.grader, submission).grade()

@@ -151,6 +151,25 @@ class Container:
         self.background(_splice(stream, ours))
         return theirs
 
+    async def accepts(self, port: int) -> bool:
+        try:
+            (await self.connect(port)).close()
+        except ConnectionRefusedError:
+            return False
+        return True
+
+    def forward(self, port: int, other: "Container") -> None:
+        """Join this port of the container's loopback to the same port of another's."""
+
+        async def accept(connection: socket.socket) -> None:
+            stream = other.channel.open(do="connect", port=port)
+            if await stream.ready():
+                other.background(_splice(stream, connection))
+            else:
+                connection.close()
+
+        self.listen(port, accept)
+
     def _accept(self, port: int, stream: Stream) -> None:
         acceptor = self._acceptors[port]
 

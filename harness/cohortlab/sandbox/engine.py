@@ -22,6 +22,7 @@ from cohortlab.files import digest, user_cache
 from cohortlab.sandbox import provision
 
 RESTART_S = 60
+CALL_TIMEOUT_S = 900  # a build step can be silent for long; a trial's channel has no timeout
 LABEL = "cohortlab.owner"
 ENGINE_ERRORS = (DockerException, OSError)  # the HTTP client's errors are OSErrors
 
@@ -38,7 +39,7 @@ class Engine:
                 f"A Docker engine over {self._address.scheme} is not supported. "
                 "Set DOCKER_HOST to a unix:// or tcp:// address; ssh -L can forward a remote socket."
             )
-        self.api = docker.APIClient(version="auto", timeout=900, max_pool_size=64, **settings)
+        self.api = docker.APIClient(version="auto", timeout=CALL_TIMEOUT_S, max_pool_size=64, **settings)
         self.owner = uuid.uuid4().hex
         self.state = user_cache() / "engines" / digest(self._address.geturl())
 
@@ -55,6 +56,17 @@ class Engine:
             return str(self.api.inspect_image(tag)["Id"])  # type: ignore[no-untyped-call]
         except ImageNotFound:
             return None
+
+    def pull(self, tag: str) -> str:
+        """An image's id, fetched first if the engine lacks it."""
+        if not self.image_id(tag):
+            with contextlib.suppress(*ENGINE_ERRORS):
+                self.api.pull(tag)
+        if not (image := self.image_id(tag)):
+            raise CohortlabError(
+                f"The image {tag} is not on the engine, and could not be pulled. Try `docker pull {tag}`."
+            )
+        return image
 
     async def wait_until_up(self) -> None:
         """An engine that is restarting gets a minute."""

@@ -1,13 +1,14 @@
 """Saving what an agent left as a tar archive, and reading one. An archive is never unpacked on the host."""
 
-import os
+import contextlib
 import tarfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO
 
 from cohortlab.errors import InfraError, Reason
-from cohortlab.sandbox.container import WORKSPACE, Capture, Container
+from cohortlab.files import replacing
+from cohortlab.sandbox.container import WORKSPACE, Capture, Container, Sink
 
 MAX_BYTES = 2**30
 MAX_FILES = 100_000
@@ -21,23 +22,22 @@ async def save(container: Container, state: Sequence[str], archive: Path) -> Non
     """Archive the workspace and the suite's state paths. Stop the container's processes first."""
     paths = [path.lstrip("/") for path in (WORKSPACE, *state)]
     argv = ["/usr/bin/tar", "-c", "--sparse", "--ignore-failed-read", "--numeric-owner", "--", *paths]
-    draft = archive.with_suffix(".part")
-    try:
-        with draft.open("wb") as file:
+    complaints = Capture()
+    with bounded_file(archive) as write:
+        if await container.execute(argv, write, complaints, cwd="/"):
+            raise InfraError(Reason.CONTAINER_LOST, f"the workspace could not be saved: {complaints.text[-500:]}")
 
-            def write(chunk: bytes) -> None:
-                if file.tell() + len(chunk) > MAX_BYTES:
-                    raise SnapshotTooLarge(f"the agent left more than {MAX_BYTES >> 20} MB of files")
-                file.write(chunk)
 
-            complaints = Capture()
-            if await container.execute(argv, write, complaints, cwd="/"):
-                raise InfraError(Reason.CONTAINER_LOST, f"the workspace could not be saved: {complaints.text[-500:]}")
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(archive)
-    finally:
-        draft.unlink(missing_ok=True)
+@contextlib.contextmanager
+def bounded_file(path: Path) -> Iterator[Sink]:
+    with replacing(path) as file:
+
+        def write(chunk: bytes) -> None:
+            if file.tell() + len(chunk) > MAX_BYTES:
+                raise SnapshotTooLarge(f"the agent left more than {MAX_BYTES >> 20} MB")
+            file.write(chunk)
+
+        yield write
 
 
 def workspace_files(archive: Path) -> Iterator[tuple[str, int, IO[bytes] | None]]:

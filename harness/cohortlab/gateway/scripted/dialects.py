@@ -39,20 +39,20 @@ class Dialect:
     def shell(self, command: str) -> ToolCall:
         return _call(self.run, command, "Run a command")
 
-    def look_up(self, server: str, tool: str, query: str) -> Lookup:
-        """Call an MCP tool, if the request offers it."""
+    def call_mcp(self, server: str, tool: str, given: str | Json) -> Lookup:
+        """Call an MCP tool, if the request offers it, with these arguments or with a text for each that it requires."""
         if (name := self.mcp.format(server=server, tool=tool)) not in self.tools:
             return None
-        return (yield ToolCall(name, _arguments(self.tools[name].get("parameters"), query)))
+        return (yield ToolCall(name, _arguments(self.tools[name].get("parameters"), given)))
 
 
 class ClaudeCode(Dialect):
     skill, write, run = ("Skill", "skill"), ("Write", "file_path", "content"), ("Bash", "command")
 
-    def look_up(self, server: str, tool: str, query: str) -> Lookup:
+    def call_mcp(self, server: str, tool: str, given: str | Json) -> Lookup:
         if (name := self.mcp.format(server=server, tool=tool)) in self.listings.splitlines():  # it is deferred
             yield ToolCall("ToolSearch", {"query": f"select:{name}"})
-        return (yield from super().look_up(server, tool, query))
+        return (yield from super().call_mcp(server, tool, given))
 
 
 class OpenCode(Dialect):
@@ -84,14 +84,14 @@ class Codex(Dialect):
         lines = "".join(f"+{line}\n" for line in content.removesuffix("\n").split("\n"))
         return ToolCall("apply_patch", {}, raw=f"*** Begin Patch\n*** Add File: {path}\n{lines}*** End Patch")
 
-    def look_up(self, server: str, tool: str, query: str) -> Lookup:
+    def call_mcp(self, server: str, tool: str, given: str | Json) -> Lookup:
         if not re.search(rf"\b(mcp__)?{server}\b", str(self.tools.get("tool_search"))):
             return None
         found = yield ToolCall("tool_search", {"query": f"{server} {tool}"})
         for namespace in json.loads(found.result) or ():
             for each in namespace.get("tools", ()):
                 if (namespace["name"], each["name"]) == (f"mcp__{server}", tool):
-                    return (yield ToolCall(tool, _arguments(each.get("parameters"), query), namespace["name"]))
+                    return (yield ToolCall(tool, _arguments(each.get("parameters"), given), namespace["name"]))
         return None
 
 
@@ -106,12 +106,14 @@ class CodexCode(Codex):
     def write_file(self, path: str, content: str) -> ToolCall:
         return _javascript(f"await tools.apply_patch({json.dumps(super().write_file(path, content).raw)})")
 
-    def look_up(self, server: str, tool: str, query: str) -> Lookup:
+    def call_mcp(self, server: str, tool: str, given: str | Json) -> Lookup:
         name = self.mcp.format(server=server, tool=tool)
         found = yield _javascript(f"ALL_TOOLS.find(tool => tool.name == {json.dumps(name)})?.description ?? ''")
         if not (declared := re.search(rf"{name}\(args: \{{(.*?)\}}\)", found.result, re.DOTALL)):
             return None
-        arguments = json.dumps(dict.fromkeys(re.findall(r"(\w+): string", declared[1]), query))
+        arguments = json.dumps(
+            given if isinstance(given, dict) else dict.fromkeys(re.findall(r"(\w+): string", declared[1]), given)
+        )
         return (yield _javascript(f"await tools.{name}({arguments}).then(r => r.isError ? '' : r.content[0].text)"))
 
 
@@ -124,7 +126,9 @@ def _call(tool: tuple[str, ...], *values: str) -> ToolCall:
     return ToolCall(tool[0], dict(zip(tool[1:], values, strict=False)))
 
 
-def _arguments(schema: Json | None, query: str) -> Json:
+def _arguments(schema: Json | None, query: str | Json) -> Json:
+    if isinstance(query, dict):
+        return query
     required = (schema or {}).get("required", ())
     return {
         name: value for name, value in example({**(schema or {}), "type": "object"}, query).items() if name in required

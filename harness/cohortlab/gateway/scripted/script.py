@@ -54,6 +54,8 @@ class Script:
                     yield dialect.shell(command)
             else:
                 blocks.append(render(path, file.data.decode(errors="replace")))
+        for call in answer.calls:
+            yield from dialect.call_mcp(call.server, call.tool, call.arguments)
         if dialect.can_run:
             yield dialect.shell(answer.script or "ls")
         return "\n\n".join(filter(None, [*blocks, answer.reply.strip(), NOTICE]))
@@ -68,7 +70,7 @@ class Script:
             informed |= any(is_quoted(skill.body, came_back) for skill in skills if skill.name == name)
         servers = [server for context in self.contexts for server in context.servers]
         for server, tool in dict.fromkeys((each.name, name) for each in servers for name in each.config.docs):
-            if (found := (yield from dialect.look_up(server, tool, self.eval.prompt[:500]))) and not found.failed:
+            if (found := (yield from dialect.call_mcp(server, tool, self.eval.prompt[:500]))) and not found.failed:
                 informed |= len(found.result) >= MIN_DOCS_LENGTH and not re.match(
                     r"\W*(MCP )?error", found.result, re.I
                 )

@@ -1,0 +1,66 @@
+"""An eval's services: started, seeded, saved and restored together."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Mapping
+from pathlib import Path
+
+from cohortlab.errors import InfraError, Reason
+from cohortlab.files import Tree, under
+from cohortlab.lab.evals import Eval
+from cohortlab.lab.suites import Suite
+from cohortlab.sandbox import snapshot
+from cohortlab.sandbox.container import Container, trial_container
+from cohortlab.sandbox.engine import ENGINE_ERRORS, Engine
+from cohortlab.sandbox.sidecar import Sidecar
+
+
+class Services:
+    def __init__(self, sidecars: Mapping[str, Sidecar]) -> None:
+        self.sidecars = sidecars
+
+    async def seed(self, all_of_them: bool = True) -> None:
+        """Otherwise only those that have no state to restore."""
+        for sidecar in self.sidecars.values():
+            if sidecar.config.seed and (all_of_them or not sidecar.config.restore):
+                await sidecar.step("seed", sidecar.config.seed)
+
+    async def save(self, folder: Path) -> None:
+        for name, sidecar in self.sidecars.items():
+            if sidecar.config.save:
+                with snapshot.bounded_file(folder / "services" / name) as write:
+                    await sidecar.step("save its state", sidecar.config.save, stdout=write)
+
+    async def restore(self, folder: Path) -> None:
+        for name, sidecar in self.sidecars.items():
+            if sidecar.config.restore:
+                if not (state := folder / "services" / name).is_file():
+                    raise sidecar.fault("has no saved state in this trial")
+                await sidecar.step("restore its state", sidecar.config.restore, stdin=state)
+
+
+@contextlib.asynccontextmanager
+async def running_services(
+    engine: Engine, container: Container, runtime: str, suite: Suite, found: Eval, start: Tree, remote: Tree, phase: str
+) -> AsyncIterator[Services]:
+    """Ready, and not yet seeded. They are on the container's loopback, or behind the ports that its mode may reach."""
+    env = {**suite.config.env, **suite.variables_of(found, exported_only=False), "COHORTLAB_PHASE": phase}
+    sidecars = {name: Sidecar(engine, name, config, env) for name, config in suite.services_of(found).items()}
+    seeds = {**under("/srv/local", start), **under("/srv/remote", remote)} if sidecars else {}
+    reach = suite.mode_of(found).reach if phase == "agent" else None
+    async with contextlib.AsyncExitStack() as stack:
+        hub = container
+        if sidecars and reach is not None:
+            hub = await stack.enter_async_context(trial_container(engine, runtime, suite.config.limits))
+            for port in reach:
+                container.forward(port, hub)
+        for name, sidecar in sidecars.items():
+            try:
+                await asyncio.to_thread(
+                    sidecar.start, hub, runtime, suite.config.limits, suite.service_files[name], seeds
+                )
+            except ENGINE_ERRORS as error:
+                raise InfraError(Reason.SERVICE_FAILED, f"the service '{name}' could not start: {error}") from None
+            await sidecar.wait_until_ready(hub)
+        yield Services(sidecars)
+        hub.channel.raise_if_lost()

@@ -1,0 +1,141 @@
+"""One service's container, started by testcontainers in the network and PID namespaces of a relay's container.
+
+It ends when that container does. Its image may be any that has `sh`, so it is driven by Docker's own exec.
+"""
+
+import asyncio
+import io
+import shlex
+import tarfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from cohortlab.errors import InfraError, Reason
+from cohortlab.files import File, Tree, bundled, pack, under
+from cohortlab.lab.models import Limits, Service
+from cohortlab.sandbox.container import Capture, Container, Result, Sink
+from cohortlab.sandbox.engine import ENGINE_ERRORS, LABEL, Engine
+
+HOME = "/srv/service"
+HARNESS = "/srv/harness"
+MAX_ARGUMENT_BYTES = 60_000
+STEP_TIMEOUT_S = 180
+
+
+class Sidecar:
+    def __init__(self, engine: Engine, name: str, config: Service, env: Mapping[str, str]) -> None:
+        self.engine, self.name, self.config = engine, name, config
+        self._env = {"HOME": HOME, **env, **config.env}
+        self._shell = "sh" if config.image else "bash"
+        self._id = ""
+
+    def start(self, hub: Container, runtime: str, limits: Limits, files: Tree, seeds: Tree) -> None:
+        from testcontainers.core.config import testcontainers_config
+        from testcontainers.core.container import DockerContainer
+
+        class Loaded(DockerContainer):
+            def _transfer_into_container(self, archive: Any, destination: str, mode: int = 0) -> None:
+                """One archive for all the files, where testcontainers would send one for each."""
+                self.get_wrapped_container().put_archive(destination, archive)
+
+        testcontainers_config.ryuk_disabled = True  # sidecars end with their trial, and Ryuk would need the socket
+        scripts = {name: File(bundled(f"images/service/{name}").read_bytes()) for name in ("boot.sh", "wait.sh")}
+        tree = {**under(HOME, files), **seeds, **under(HARNESS, scripts)}
+        memory, image = limits.memory_mb * 2**20, self.config.image or runtime
+        container = Loaded(
+            image,
+            docker_client_kw={"version": self.engine.api.api_version},
+            env=self._env,
+            transferables=[(pack(tree, open_folders=(HOME, "/srv/local", "/srv/remote", HARNESS)), "/")],
+            entrypoint=["sh", f"{HARNESS}/boot.sh", *self._argv(image)],
+            user=self.config.user,
+            working_dir=HOME,
+            labels={LABEL: self.engine.owner},
+            network_mode=f"container:{hub.id}",
+            pid_mode=f"container:{hub.id}",
+            cap_drop=["ALL"],
+            security_opt=["no-new-privileges"],
+            mem_limit=memory,
+            memswap_limit=memory,
+            cpu_period=100_000,
+            cpu_quota=int(limits.cpus * 100_000),
+            pids_limit=limits.processes,
+            auto_remove=True,
+            log_config={"Type": "none"},
+        )
+        try:
+            self._id = container.start().get_container_id()
+        finally:
+            container.get_docker_client().client.close()
+
+    def _argv(self, image: str) -> list[str]:
+        if self.config.command:
+            return [self._shell, "-c", self.config.command]
+        usual = self.engine.api.inspect_image(image)["Config"]  # type: ignore[no-untyped-call]
+        return [*(usual["Entrypoint"] or ()), *(usual["Cmd"] or ())]
+
+    async def wait_until_ready(self, hub: Container) -> None:
+        loop = asyncio.get_running_loop()
+        deadline, next_look = loop.time() + STEP_TIMEOUT_S, loop.time() + 2
+        for port in () if self.config.ready else self.config.ports:
+            while not await hub.accepts(port):
+                if loop.time() > deadline:
+                    raise self.fault(f"did not open port {port} in {STEP_TIMEOUT_S} s")
+                if loop.time() > next_look:
+                    await self.step("start", f"sh {HARNESS}/wait.sh true")
+                    next_look = loop.time() + 2
+                await asyncio.sleep(0.03)
+        if self.config.ready:
+            await self.step("start", shlex.join(["sh", f"{HARNESS}/wait.sh", self._shell, "-c", self.config.ready]))
+
+    async def step(self, what: str, command: str, stdout: Sink | None = None, stdin: bytes | Path = b"") -> None:
+        """One of the suite's own commands, whose failure is no fault of the agent's."""
+        complaints = Capture()
+        try:
+            code = await asyncio.wait_for(
+                self.execute(command, stdout or complaints, complaints, stdin), STEP_TIMEOUT_S
+            )
+        except TimeoutError:
+            raise self.fault(f"did not {what} in {STEP_TIMEOUT_S} s") from None
+        if code:
+            raise self.fault(f"could not {what}: {complaints.text.strip()[-800:]}")
+
+    async def run(self, command: str, stdin: bytes = b"") -> Result:
+        stdout, stderr = Capture(), Capture()
+        return Result(await self.execute(command, stdout, stderr, stdin), stdout.text, stderr.text, stdout.truncated)
+
+    async def execute(self, command: str, stdout: Sink, stderr: Sink, stdin: bytes | Path) -> int:
+        return await asyncio.to_thread(self._execute, command, stdout, stderr, stdin)
+
+    def _execute(self, command: str, stdout: Sink, stderr: Sink, stdin: bytes | Path) -> int:
+        api: Any = self.engine.api
+        argv: Sequence[str] = [self._shell, "-c", command]
+        try:
+            if isinstance(stdin, Path) or len(stdin) > MAX_ARGUMENT_BYTES or not stdin.isascii() or b"\0" in stdin:
+                api.put_archive(self._id, HARNESS, _as_archive(stdin))
+                argv = ["sh", "-c", f'exec "$@" <{HARNESS}/stdin', "run", *argv]
+            elif stdin:  # a short text goes as an argument, which saves a call to the engine
+                argv = ["sh", "-c", 'printf %s "$0" | "$@"', stdin.decode(), *argv]
+            started = api.exec_create(self._id, argv, workdir=HOME)
+            frames: Iterable[tuple[bytes | None, bytes | None]] = api.exec_start(started, stream=True, demux=True)
+        except ENGINE_ERRORS as error:
+            raise self.fault(f"is gone: {error}") from None
+        for out, err in frames:
+            (stdout if out else stderr)(out or err or b"")
+        try:
+            return int(api.exec_inspect(started)["ExitCode"])
+        except (*ENGINE_ERRORS, TypeError) as error:
+            raise self.fault(f"is gone: {error}") from None
+
+    def fault(self, what: str) -> InfraError:
+        return InfraError(Reason.SERVICE_FAILED, f"the service '{self.name}' {what}")
+
+
+def _as_archive(content: bytes | Path) -> Iterator[bytes]:
+    member = tarfile.TarInfo("stdin")
+    member.size = content.stat().st_size if isinstance(content, Path) else len(content)
+    yield member.tobuf()
+    with content.open("rb") if isinstance(content, Path) else io.BytesIO(content) as file:
+        yield from iter(lambda: file.read(2**20), b"")
+    yield bytes(-member.size % tarfile.BLOCKSIZE + 2 * tarfile.BLOCKSIZE)

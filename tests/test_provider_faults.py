@@ -1,0 +1,101 @@
+"""The gateway's side of faults and budgets."""
+
+import http.client
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from cohortlab.gateway.faults import backoff
+from cohortlab.gateway.ledger import total
+from cohortlab.gateway.wires.base import event
+from gateways import gateway
+from labs import until
+from provider import Reply, error, says
+
+NOW = {"retry-after": "0"}
+THIRTY_CENTS = {"price": {"input": 0, "output": 300}}  # for the 1,000 tokens that a test's request allows
+
+
+def test_transient_errors_are_retried_inside_the_request_and_cost_nothing(provider):
+    provider.first(error(429, headers=NOW), error(529, headers=NOW), error(500, headers=NOW))
+    with gateway(provider) as served:
+        assert served.post()[0] == 200
+    usage = total(served.grant.calls)
+    assert (len(provider.requests), served.grant.fault, usage.turns, usage.cost_usd) == (4, None, 1, 0.0045)
+
+
+def test_retry_after_is_honoured_in_both_its_forms():
+    assert backoff(1, {"retry-after": "17"}) == 17
+    assert backoff(1, {"retry-after": "Wed, 01 Jan 2020 00:00:00 GMT"}) == 0
+    assert 3 <= backoff(4, {"retry-after": "soon"}) <= 5
+
+
+def test_the_agents_clock_stands_still_during_backoff(provider):
+    provider.first(error(429, headers={"retry-after": "100"}))
+    with ThreadPoolExecutor() as pool, gateway(provider) as served:
+        pool.submit(served.post)
+        until(lambda: served.grant.failures)
+        until(lambda: served.grant.clock.elapsed == served.grant.clock.elapsed)
+        before = served.grant.clock.elapsed
+        time.sleep(0.1)
+        assert served.grant.clock.elapsed == before
+
+
+@pytest.mark.parametrize(
+    ("reply", "reason", "requests"),
+    [
+        (error(401), "bad_key", 1),
+        (error(402), "no_credit", 1),
+        (error(400, "Your credit balance is too low to access the API."), "no_credit", 1),
+        (error(429, code="insufficient_quota"), "no_credit", 1),
+        (error(404, "model: retired", type="not_found_error"), "unknown_model", 1),
+        (error(400, "Unknown field: Your credit balance is too low"), "provider_rejected", 1),
+        (error(429, headers={"retry-after": "86400"}), "rate_limited", 1),
+        (error(503, headers=NOW), "provider_down", 7),
+        (Reply(b"<html>A proxy's page</html>", headers=NOW), "stream_cut", 7),
+    ],
+)
+def test_each_error_has_a_typed_cause(provider, reply, reason, requests):
+    provider.respond = lambda request: reply
+    with gateway(provider) as served:
+        served.post()
+    assert (served.grant.fault.reason, len(provider.requests)) == (reason, requests)
+
+
+@pytest.mark.parametrize("ending", ["dropped", "clean", "error event"])
+def test_a_cut_stream_reaches_the_agent_as_broken_and_is_charged_an_estimate(provider, ending):
+    last = [event({"type": "error", "error": {"type": "overloaded_error"}})] * (ending == "error event")
+    provider.first(lambda request: Reply([*says(request).chunks[:3], *last], stream=True, cut=ending == "dropped"))
+    with gateway(provider) as served:
+        with pytest.raises(http.client.IncompleteRead):
+            served.post(stream=True)
+        assert served.grant.fault.reason == "stream_cut"
+        assert served.post(stream=True)[0] == 200
+    usage = total(served.grant.calls)
+    assert (served.grant.fault, usage.turns, usage.cost_estimated, usage.input_tokens) == (None, 1, True, 2000)
+
+
+def test_a_one_dollar_cap_lets_four_of_ten_concurrent_thirty_cent_requests_through(provider):
+    three_at_once = threading.Barrier(3, timeout=60)
+    provider.respond = lambda request: says(request, output_tokens=1000)
+    provider.first(*[lambda request: (three_at_once.wait(), says(request, output_tokens=1000))[1]] * 3)
+    with gateway(provider, cap=1, **THIRTY_CENTS) as served, ThreadPoolExecutor(10) as pool:
+        statuses = sorted(pool.map(lambda _: served.post()[0], range(10)))
+    assert (statuses, len(provider.requests)) == ([200] * 4 + [402] * 6, 4)
+    assert (served.grant.fault.reason, served.grant.stopped_by) == ("run_budget", None)
+
+
+@pytest.mark.parametrize("cap", [{"trial_budget_usd": 0.05, **THIRTY_CENTS}, {"trial_budget_tokens": 2000}])
+def test_a_trials_own_cap_stops_it_without_a_fault(provider, cap):
+    with gateway(provider, **cap) as served:
+        assert [served.post()[0] for _ in range(3)] == [200, 200, 402]
+    assert (served.grant.fault, served.grant.stopped_by) == (None, "budget")
+
+
+def test_an_oversized_or_malformed_request_is_refused_and_is_no_fault(provider):
+    with gateway(provider) as served:
+        assert served.post(body=b'{"a": "' + b"x" * (32 * 2**20 - 8) + b'"}')[0] == 413
+        assert [served.post(body=body)[0] for body in (b"[1]", b"\xff", b'{"max_tokens": "many"}')] == [400] * 3
+    assert (provider.requests, served.grant.fault) == ([], None)

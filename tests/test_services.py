@@ -1,0 +1,158 @@
+import json
+import signal
+
+import pytest
+
+from cohortlab.environments.layers import DEBIAN
+from labs import REPO, checks, containers_of, until
+
+slow = pytest.mark.slow
+SUITE = """
+[services.notes]
+command = "(setsid sleep 999 &); python server.py 5001"
+ports = [5001]
+seed = "cp /srv/remote/note note"
+save = "cat note"
+restore = "cat > note"
+sql = '''python -c 'import json, sys; print(json.dumps([{"asked": sys.stdin.read(), "note": open("note").read()}]))' '''
+always = true
+
+[services.extra]
+command = "echo $EVAL_MODE $COHORTLAB_PHASE > note; python server.py 5002"
+ready = "curl -sf localhost:5002"
+
+[mcp.local]
+command = "python server.py"
+"""
+MODES = '[modes.local]\nwhen = [{ has = "local" }]\n[modes.tools]\nmcp = ["local"]\nreach = [5002]\n'
+GRADER = """
+    @seeded
+    def note_before(work):
+        return work.http(5001).get("/").text
+
+    @functional
+    def changed_the_note(work):
+        assert (note_before(work), work.http(5001).get("/").text) == ("seeded", "changed")
+
+    @functional
+    def takes_sql(work):
+        for query in ("it's $(plain)", "é" * 100_000):
+            assert work.sql(query)[0]["asked"] == query
+"""
+CHANGE = "curl -s localhost:5001 -d changed"
+
+
+@pytest.fixture
+def notes(lab):
+    lab.suite(SUITE + MODES)
+    lab.server()
+    server = (REPO / "tests/note_service.py").read_bytes()
+    lab.write({"notes/server.py": server, "extra/server.py": server}, "evals/demo/services")
+    lab.eval(grader=GRADER, files={"remote/note": "seeded", "local/.keep": ""})
+    return lab
+
+
+@slow
+def test_a_service_is_seeded_saved_and_restored_and_is_apart_from_the_agent(notes):
+    look = "curl -s localhost:5001 localhost:5002; pkill -9 -f 'server.py 500[1]'; ls /srv/remote /srv/service"
+    trial = notes.command(f"{look} 2>/dev/null; {CHANGE}")
+    assert notes.stdout(trial) == "seededlocal agent\nchanged"
+    assert checks(trial) == {"changed_the_note": True, "takes_sql": True}
+    notes.write({"evals/demo/task/remote/note": "edited since"})
+    notes.cli("regrade", trial["run"], "--run", "again")
+    assert notes.results("again")["trials"][0]["outcome"] == "pass"
+
+
+@slow
+def test_an_eval_picks_its_services(notes):
+    notes.write({"evals/demo/task/PROMPT.md": "---\nservices: []\n---\nGo."})
+    trial = notes.command("curl -s localhost:5001; curl -s localhost:5002 || echo ' and no other'")
+    assert (notes.stdout(trial), trial["outcome"]) == ("seeded and no other\n", "fail")
+
+
+@slow
+def test_a_mode_can_hide_ports_and_an_answer_can_act_through_its_server(notes):
+    calls = json.dumps([{"server": "local", "tool": "lookup", "arguments": {"query": "x"}}])
+    notes.eval("tool", grader="used = called('local/lookup')", files={"remote/note": "", "answer/calls.json": calls})
+    trial = notes.command("curl -s localhost:5002; curl -s localhost:5001; echo $?", "--eval", "tool")
+    assert (notes.stdout(trial), trial["frontmatter"]) == ("tools agent\n7\n", {"mode": ["tools"]})
+    notes.cli("canary", "--eval", "tool")
+
+
+@slow
+def test_a_service_that_fails_to_boot_is_retried_and_is_no_score(lab):
+    lab.eval()
+    lab.suite('[services.db]\ncommand = "echo no room for it; exit 3"\nready = "false"')
+    trial = lab.command("true", code=3)
+    assert (trial["reason"], len(trial["earlier_attempts"])) == ("service_failed", 2)
+    assert trial["detail"] == "the service 'db' could not start: no room for it"
+
+
+@slow
+def test_a_service_can_have_an_image_of_its_own(lab, engine):
+    lab.eval(grader="@functional\ndef ran(work):\n    assert work.service('db').run('cat made').stdout == '2000\\n'")
+    lab.cli("build")  # the base image stands in for one from a registry
+    lab.suite(f'[services.db]\nimage = "{DEBIAN.tag}"\ncommand = "id -u > made"\nready = "test -s made"')
+    trial = lab.command("true")
+    assert trial["outcome"] == "pass" and trial["settings"]["service:db"] in engine.image_id(DEBIAN.tag)
+
+
+@slow
+def test_sigkill_ends_the_sidecars_too_and_spares_another_run(notes, engine):
+    def running(containers):
+        return engine.api.containers(filters={"id": [each["Id"] for each in containers]})
+
+    args = ("run", "--command", "sleep 999", "--reps", 1)
+    with notes.start(*args) as killed, notes.start(*args) as spared:
+        try:
+            until(lambda: len(containers_of(engine, killed)) == len(containers_of(engine, spared)) == 3)
+            doomed, others = containers_of(engine, killed), containers_of(engine, spared)
+            killed.kill()
+            until(lambda: not running(doomed))
+            assert len(running(others)) == 3
+        finally:
+            killed.kill()
+            spared.send_signal(signal.SIGTERM)
+    assert not running(others)
+
+
+def test_the_plan_leaves_out_twin_contexts_and_evals_that_an_experiment_does_not_take(notes):
+    notes.eval("tool")
+    notes.suite(SUITE + MODES + '[experiments.all]\n[experiments.remote]\nwhere = { mode = "tools" }')
+    plan = json.loads(notes.cli("run", "--dry-run", "--json", "--context", "mcp,cold").stdout)
+    cells = {(cell["eval"], cell["experiment"], cell["context"]) for cell in plan["cells"]}
+    assert cells == {
+        ("task", "all", "mcp"),
+        ("task", "all", "cold"),
+        ("tool", "all", "cold"),
+        ("tool", "remote", "cold"),
+    }
+    assert len(plan["skipped"]) == 2
+
+
+def test_asking_for_a_working_docker_is_a_clear_error(lab):
+    lab.eval()
+    lab.suite('[experiments.x]\ndocker = "available"')
+    assert "cannot have a working Docker" in lab.refuses("run", "--dry-run")
+
+
+@slow
+def test_an_evals_version_beats_the_experiments_channel_and_both_are_recorded(lab):
+    suite = """
+        packages = { npm = ["ms@2.0.0"], python = ["six"] }
+        frontmatter.version = { overrides = "npm:ms" }
+        [experiments.x]
+        agent = "command"
+        packages = { "npm:ms" = "stable", "python:six" = "1.16.0" }
+        path = ["/opt/x"]
+    """
+    lab.suite(suite)
+    lab.eval("channel")
+    lab.eval("own", prompt="---\nversion: 2.1.1\n---\nGo.")
+    lab.cli("lock", "2026w39", "--suite", "demo")
+    trials = lab.run("--command", 'echo "$PATH"', "--reps", 1)
+    query = "SELECT eval, list(version ORDER BY name) AS v FROM trials JOIN packages USING (env_id)"
+    versions = {row["eval"]: row["v"] for row in lab.sql(f"{query} WHERE name IN ('ms', 'six') GROUP BY eval")}
+    assert versions == {"channel": ["2.1.3", "1.16.0"], "own": ["2.1.1", "1.16.0"]}
+    assert lab.stdout(trials[0]).startswith("/opt/x:/node_modules/.bin:")
+    assert "Resolving" not in lab.cli("regrade", "r1").stderr
