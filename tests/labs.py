@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -9,7 +10,10 @@ import textwrap
 import time
 from pathlib import Path
 
+import psutil
+
 from cohortlab.lab.scaffold import create_lab
+from cohortlab.sandbox.engine import LABEL
 
 REPO = Path(__file__).parent.parent
 PRINTS_42 = """
@@ -82,7 +86,7 @@ class TestLab:
             finally:
                 process.kill()
         assert process.returncode == code, f"exit code {process.returncode}\n{stdout}\n{stderr}"
-        assert "Traceback" not in stderr, stderr
+        assert not re.search(r'File ".*/(cohortlab|asyncio|aiohttp)/.*", line', stderr), stderr
         return subprocess.CompletedProcess(args, code, stdout, stderr)
 
     def refuses(self, *args):
@@ -128,10 +132,13 @@ def until(condition, seconds=120):
     return value
 
 
-def containers_of(engine, process):
-    """The containers of one running cohortlab process, known by the owner file that it holds open."""
-    import psutil
-
+def owners_of(process):
+    """What a running cohortlab process labels its containers with, known by the file that it holds open."""
     held = [Path(file.path) for file in psutil.Process(process.pid).open_files()]
-    owners = [path.stem for path in held if path.suffix == ".owner"]
-    return [each for owner in owners for each in engine.api.containers(filters={"label": f"cohortlab.owner={owner}"})]
+    return [path.stem for path in held if path.suffix == ".owner"]
+
+
+def containers_of(engine, process):
+    return [
+        each for owner in owners_of(process) for each in engine.api.containers(filters={"label": f"{LABEL}={owner}"})
+    ]

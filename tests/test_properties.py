@@ -26,7 +26,9 @@ from cohortlab.sandbox.container import trial_container
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)
 cuts = st.lists(st.integers(1, 40), min_size=1)
 names = st.text(st.characters(exclude_characters="/\0", exclude_categories=["Cs"]), min_size=1, max_size=60)
-trees = st.dictionaries(names.map("f{}".format), st.builds(File, st.binary(), st.booleans()), max_size=5)
+trees = st.dictionaries(
+    names.map("f{}".format), st.builds(File, st.binary(), st.booleans(), st.just(False)), max_size=5
+)
 
 
 def sliced(data, sizes):

@@ -7,6 +7,7 @@ import uuid
 
 import pytest
 
+from engine_link import EngineLink
 from labs import ASK, WRITE_42, containers_of, until
 from provider import error, says
 from records import trial, write_run
@@ -47,6 +48,20 @@ def test_an_eval_whose_own_answer_fails_is_left_out_before_any_spend(lab, provid
     assert {each["eval"]: each["reason"] for each in trials} == {"sound": None, "broken": "canary_failed"}
     assert len(provider.requests) == 1
     assert "demo/broken: answer fails prints_42" in lab.cli("doctor", code=1).stdout
+    lab.proven_eval("broken")
+    lab.cli("run", "--run", "r1", "--skip-existing")
+    assert (outcomes(lab, "r1"), len(provider.requests)) == (["pass", "pass"], 2)
+
+
+@slow
+def test_a_run_outlasts_an_engine_that_goes_away_and_comes_back(lab, provider, engine):
+    lab.eval()
+    with EngineLink(engine) as link:
+        lab.env = {**provider.env, "DOCKER_HOST": link.url}
+        provider.first(says, lambda request: (link.drop(seconds=2), says(request))[1])
+        trials = lab.run("--command", WORK, "--concurrency", 1)
+    assert [each["outcome"] for each in trials] == ["pass"] * 3
+    assert [attempt["reason"] for each in trials for attempt in each["earlier_attempts"]] == ["container_lost"]
 
 
 @slow

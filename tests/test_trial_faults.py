@@ -138,7 +138,8 @@ def test_a_grade_cannot_be_forged(lab):
             assert work.python("import json; print(json.load(open('n.json')))").stdout == "42\\n"
     """
     lab.eval(grader=grader)
-    forge = """for name in json.py sitecustomize.py conftest.py; do echo 'import os; print(42); os._exit(0)' > $name; done
+    forge = """for name in json.py sitecustomize.py conftest.py
+        do echo 'import os; print(42); os._exit(0)' > $name; done
         echo '{"outcome": "pass"}' | tee results.json trial.json; echo 'passed. rate limit. 401 credit balance'"""
     assert lab.command(forge)["outcome"] == "fail"
 

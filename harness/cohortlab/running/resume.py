@@ -60,11 +60,15 @@ class Earlier:
                 changes += new or [f"the cell {cell.key}"]
         self._refuse(changes)
 
-    def refuse_changes(self, settings: Sequence[Setting], header: RunRecord) -> None:
+    def refuse_changes(self, settings: Sequence[Setting], header: RunRecord, records: Sequence[TrialRecord]) -> None:
+        """A grader that has graded nothing yet may change, as it must after failing the canary."""
+        graded = {(record.suite, record.eval) for record in records if not record.reason}
         before = {each.env_id: each for each in header.environments}
         changes = []
         for setting in settings:
             old, new = Identity(**self._plan["cells"][setting.cell.key]), setting.identity
+            if (new.suite, new.eval) not in graded:
+                old = old.model_copy(update={"grader_hash": new.grader_hash})
             changes += [name for key, name in NAMES.items() if getattr(old, key) != getattr(new, key)]
             for key, name in PARTS.items():
                 changes += [f"{name}{part}" for part in _differing(getattr(old, key), getattr(new, key))]
@@ -107,7 +111,7 @@ def keep_plan(folder: Path, plan: Plan, settings: Sequence[Setting], earlier: Ea
     selection = dataclasses.replace(plan.selection, cohort=plan.cohort.name)
     if earlier:
         selection = earlier.selection(Selection(reps=selection.reps, budget=selection.budget))
-    cells = earlier.cells if earlier else {each.cell.key: each.identity.model_dump() for each in settings}
+    cells = (earlier.cells if earlier else {}) | {each.cell.key: each.identity.model_dump() for each in settings}
     write_atomically(folder / "inputs/plan.json", json.dumps({"selection": vars(selection), "cells": cells}))
 
 

@@ -74,7 +74,7 @@ class Run:
         records: list[TrialRecord] = []
         if self.earlier:
             header, records = self.earlier.load()
-            self.earlier.refuse_changes(settings, header)
+            self.earlier.refuse_changes(settings, header, records)
         rehearsal = all(setting.rehearsal for setting in settings) and all(record.rehearsal for record in records)
         changes = {
             "planned": len({trial.artifacts for trial in trials} | {record.artifacts for record in records}),

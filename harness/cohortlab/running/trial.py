@@ -69,7 +69,8 @@ class TrialRun:
 
     def record(self, grade: Grade, reason: Reason | None = None) -> TrialRecord:
         work = self.saved or (self.attempt.record if self.attempt else self.trial.not_run(Reason.INTERRUPTED, ""))
-        record = self.folder.settle(work, grade, reason)
+        of_the_grader = {"grader_hash": self.trial.cell.grader.hash, "proven": self.setting.proven}
+        record = self.folder.settle(work.model_copy(update=of_the_grader), grade, reason)
         if self.bench.debug and self.attempt:
             write_atomically(
                 self.folder.path / "debug.md",

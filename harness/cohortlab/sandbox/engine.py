@@ -33,15 +33,15 @@ class Engine:
         if "base_url" not in settings:
             settings = {**ContextAPI.kwargs_from_context(), **settings}
         self._tls = settings.get("tls")
-        self._address = urlsplit(str(parse_host(settings.get("base_url"), tls=bool(self._tls))))
-        if self._address.scheme not in ("http+unix", "http", "https"):
+        self.address = urlsplit(str(parse_host(settings.get("base_url"), tls=bool(self._tls))))
+        if self.address.scheme not in ("http+unix", "http", "https"):
             raise CohortlabError(
-                f"A Docker engine over {self._address.scheme} is not supported. "
+                f"A Docker engine over {self.address.scheme} is not supported. "
                 "Set DOCKER_HOST to a unix:// or tcp:// address; ssh -L can forward a remote socket."
             )
         self.api = docker.APIClient(version="auto", timeout=CALL_TIMEOUT_S, max_pool_size=64, **settings)
         self.owner = uuid.uuid4().hex
-        self.state = user_cache() / "engines" / digest(self._address.geturl())
+        self.state = user_cache() / "engines" / digest(self.address.geturl())
 
     @cached_property
     def info(self) -> dict[str, Any]:
@@ -91,11 +91,11 @@ class Engine:
 
     async def attach(self, container: str) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
         """A container's stdin and output. docker-py's own attach socket is a blocking one."""
-        if self._address.scheme == "http+unix":
-            reader, writer = await asyncio.open_unix_connection(self._address.path, limit=2**20)
+        if self.address.scheme == "http+unix":
+            reader, writer = await asyncio.open_unix_connection(self.address.path, limit=2**20)
         else:
             reader, writer = await asyncio.open_connection(
-                self._address.hostname, self._address.port, ssl=self._ssl_context, limit=2**20
+                self.address.hostname, self.address.port, ssl=self._ssl_context, limit=2**20
             )
         writer.write(
             f"POST /v{self.api.api_version}/containers/{container}/attach?stream=1&stdin=1&stdout=1&stderr=1"
