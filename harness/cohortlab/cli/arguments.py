@@ -2,10 +2,12 @@
 
 import argparse
 
+from cohortlab.cli.cluster_arguments import add_cluster_options
 from cohortlab.cli.export_arguments import add_export_command
 from cohortlab.cli.gates import add_gate_options
 from cohortlab.cli.history_arguments import add_history_commands
 from cohortlab.cli.options import Commands, command, engine_options, eval_selectors, json_option, positive, selector
+from cohortlab.cli.publishing_arguments import add_publishing_commands
 
 
 class Version(argparse.Action):
@@ -29,6 +31,7 @@ def build_parser() -> argparse.ArgumentParser:
     _add_run_commands(commands)
     add_history_commands(commands)
     add_export_command(commands)
+    add_publishing_commands(commands)
     return parser
 
 
@@ -91,6 +94,7 @@ def _add_run_commands(commands: Commands) -> None:
     run.add_argument(
         "--debug", action="store_true", help="keep a readable debug.md, and every request, with each trial"
     )
+    add_cluster_options(run)
     add_gate_options(run)
 
     doctor = command(commands, "doctor", "doctor:doctor", "check all that a run with these options needs")
