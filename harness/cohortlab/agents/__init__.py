@@ -16,6 +16,7 @@ BUILT_IN = {
     "codex": "cohortlab.agents.codex:Codex",
     "opencode": "cohortlab.agents.opencode:OpenCode",
     "gemini": "cohortlab.agents.gemini:Gemini",
+    "cursor": "cohortlab.agents.cursor:Cursor",
     "api": "cohortlab.agents.api:Api",
     "command": "cohortlab.agents.command:Command",
     "answer": "cohortlab.agents.answer:StoredAnswer",

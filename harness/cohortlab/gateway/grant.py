@@ -2,8 +2,10 @@
 
 import asyncio
 import secrets
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+
+from aiohttp import web
 
 from cohortlab.errors import InfraError
 from cohortlab.gateway.budget import Budget
@@ -36,6 +38,7 @@ class Grant:
     on_request: Callable[[Wire, Json], None] = lambda wire, request: None  # may raise InfraError
     on_call: Callable[[Call], None] = lambda call: None
     models: Sequence[str] = ()  # in place of the experiment's one
+    relay: Callable[[web.BaseRequest], Awaitable[web.StreamResponse]] | None = None  # an agent's own protocol
     token: str = field(default_factory=lambda: f"trial-{secrets.token_hex(16)}")
     clock: Clock = field(default_factory=Clock)
     calls: list[Call] = field(default_factory=list)
@@ -52,7 +55,7 @@ class Grant:
 
     @property
     def variables(self) -> dict[str, str]:
-        return variables_for(self.token, PROVIDERS)
+        return variables_for(self.token, (name for name, provider in PROVIDERS.items() if provider.metered))
 
     def allows(self, model: str) -> bool:
         return model in self.models if self.models else self.experiment.model in (None, model)
@@ -61,7 +64,7 @@ class Grant:
     def out_of_tokens(self) -> bool:
         cap = self.experiment.trial_budget_tokens
         counted = [call for call in self.calls if cap or call.cost_usd is None]
-        return sum(call.input_tokens + call.output_tokens for call in counted) >= (cap or UNPRICED_TOKEN_CAP)
+        return sum(call.tokens for call in counted) >= (cap or UNPRICED_TOKEN_CAP)
 
     def record(self, call: Call) -> None:
         self.calls.append(call)

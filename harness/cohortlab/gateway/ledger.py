@@ -25,12 +25,23 @@ class Call:
     complete: bool = False
     estimated: bool = False
     cost_usd: float | None = 0
-    input_tokens: int = 0
-    output_tokens: int = 0
-    cache_read_tokens: int = 0
-    cache_write_tokens: int = 0
+    input_tokens: int | None = 0
+    output_tokens: int | None = 0
+    cache_read_tokens: int | None = 0
+    cache_write_tokens: int | None = 0
     role: str = "agent"  # or `app` for code under test, or `judge`
     attempt: int = 1
+
+    @classmethod
+    def unmetered(cls, model: str, fault: str | None = None) -> "Call":
+        """An answer or a fault from a provider whose usage cannot be read."""
+        unknown: dict[str, Any] = dict.fromkeys(("cost_usd", *TOKEN_COUNTS))
+        return cls(model, None if fault else 200, fault, complete=not fault, **unknown)
+
+    @property
+    def tokens(self) -> int:
+        """Those that are known."""
+        return (self.input_tokens or 0) + (self.output_tokens or 0)
 
 
 @dataclass(frozen=True)
@@ -92,8 +103,10 @@ def _worst_case(tariff: Tariff, input_tokens: int, output_tokens: int) -> float:
 
 def total(calls: Sequence[Call], attempt: int = 1) -> Usage:
     """Nothing is known of a trial whose requests, if it made any, were all turned away. Turns are of one attempt."""
-    if not (charged := [call for call in calls if call.complete or call.input_tokens or call.output_tokens]):
+    if not (charged := [call for call in calls if call.complete or call.tokens]):
         return Usage()
+    if any(call.input_tokens is None for call in charged):
+        return Usage(cost_estimated=False)  # which tells a spend that is unknown from none
     costs = [call.cost_usd for call in charged if call.cost_usd is not None]
     estimated = any(call.estimated for call in charged)
     return Usage(

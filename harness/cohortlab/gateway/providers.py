@@ -20,6 +20,7 @@ class Provider:
     key_header: str
     key_format: str = "{}"
     prefix: str = ""  # the start of each path that this provider's base URL already includes
+    metered: bool = True  # the gateway can read its turns, tokens and cost
 
 
 PROVIDERS = {
@@ -41,6 +42,15 @@ PROVIDERS = {
             "GOOGLE_GEMINI_BASE_URL",
             "https://generativelanguage.googleapis.com",
             "x-goog-api-key",
+        ),
+        Provider(
+            "cursor",
+            "CURSOR_API_KEY",
+            "CURSOR_BACKEND_URL",
+            "https://api2.cursor.sh",
+            "authorization",
+            "Bearer {}",
+            metered=False,
         ),
     )
 }

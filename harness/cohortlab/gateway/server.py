@@ -63,6 +63,8 @@ class Gateway:
         return serving(handle)
 
     async def _handle(self, holder: Grant | StandIn, request: web.BaseRequest, log: EgressLog) -> web.StreamResponse:
+        if isinstance(holder, Grant) and holder.relay:
+            return await holder.relay(request)
         if request.method != "POST" or not (wire := wire_for(request.path)):
             return refusal(404, "The trial's token is not good for this endpoint.")
         try:

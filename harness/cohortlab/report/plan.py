@@ -7,7 +7,7 @@ from typing import Any
 from cohortlab.analysis.stopping import smallest_detectable_lift
 from cohortlab.report.text import UNKNOWN, count, money, percent, show, show_json, table
 from cohortlab.running.plan import Cell, Plan
-from cohortlab.running.preflight import judge_for
+from cohortlab.running.preflight import judge_for, unmetered
 
 COSTS = Path(__file__).with_name("costs.sql")
 
@@ -22,6 +22,11 @@ def announcement(plan: Plan) -> str:
     size = "up to " * plan.selection.until_decided + count(plan.trial_count, "trial")
     lines = [f"{kind}: {size} on cohort {plan.cohort.name}"]
     lines += [f"  {what}, {count(number, 'trial')}" for what, number in trials.items()]
+    lines += dict.fromkeys(
+        f"  Outside the budget: {cell.name}, since the cost of {cell.provider} cannot be read. Each trial ends after "
+        f"{cell.limits.timeout:g} s or {count(cell.experiment.max_turns, 'turn')}; set a spend limit in that account."
+        for cell in unmetered(plan)
+    )
     lines += [f"  Skipped: {why}" for why in plan.skipped]
     if unverified := {cell.eval.key for cell in plan.cells if cell.grader.needs_judge and not judge_for(plan, cell)}:
         fix = "a rehearsal has none" if not live else "name one with --judge-model"
@@ -80,6 +85,8 @@ def _estimates(root: Path, plan: Plan) -> list[dict[str, Any]]:
         (row["agent"], row["model"], row["suite"], row["eval"], row["context"]): row for row in rows
     }
 
+    outside = set(unmetered(plan))
+
     def estimate(cell: Cell) -> tuple[float | None, str | None]:
         if plan.is_rehearsal(cell):
             return 0, "no spend"
@@ -98,6 +105,7 @@ def _estimates(root: Path, plan: Plan) -> list[dict[str, Any]]:
             "agent": cell.experiment.agent,
             "model": cell.experiment.model,
             "reps": cell.reps,
+            "held_by_budget": cell not in outside,
             **dict(zip(("estimate_usd", "basis"), estimate(cell), strict=True)),
         }
         for cell in plan.cells

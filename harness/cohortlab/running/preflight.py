@@ -53,8 +53,26 @@ def check_keys(plan: Plan, variables: Mapping[str, str], rehearse_option: str = 
                 Passage.declared(name, url, suite.config.mcp[name].headers, variables)
 
 
+def unmetered(plan: Plan) -> list[Cell]:
+    """The cells whose spend no budget can hold."""
+    return [
+        cell
+        for cell in plan.cells
+        if cell.provider and not (plan.is_rehearsal(cell) or PROVIDERS[cell.provider].metered)
+    ]
+
+
 def check_prices(plan: Plan) -> None:
+    for cell in unmetered(plan):
+        for setting in ("trial_budget_usd", "trial_budget_tokens", "price"):
+            if getattr(cell.experiment, setting):
+                raise LabError(
+                    f"The experiment '{cell.name}' sets `{setting}`, but the usage of {cell.provider} cannot be read. "
+                    "Remove it from suite.toml, and bound the trials with `max_turns` and --timeout."
+                )
     for (who, provider, model), settings in {(who, by, each.model): each for who, by, each in _callers(plan)}.items():
+        if not PROVIDERS[provider].metered:
+            continue
         if (
             not settings.trial_budget_tokens
             and Tariff(provider, str(model), settings.price).cost_of(input_tokens=1) is None
