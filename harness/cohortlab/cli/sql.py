@@ -1,6 +1,7 @@
 """The sql command."""
 
 import csv
+import os
 import re
 import sys
 from argparse import Namespace
@@ -20,7 +21,7 @@ FORMULA = re.compile(r"\s*[=+@-]|\t")
 
 
 def sql(args: Namespace) -> int:
-    is_file = args.query.lower().endswith(".sql") and (" " not in args.query or Path(args.query[-255:]).exists())
+    is_file = args.query.lower().endswith(".sql") and (" " not in args.query or os.path.exists(args.query))
     query = read_text(Path(args.query)) if is_file else args.query
     with open_history(find_root()) as history:
         try:

@@ -38,7 +38,8 @@ def scorecard_of(
     cells = history.rows(
         f"FROM scorecard WHERE run = $run ORDER BY {order}", run=name, baseline=baseline or run["baseline"]
     )
-    if baseline and baseline not in (contexts := {cell["context"] for cell in cells}):
+    contexts = {cell["context"] for cell in cells}
+    if baseline and baseline not in (*contexts, run["baseline"]):
         raise LabError(f"--baseline: the run {name} has no context '{baseline}'. {did_you_mean(baseline, contexts)}")
     baseline = baseline or str(run["baseline"])
     arms = [{**row.pop("group"), **row} for row in group_rows(history, [name], ARM, k)]

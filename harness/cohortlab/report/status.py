@@ -22,7 +22,7 @@ def failures(history: History, run: str, results: Path) -> list[Row]:
 
 def render_status(run: Row, counts: list[Row]) -> str:
     lines = [
-        f"Run {run['run']}, cohort {run['cohort']}: {progress_of(run)}",
+        f"Run {run['run']}" + f", cohort {run['cohort']}" * bool(run["cohort"]) + f": {progress_of(run)}",
         *([REHEARSAL] if run["rehearsal"] else []),
     ]
     lines += [
