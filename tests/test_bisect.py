@@ -61,11 +61,14 @@ def test_bisect_names_the_python_release_that_broke_saved_work(lab):
 
 @pytest.mark.slow
 def test_bisect_names_an_npm_release(lab):
-    lab.suite('[packages]\nnpm = ["ms", "escape-string-regexp"]')
+    packages = '[packages]\nnpm = ["ms", "escape-string-regexp"]'
     grader = '@functional\ndef runs(work):\n    work.run("node main.js").check()'
     lab.eval(grader=grader, files={"answer/main.js": 'require("assert").equal(require("ms")("1w"), undefined)'})
-    run_with(lab, "a", '[overrides.npm]\nms = "2.0.0"\nescape-string-regexp = "1.0.4"', "--agent", "answer")
-    run_with(lab, "b", '[overrides.npm]\nms = "2.1.1"\nescape-string-regexp = "1.0.5"', "--agent", "answer")
+    for name, ms, other in (("a", "2.0.0", "1.0.4"), ("b", "2.1.1", "1.0.5")):
+        pins = f'{{"npm:ms" = "{ms}", "npm:escape-string-regexp" = "{other}"}}'
+        lab.suite(f"{packages}\n[experiments.pinned]\nagent = 'answer'\npackages = {pins}")
+        run_with(lab, name, "")
+    assert list(json.loads(lab.cli("compare", "a", "b", "--json").stdout)["factors"]) == ["packages"]
     (culprit,) = json.loads(lab.cli("bisect", "a", "b", "--json").stdout)["culprits"]
     assert (culprit["change"], culprit["alongside"], culprit["data_format"]) == ("ms 2.0.0 -> 2.1.0", [], False)
 

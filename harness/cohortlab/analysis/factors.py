@@ -110,7 +110,9 @@ def _differences(old: TrialRecord, new: TrialRecord) -> Iterator[tuple[str, str]
     for name in (limits := _changed(old.limits, new.limits) if old.limits and new.limits else []):
         yield "limits", arrow(name, old.limits.get(name), new.limits.get(name))
     for name in (settings := _changed(old.settings, new.settings)):
-        yield "settings", arrow(name, old.settings.get(name), new.settings.get(name))
+        if not name.startswith("package:"):  # an override counts by what it installed
+            factor = "services" if name.startswith("service:") else "settings"
+            yield factor, arrow(name, old.settings.get(name), new.settings.get(name))
     if differs("experiment_hash") and not (settings or limits or differs("agent") or differs("model")):
         yield "settings", f"of the experiment {new.experiment}"
     if differs("harness_version"):

@@ -17,6 +17,7 @@ from cohortlab.history.records import TrialRecord
 from cohortlab.lab.cohorts import Cohort
 from cohortlab.lab.suites import Suite
 from cohortlab.notices import say
+from cohortlab.running.identity import pins_of
 from cohortlab.sandbox.engine import ENGINE_ERRORS, Engine
 
 
@@ -46,7 +47,7 @@ class Mixes:
             raise LabError(f"The run {before.name} was on the cohort {self._cohort.name}, which is gone. Restore it.")
         builder = Builder(self._cohort)
         self._locks = {"interpreters": builder.locks_for([])[0], **builder.suite_locks(suite)}
-        self._ends = [{kind: lock.kept_in(run.locks) for kind, lock in self._locks.items()} for run in self._runs]
+        self._ends: list[dict[str, Tree]] = []
         self._ecosystems: dict[str, Ecosystem] = {}
         self._images: dict[object, Image | None] = {}
         self._tags_to_keep = {tag for image in engine.api.images() for tag in image["RepoTags"] or ()}
@@ -55,7 +56,10 @@ class Mixes:
     async def build_ends(self, old: TrialRecord, new: TrialRecord) -> tuple[Image, Image]:
         """Each run's environment, checked against what one of its trials recorded."""
         images = []
-        for run, locks, trial in zip(self._runs, self._ends, (old, new), strict=True):
+        for run, trial in zip(self._runs, (old, new), strict=True):
+            builder, pins = Builder(self._cohort), pins_of(trial)
+            locks = {kind: builder.pinned_lock(lock, pins)[0].kept_in(run.locks) for kind, lock in self._locks.items()}
+            self._ends.append(locks)
             image = await self._build(locks) if locks["interpreters"] else None
             recorded = environment_of(run.record, trial)
             if not (image and recorded and _fits(image, recorded.packages)):
