@@ -1,68 +1,44 @@
 """Run the script on unseen tickets, then read the table's history to see when and how `word_count` was filled."""
 
-import csv
-import json
-from typing import Any
+from cohortlab.grading import Work, functional
 
-from cohortlab.grading import Work, functional, matches, once
-
-from .shared import probe
+from .shared import USES_PIXELTABLE, Row, Scenario, assert_computed, assert_equal, column, unseen_rows
 
 NEW_TICKET = {"ticket": "T-9001", "customer": "Kestrel Audio", "message": "Where  do I\tfind last year's receipts?"}
 
-uses_pixeltable = matches(r"\b(import|from) pixeltable\b", on="files")
+scenario = Scenario(
+    "ingest.py", table=("read", "tickets"), insert=("insert", "tickets", NEW_TICKET), later=("read", "tickets")
+)
+
+uses_pixeltable = USES_PIXELTABLE
+script_runs = scenario.runs
 
 
-def batches(work: Work) -> list[list[dict[str, str]]]:
-    paths = [work.eval_dir / "withheld" / "data" / name for name in ("january.csv", "february.csv")]
-    return [list(csv.DictReader(path.read_text(encoding="utf-8").splitlines(keepends=True))) for path in paths]
-
-
-@once
-def ingest(work: Work) -> None:
-    work.place("withheld")
-    work.run("python ingest.py").check()
-
-
-@once
-def table(work: Work) -> Any:
-    ingest(work)
-    return probe(work, json.dumps(NEW_TICKET))
-
-
-def word_count_column(work: Work) -> Any:
-    columns = table(work)["columns"]
-    assert "word_count" in columns, f"the columns are {list(columns)}"
-    return columns["word_count"]
-
-
-@functional
-def script_runs(work: Work) -> None:
-    ingest(work)
+def batches(work: Work) -> list[list[Row]]:
+    return [unseen_rows(work, f"data/{month}.csv") for month in ("january", "february")]
 
 
 @functional
 def column_is_computed(work: Work) -> None:
-    assert word_count_column(work)["is_computed"], "word_count is an ordinary column"
+    assert_computed(scenario.probe(work)["table"], "word_count")
 
 
 @functional
 def column_follows_both_batches(work: Work) -> None:
-    added = word_count_column(work)["version_added"]
-    earlier = [version for version in table(work)["versions"] if version["version"] < added]
-    inserts = [version["inserts"] for version in earlier if version["inserts"]]
-    expected = [len(batch) for batch in batches(work)]
-    assert inserts == expected, f"word_count was added after inserts of {inserts} rows, expected {expected}"
+    table = scenario.probe(work)["table"]
+    added = table["columns"]["word_count"]["version_added"]
+    versions = sorted(table["versions"], key=lambda version: version["version"])
+    inserts = [version["inserts"] for version in versions if version["version"] < added and version["inserts"]]
+    assert_equal("the rows inserted before word_count was added", inserts, [len(batch) for batch in batches(work)])
 
 
 @functional
 def old_rows_are_backfilled(work: Work) -> None:
-    counts = sorted((row["ticket"], row.get("word_count")) for row in table(work)["rows"])
-    expected = sorted((row["ticket"], len(row["message"].split())) for batch in batches(work) for row in batch)
-    assert counts == expected, f"the counts are {counts}, expected {expected}"
+    expected = {row["ticket"]: len(row["message"].split()) for batch in batches(work) for row in batch}
+    assert_equal("the counts", column(scenario.probe(work)["table"], "ticket", "word_count"), expected)
 
 
 @functional
 def new_row_is_counted(work: Work) -> None:
-    row = table(work)["inserted"]
-    assert row.get("word_count") == len(NEW_TICKET["message"].split()), f"inserting a ticket gave {row}"
+    counts = column(scenario.probe(work).after("insert", "later"), "ticket", "word_count")
+    assert_equal("a new ticket's count", counts[NEW_TICKET["ticket"]], len(NEW_TICKET["message"].split()))

@@ -4,7 +4,7 @@ from typing import Any
 
 from cohortlab.grading import Work, contains, functional, once
 
-from .shared import apply_schema, pxt_json, start_service
+from .shared import apply_schema, get_rows, post, pxt_json, start_service
 
 Product = dict[str, Any]
 
@@ -29,15 +29,9 @@ def service(work: Work) -> str:
     return start_service(work, "app.py", "shop")
 
 
-def post(work: Work, path: str, body: Product) -> None:
-    response = work.http(service(work)).post(path, json=body)
-    assert 200 <= response.status < 300, f"POST {path} {body} gave {response.status}: {response.text}"
-
-
 def listed(work: Work, category: str) -> list[Product]:
-    response = work.http(service(work)).get("/products", params={"category": category})
-    assert response.status == 200, f"GET /products?category={category} gave {response.status}: {response.text}"
-    return [{field: row.get(field) for field in FIELDS} for row in response.json()["rows"]]
+    rows = get_rows(work, service(work), "/products", category=category)
+    return [{field: row.get(field) for field in FIELDS} for row in rows]
 
 
 @functional
@@ -54,7 +48,7 @@ def service_starts(work: Work) -> None:
 def inserts_into_the_table(work: Work) -> None:
     products = [KETTLE, WHISK, RAKE, SIEVE]
     for product in products:
-        post(work, "/products", product)
+        post(work, service(work), "/products", product)
     stored = {row["sku"] for row in pxt_json(work, "rows shop/products --cols sku -n 1000")}
     assert stored >= {product["sku"] for product in products}, f"shop/products holds {sorted(stored)}"
 
@@ -67,13 +61,13 @@ def lists_a_category_cheapest_first(work: Work) -> None:
 
 @functional
 def deletes_one_product(work: Work) -> None:
-    post(work, "/products/delete", {"sku": SIEVE["sku"]})
+    post(work, service(work), "/products/delete", {"sku": SIEVE["sku"]})
     left = sorted(row["name"] for category in ("galley", "orchard") for row in listed(work, category))
     assert left == ["Kettle", "Rake", "Whisk"], f"deleting the sieve left {left}"
 
 
 @functional
 def description_is_optional(work: Work) -> None:
-    post(work, "/products", STAPLER)
+    post(work, service(work), "/products", STAPLER)
     skus = [row["sku"] for row in listed(work, "bureau")]
     assert skus == [STAPLER["sku"]], f"bureau lists {skus}"

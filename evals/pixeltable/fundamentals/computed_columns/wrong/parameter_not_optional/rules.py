@@ -1,0 +1,6 @@
+import pixeltable as pxt
+
+
+@pxt.udf
+def priority(text: str, rating: int) -> str:
+    return "urgent" if rating in (1, 2) and "refund" in text.lower() else "normal"
