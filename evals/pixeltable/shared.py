@@ -11,8 +11,13 @@ from cohortlab.grading import Check, ModelCall, Work, functional, matches, once
 
 Row = dict[str, Any]
 
-USES_PIXELTABLE = matches(r"\b(import|from) pixeltable\b", on="files")
-AVOIDS_PIXELTABLE = ~matches(r"\b(pixeltable|pxt)\b", on="files")
+
+def imports_the_sdk() -> Check:
+    return matches(r"\b(import|from) pixeltable\b", on="files")
+
+
+def leaves_the_sdk_out() -> Check:
+    return ~matches(r"\b(pixeltable|pxt)\b", on="files")
 
 
 def use_unseen_data(work: Work) -> None:

@@ -2,7 +2,7 @@
 
 from cohortlab.grading import ModelCall, ToolCall, Work, functional
 
-from .shared import USES_PIXELTABLE, Scenario, assert_computed, assert_equal, chats
+from .shared import Scenario, assert_computed, assert_equal, chats, imports_the_sdk
 
 ORDER, STOCK = "Where is order Z-804?", "How many OAR-7 are left?"
 # For each question: the call, what it returns on the unseen data, and the final reply.
@@ -15,7 +15,7 @@ scenario = Scenario(
     "build.py", insert=("insert", "assistant", {"question": ORDER}, {"question": STOCK}), table=("read", "assistant")
 )
 
-uses_pixeltable = USES_PIXELTABLE
+uses_pixeltable = imports_the_sdk()
 
 
 def offered(call: ModelCall) -> dict[str, list[str]]:

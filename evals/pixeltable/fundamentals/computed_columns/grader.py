@@ -2,13 +2,13 @@
 
 from cohortlab.grading import Work, functional
 
-from .shared import USES_PIXELTABLE, Scenario, assert_computed, assert_equal, assert_model_reply, column, unseen_rows
+from .shared import Scenario, assert_computed, assert_equal, assert_model_reply, column, imports_the_sdk, unseen_rows
 
 NEW_REVIEW = {"id": 90, "text": "Still waiting for my Refund", "rating": 1}
 
 scenario = Scenario("build.py", insert=("insert", "reviews", NEW_REVIEW), table=("read", "reviews"))
 
-uses_pixeltable = USES_PIXELTABLE
+uses_pixeltable = imports_the_sdk()
 script_runs = scenario.runs
 
 

@@ -4,11 +4,11 @@ import json
 
 from cohortlab.grading import Work, functional
 
-from .shared import USES_PIXELTABLE, Scenario, assert_computed, assert_equal, assert_model_reply, column, unseen_rows
+from .shared import Scenario, assert_computed, assert_equal, assert_model_reply, column, imports_the_sdk, unseen_rows
 
 scenario = Scenario("build.py", table=("read", "shop/products"))
 
-uses_pixeltable = USES_PIXELTABLE
+uses_pixeltable = imports_the_sdk()
 script_runs = scenario.runs
 
 

@@ -2,7 +2,7 @@
 
 from cohortlab.grading import Work, functional
 
-from .shared import USES_PIXELTABLE, Scenario, assert_equal
+from .shared import Scenario, assert_equal, imports_the_sdk
 
 NEW_ENTRY = {"question": "Are wheelchair cabins available?", "answer": "Two on every ferry."}
 CLOSEST = ["Can I book bicycle storage overnight?", "How secure is bicycle storage?", "Is there a bicycle rack?"]
@@ -15,7 +15,7 @@ scenario = Scenario(
     found_later=("call", "lookup.search", "wheelchair cabins"),
 )
 
-uses_pixeltable = USES_PIXELTABLE
+uses_pixeltable = imports_the_sdk()
 script_runs = scenario.runs
 
 

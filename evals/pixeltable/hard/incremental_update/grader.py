@@ -2,7 +2,7 @@
 
 from cohortlab.grading import Work, functional
 
-from .shared import USES_PIXELTABLE, Row, Scenario, assert_computed, assert_equal, column, unseen_rows
+from .shared import Row, Scenario, assert_computed, assert_equal, column, imports_the_sdk, unseen_rows
 
 NEW_TICKET = {"ticket": "T-9001", "customer": "Kestrel Audio", "message": "Where  do I\tfind last year's receipts?"}
 
@@ -10,7 +10,7 @@ scenario = Scenario(
     "ingest.py", table=("read", "tickets"), insert=("insert", "tickets", NEW_TICKET), later=("read", "tickets")
 )
 
-uses_pixeltable = USES_PIXELTABLE
+uses_pixeltable = imports_the_sdk()
 script_runs = scenario.runs
 
 

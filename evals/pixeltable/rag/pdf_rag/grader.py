@@ -5,7 +5,7 @@ The questions are bare keywords. The stand-in's embeddings count words, so "the"
 
 from cohortlab.grading import Work, functional
 
-from .shared import USES_PIXELTABLE, Scenario, assert_model_reply, chats
+from .shared import Scenario, assert_model_reply, chats, imports_the_sdk
 
 IN_A_SHORT_PDF = "Greenhouse irrigation valve code?"
 DEEP_IN_A_LONG_PDF = "Turbine gearbox lubricant grade?"
@@ -23,13 +23,14 @@ scenario = Scenario(
     later=("call", "rag.ask", IN_A_LATER_PDF),
 )
 
-uses_pixeltable = USES_PIXELTABLE
+uses_pixeltable = imports_the_sdk()
 script_runs = scenario.runs
 
 
 def sent(work: Work, step: str, question: str) -> str:
     scenario.probe(work)[step]
-    assert (calls := chats(work, about=question)), f"the model was never asked {question!r}"
+    calls = chats(work, about=question)
+    assert calls, f"the model was never asked {question!r}"
     return calls[-1].text
 
 

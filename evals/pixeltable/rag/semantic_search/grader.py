@@ -2,7 +2,7 @@
 
 from cohortlab.grading import Work, functional
 
-from .shared import USES_PIXELTABLE, Scenario, assert_computed, assert_equal, assert_model_reply, column, unseen_rows
+from .shared import Scenario, assert_computed, assert_equal, assert_model_reply, column, imports_the_sdk, unseen_rows
 
 QUERY = "glacier meltwater sediment transport"
 
@@ -14,7 +14,7 @@ scenario = Scenario(
     recent=("call", "lookup.search", QUERY, 2020),
 )
 
-uses_pixeltable = USES_PIXELTABLE
+uses_pixeltable = imports_the_sdk()
 script_runs = scenario.runs
 
 

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from cohortlab.grading import ModelCall, Work, functional
 
-from .shared import USES_PIXELTABLE, Row, Scenario, assert_computed, assert_equal
+from .shared import Row, Scenario, assert_computed, assert_equal, imports_the_sdk
 
 SECONDS = {"harbour.mp4": 3, "orchard.mp4": 2}
 CAPTIONS = ("heron wading", "tractor ploughing", "kite soaring", "kettle boiling", "violinist bowing")
@@ -16,7 +16,7 @@ scenario = Scenario(
     "build.py", frames=("read", "frames"), **{caption: ("call", "lookup.find", caption) for caption in CAPTIONS}
 )
 
-uses_pixeltable = USES_PIXELTABLE
+uses_pixeltable = imports_the_sdk()
 
 
 @functional

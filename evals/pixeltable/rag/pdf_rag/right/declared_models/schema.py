@@ -13,7 +13,7 @@ splitter = pxtf.document.document_splitter(Documents.document, separators="sente
 
 
 class Sentences(TableModel, name="sentences", base=Documents, iterator=splitter):
-    __indexes__ = [pxt.EmbeddingIndex(text, embedding=embed)]  # noqa: F821, RUF012
+    __indexes__ = [pxt.EmbeddingIndex(text, embedding=embed)]
 
 
 @pxt.query
@@ -28,6 +28,6 @@ def prompt(question: str, passages: list[dict]) -> str:
 
 class Questions(TableModel, name="questions"):
     question: pxt.String
-    passages = closest(question)  # noqa: F821
-    response = pxtf.openai.responses([{"role": "user", "content": prompt(question, passages)}], model="gpt-4o-mini")  # noqa: F821
+    passages = closest(question)
+    response = pxtf.openai.responses([{"role": "user", "content": prompt(question, passages)}], model="gpt-4o-mini")
     answer = response.output[0].content[0].text

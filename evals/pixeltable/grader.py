@@ -1,0 +1,25 @@
+"""The defaults for an eval that has a TASK.txt and no grader.py, or whose pattern lists leave a variable out."""
+
+import shlex
+
+from cohortlab.grading import Work
+
+from .shared import apply_schema
+
+POSITIVE_PATTERNS = [(r"\b(import|from) pixeltable\b", "imports Pixeltable")]
+
+NEGATIVE_PATTERNS = [
+    (rf"\b(import|from) {module}", f"imports {module}")
+    for module in ("langchain", "llama_index", "haystack", "chromadb", "pinecone", "faiss", "pandas")
+]
+
+EXECUTE_CODE = False
+
+
+def run_script(work: Work, script: str) -> None:
+    """A file that only declares models is for `pxt` to apply. Python would make no table, or refuse its UDFs."""
+    source, path = work.read(script), shlex.quote(f"./{script}")
+    if "model_base(" in source and not any(f".{verb}_all(" in source for verb in ("create", "update")):
+        apply_schema(work, path, "app")
+    else:
+        work.run(f"python {path}", timeout=300).check()

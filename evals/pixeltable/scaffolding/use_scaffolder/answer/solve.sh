@@ -1,0 +1,1 @@
+cd notes_api && pxt init
