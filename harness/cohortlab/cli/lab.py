@@ -5,9 +5,11 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
+from cohortlab.lab.evals import Eval
 from cohortlab.lab.lab import Lab
 from cohortlab.lab.root import find_root
 from cohortlab.lab.scaffold import create_lab
+from cohortlab.lab.suites import Suite
 from cohortlab.notices import say
 from cohortlab.report.text import show, show_json, table
 
@@ -27,10 +29,8 @@ def list_lab(args: Namespace) -> int:
             "experiments": list(suite.config.experiments),
             "contexts": list(suite.contexts),
             "cohorts": [name for name, cohort in lab.cohorts.items() if cohort.covers(suite.name)],
-            "evals": [
-                {"eval": each.id, "aliases": each.frontmatter.aliases, "category": each.category, "proven": each.proven}
-                for each in suite.evals
-            ],
+            "evals": [_describe(suite, each) for each in suite.evals],
+            "benchmarks": [each.model_dump() for each in suite.config.benchmarks],
         }
         for suite in map(lab.suite, args.suites or lab.suites)
     ]
@@ -41,7 +41,38 @@ def list_lab(args: Namespace) -> int:
     return 0
 
 
+def _describe(suite: Suite, found: Eval) -> dict[str, Any]:
+    from cohortlab.grading.checks import FunctionalCheck, JudgedCheck, StaticCheck
+    from cohortlab.grading.graders import load_grader
+
+    grader = load_grader(suite, found)
+    kinds = {"functional": FunctionalCheck, "static": StaticCheck, "judged": JudgedCheck}
+    required = [check for check in grader.checks.values() if check.required]
+    checks = {name: sum(isinstance(check, kind) for check in required) for name, kind in kinds.items()}
+    return {
+        "eval": found.id,
+        "aliases": found.frontmatter.aliases,
+        "category": found.category,
+        "checks": checks | {"advisory": len(grader.checks) - len(required)},
+        "proven": found.proven,
+    }
+
+
 def _render_suite(suite: dict[str, Any]) -> str:
-    rows = [(each["eval"], ", ".join(each["aliases"]), "yes" if each["proven"] else "no") for each in suite["evals"]]
     facts = "; ".join(f"{key}: {', '.join(suite[key]) or 'none'}" for key in ("experiments", "contexts", "cohorts"))
-    return f"{suite['suite']}: {suite['description']}\n{facts}\n\n{table(('eval', 'aliases', 'proven'), rows)}"
+    evals = [
+        (
+            each["eval"],
+            ", ".join(each["aliases"]),
+            ", ".join(f"{number} {kind}" for kind, number in each["checks"].items() if number),
+            "yes" if each["proven"] else "no",
+        )
+        for each in suite["evals"]
+    ]
+    parts = [
+        f"{suite['suite']}: {suite['description']}\n{facts}",
+        table(("eval", "aliases", "checks", "proven"), evals),
+    ]
+    if benchmarks := [(each["name"], each["relation"], each["url"] or "") for each in suite["benchmarks"]]:
+        parts.append(table(("external benchmark", "relation", "address"), benchmarks))
+    return "\n\n".join(parts)
