@@ -36,6 +36,7 @@ class Reason(StrEnum):
     CONTAINER_LOST = "container_lost"
     SERVICE_FAILED = "service_failed"
     ENGINE_DOWN = "engine_down"
+    WORKER_LOST = "worker_lost"
     DISK_FULL = "disk_full"
     CANARY_FAILED = "canary_failed"
     HARNESS_BUG = "harness_bug"
@@ -49,6 +50,9 @@ class InfraError(CohortlabError):
     def __init__(self, reason: Reason, detail: str) -> None:
         super().__init__(detail)
         self.reason = reason
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return InfraError, (self.reason, str(self))
 
 
 def disk_fault(error: BaseException) -> InfraError | None:

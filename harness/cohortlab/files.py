@@ -80,13 +80,17 @@ def subtree(tree: Tree, folder: str) -> dict[str, File]:
     return {name.removeprefix(prefix): file for name, file in tree.items() if name.startswith(prefix)}
 
 
-def write_tree(folder: Path, tree: Tree) -> None:
-    """Write a tree's plain files to the host. Links are left out."""
+def write_tree(folder: Path, tree: Tree, links: bool = False) -> None:
+    """Links are left out unless asked for, and then come last, so that nothing is written through one."""
     for name, file in tree.items():
         if not file.link:
             write_atomically(folder / name, file.data)
             if file.executable:
                 (folder / name).chmod(0o755)
+    for name, file in tree.items() if links else ():
+        if file.link:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).symlink_to(os.fsdecode(file.data))
 
 
 def pack(tree: Tree, open_folders: Collection[str] = ()) -> bytes:

@@ -31,6 +31,7 @@ POLICY = {
     Reason.CONTAINER_LOST: Policy(transient=True),
     Reason.SERVICE_FAILED: Policy(transient=True),
     Reason.ENGINE_DOWN: Policy(halts="run"),
+    Reason.WORKER_LOST: Policy(halts="run"),  # only once the last is gone; until then trials move to the others
     Reason.DISK_FULL: Policy(halts="run"),
     Reason.CANARY_FAILED: Policy("not_run"),
     Reason.HARNESS_BUG: Policy(halts="run"),

@@ -4,4 +4,4 @@ import argparse
 
 
 def add_cluster_options(parser: argparse.ArgumentParser) -> None:
-    """None is built in yet."""
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="run the trials on this Dask scheduler's workers")

@@ -38,7 +38,11 @@ def run(args: Namespace) -> int:
     builder = Builder(plan.cohort)
     if earlier:
         earlier.refuse_new_cells(plan)
-    if not args.dry_run:
+    if args.scheduler:
+        from cohortlab.cluster.coordinator import require_private
+
+        require_private(args.scheduler)  # its workers have the keys, and check for them
+    elif not args.dry_run:
         preflight.check_keys(
             plan, lab.variables, "-- --rehearse" if "COHORTLAB_FROM_NOX" in os.environ else "--rehearse"
         )
@@ -57,7 +61,9 @@ def run(args: Namespace) -> int:
     folder = named or run_folder(results, None, "rehearsal" if all(map(plan.is_rehearsal, plan.cells)) else "run")
     with connected(args.start_engine) as engine, claimed(folder, bool(named)) as folder:
         try:
-            store = run_to_end(Run(lab, plan, builder, folder, earlier, args.concurrency, args.debug).execute(engine))
+            store = run_to_end(
+                Run(lab, plan, builder, folder, earlier, args.concurrency, args.debug, args.scheduler).execute(engine)
+            )
         except KeyboardInterrupt:
             if (folder / "results.json").exists():
                 say(f"Finish it with `cohortlab run --run {folder.name} --skip-existing`.")

@@ -127,6 +127,7 @@ class TrialRecord(Grade, Usage, Identity):
     mcp_tools_called: list[Text] | None = None
     docs_read: list[Text] | None = None
     egress: list[Egress] = []
+    host: str | None = None  # a hash of the address of the worker that ran it
     earlier_attempts: list[EarlierAttempt] = []
     attempts: int | None = None  # of an import whose source tried again after a failure, and kept the last
 

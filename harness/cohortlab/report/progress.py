@@ -16,6 +16,7 @@ from cohortlab.report.text import money
 class Tally:
     total: int
     spent: Callable[[], float | None]  # None in a rehearsal
+    uncounted: str = ""  # the agents whose spend cannot be seen
     done: int = 0
     passed: int = 0
     began: float = field(default_factory=time.monotonic)
@@ -28,6 +29,7 @@ class Tally:
 
     def __str__(self) -> str:
         spend = "no spend" if (spent := self.spent()) is None else f"{money(spent)} spent"
+        spend += f" apart from {self.uncounted}'s" * bool(self.uncounted)
         text = f"{self.done}/{self.total} done, {self.passed} passed, {spend}"
         if not 0 < self.done < self.total:
             return text

@@ -10,6 +10,7 @@ from cohortlab.files import append_line, read_lines, write_atomically
 from cohortlab.gateway import ledger
 from cohortlab.history.records import EarlierAttempt, Grade, TrialRecord
 
+JOURNALS = ("calls.jsonl", "attempts.jsonl")
 OF_AN_ATTEMPT = ("snapshot.tar", "services", "transcript.json", "stdout.log", "stderr.log", "requests", "trial.json")
 
 

@@ -11,6 +11,7 @@ from cohortlab.lab.models import Limits
 from cohortlab.sandbox.engine import Engine
 
 T = TypeVar("T")
+MAX_THREADS = 1024  # they start only as they are needed
 MAX_DEFAULT_CONCURRENCY = 8  # more than this tends to meet a provider's rate limit
 
 
@@ -42,7 +43,7 @@ def run_to_end(work: Coroutine[Any, Any, T]) -> T:
     async def main() -> T:
         loop, task = asyncio.get_running_loop(), asyncio.current_task()
         assert task
-        loop.set_default_executor(ThreadPoolExecutor(1024))  # threads start only as they are needed
+        loop.set_default_executor(ThreadPoolExecutor(MAX_THREADS))
         with contextlib.suppress(RuntimeError):  # only the main thread can take signals
             loop.add_signal_handler(signal.SIGTERM, task.cancel)
         return await work

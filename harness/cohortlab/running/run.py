@@ -1,7 +1,9 @@
 """A whole run: the preflight, the images, and then trials in shuffled rounds, each stored as it ends."""
 
+import contextlib
 import datetime
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -33,6 +35,7 @@ class Run:
     earlier: Earlier | None = None
     concurrency: int | None = None
     debug: bool = False
+    scheduler: str | None = None
     _left_out: dict[Eval, str] = field(default_factory=dict)
 
     async def execute(self, engine: Engine) -> RunStore:
@@ -47,14 +50,15 @@ class Run:
                 if trial.cell.eval in self._left_out and trial.artifacts not in done:
                     store.add(trial.not_run(Reason.CANARY_FAILED, self._left_out[trial.cell.eval]), flush=False)
             due = [trial for trial in trials if trial.cell.eval not in self._left_out and trial.artifacts not in done]
-            await self._run_trials(engine, store, due)
+            await self._run_trials(engine, store, settings, due)
         finally:
             store.finish()
         return store
 
     async def _prove_the_graders(self, engine: Engine) -> set[Eval]:
         """Leaves out an eval whose own answer fails. Returns those whose grader lets wrong work through."""
-        if not preflight.may_spend(self.plan, self.lab.variables):
+        on_workers = self.scheduler and not all(map(self.plan.is_rehearsal, self.plan.cells))  # with keys of their own
+        if not (on_workers or preflight.may_spend(self.plan, self.lab.variables)):
             return set()
         evals = dict.fromkeys(cell.eval for cell in self.plan.cells)
         proofs = canary.plan_proofs(self.lab, [found for found in evals if found.answer])
@@ -89,19 +93,48 @@ class Run:
         layout.keep_inputs(store, self.builder, settings)
         return store, {record.artifacts for record in records if not record.reason}
 
-    async def _run_trials(self, engine: Engine, store: RunStore, trials: Sequence[Trial]) -> None:
+    async def _run_trials(
+        self, engine: Engine, store: RunStore, settings: Sequence[Setting], trials: Sequence[Trial]
+    ) -> None:
         plan, variables = self.plan, self.lab.variables
         budget = Budget(None if plan.rehearse else plan.budget, self.earlier.spent if self.earlier else 0)
         concurrency = self.concurrency or pool.default_concurrency(engine, [cell.limits for cell in plan.cells])
         providers = {} if plan.rehearse else upstreams(variables)
-        settings = {"variables": variables, "judge_model": plan.selection.judge_model, "debug": self.debug}
-        async with open_bench(engine, plan.rehearse, budget=budget, providers=providers, **settings) as bench:
-            with progress(Tally(len(trials), lambda: None if plan.rehearse else budget.spent)) as report:
-                schedule = Schedule(bench, store, report)
-                if plan.selection.until_decided:
-                    await self._run_until_decided(schedule, store, trials, concurrency)
-                else:
-                    await schedule.run(trials, concurrency)
+        options = {"variables": variables, "judge_model": plan.selection.judge_model, "debug": self.debug}
+        uncounted = " and ".join({cell.experiment.agent for cell in preflight.unmetered(plan)})
+        async with contextlib.AsyncExitStack() as stack:
+            bench = await stack.enter_async_context(
+                open_bench(engine, plan.rehearse, budget=budget, providers=providers, **options)
+            )
+            make_schedule: Callable[..., Schedule] = Schedule
+            if self.scheduler:
+                make_schedule = await self._join_cluster(stack, self.scheduler, store, settings, budget)
+            report = stack.enter_context(
+                progress(Tally(len(trials), lambda: None if plan.rehearse else budget.spent, uncounted))
+            )
+            if plan.selection.until_decided:
+                await self._run_until_decided(make_schedule(bench, store, report), store, trials, concurrency)
+            else:
+                await make_schedule(bench, store, report).run(trials, concurrency)
+
+    async def _join_cluster(
+        self,
+        stack: contextlib.AsyncExitStack,
+        address: str,
+        store: RunStore,
+        settings: Sequence[Setting],
+        budget: Budget,
+    ) -> Callable[..., Schedule]:
+        from cohortlab.cluster.coordinator import ClusterSchedule, hosts_at
+        from cohortlab.cluster.shipment import pack_lab
+
+        shipment = pack_lab(self.lab, self.plan, self.builder, settings, self.debug)
+        hosts = await stack.enter_async_context(hosts_at(address, shipment, budget, self.concurrency))
+        theirs = [environment for host in hosts for environment in host.environments.values()]
+        store.header = store.header.model_copy(
+            update={"environments": layout.distinct([*store.header.environments, *theirs])}
+        )
+        return functools.partial(ClusterSchedule, hosts=hosts)
 
     async def _run_until_decided(
         self, schedule: Schedule, store: RunStore, trials: Sequence[Trial], concurrency: int

@@ -51,10 +51,13 @@ class Schedule:
         if cause := next((self._halted[scope] for scope in _scopes(trial).values() if scope in self._halted), None):
             return self._skipped(trial, cause)
         try:
-            return await running.run()
+            return await self.execute(running)
         except asyncio.CancelledError:
             self._store.add(running.ended_by(INTERRUPTED), flush=False)
             raise
+
+    async def execute(self, running: TrialRun) -> TrialRecord:
+        return await running.run()
 
     def _skipped(self, trial: Trial, cause: InfraError) -> TrialRecord:
         """With whatever an earlier process spent on it."""

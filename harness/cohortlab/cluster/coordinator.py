@@ -1,0 +1,109 @@
+"""Placing trials on workers. The coordinator alone holds the budget and writes the results."""
+
+import asyncio
+import contextlib
+import ipaddress
+from collections import Counter
+from collections.abc import AsyncIterator, Callable, Sequence
+from urllib.parse import urlsplit
+
+from cohortlab.cluster.host import Host
+from cohortlab.cluster.shipment import Shipment
+from cohortlab.errors import CohortlabError, InfraError, LabError, Reason
+from cohortlab.gateway.budget import Budget
+from cohortlab.history.records import TrialRecord
+from cohortlab.lab.evals import Eval
+from cohortlab.notices import say
+from cohortlab.running import pool
+from cohortlab.running.bench import Bench
+from cohortlab.running.identity import Trial
+from cohortlab.running.schedule import Schedule
+from cohortlab.running.store import RunStore
+from cohortlab.running.trial import TrialRun
+
+
+def require_private(address: str) -> None:
+    """Whoever can reach a Dask port can run code there, so in the clear it must be on loopback."""
+    parts = urlsplit(address if "://" in address else f"tcp://{address}")
+    with contextlib.suppress(ValueError):
+        if (
+            parts.scheme == "tls"
+            or parts.hostname == "localhost"
+            or ipaddress.ip_address(str(parts.hostname)).is_loopback
+        ):
+            return
+    raise LabError(f"{address} is beyond loopback, so it needs TLS. Use tls:// addresses; docs/cluster.md shows how.")
+
+
+@contextlib.asynccontextmanager
+async def hosts_at(
+    address: str, shipment: Shipment, budget: Budget, concurrency: int | None
+) -> AsyncIterator[list[Host]]:
+    """The scheduler's workers, each with its images built and in agreement with the coordinator."""
+    try:
+        from distributed import Client
+    except ImportError:
+        raise LabError("--scheduler needs Dask. Install cohortlab with its `cluster` extra.") from None
+    async with contextlib.AsyncExitStack() as stack:
+        try:
+            client = await stack.enter_async_context(
+                Client(address, asynchronous=True, set_as_default=False, timeout=10)
+            )
+        except (OSError, TypeError, ValueError) as error:
+            raise CohortlabError(f"No Dask scheduler could be reached at {address}: {error}") from None
+        if not (addresses := sorted(await client.nthreads())):
+            raise CohortlabError(f"The scheduler at {address} has no workers. Start one on each Docker host.")
+        for each in addresses:
+            require_private(each)
+        hosts = [Host(client, each, budget) for each in addresses]
+        say(f"Making {len(hosts)} workers ready.")
+        try:
+            await pool.each(hosts, lambda host: host.prepare(shipment, concurrency), len(hosts))
+            yield hosts
+        finally:
+            await asyncio.gather(*(host.close() for host in hosts))
+
+
+class ClusterSchedule(Schedule):
+    """All of an eval's trials go to one host, so that no host's speed can pass for a difference between arms."""
+
+    def __init__(
+        self, bench: Bench, store: RunStore, report: Callable[[TrialRecord], None], hosts: Sequence[Host]
+    ) -> None:
+        super().__init__(bench, store, report)
+        self._hosts, self._placed = hosts, dict[Eval, Host]()
+        self._sizes: Counter[Eval] = Counter()
+
+    async def run(self, trials: Sequence[Trial], concurrency: int) -> None:
+        self._sizes.update(trial.cell.eval for trial in trials)
+        shares: dict[Host, list[Trial]] = {}
+        hosts = {found: self._host_of(found) or self._hosts[0] for found, _ in self._sizes.most_common()}
+        for trial in trials:
+            shares.setdefault(hosts[trial.cell.eval], []).append(trial)
+        run = super().run
+        await pool.each(shares, lambda host: run(shares[host], host.room), len(shares))
+
+    def _host_of(self, found: Eval) -> Host | None:
+        def load(host: Host) -> float:
+            return sum(self._sizes[each] for each, own in self._placed.items() if own is host) / host.room
+
+        if found not in self._placed or self._placed[found].lost:
+            if not (alive := [host for host in self._hosts if not host.lost]):
+                return None
+            self._placed[found] = min(alive, key=load)
+        return self._placed[found]
+
+    async def execute(self, running: TrialRun) -> TrialRecord:
+        """Work that was saved before is graded here, where it is."""
+        after = None
+        while not running.saved and (host := self._host_of(running.trial.cell.eval)):
+            async with host.slots:
+                if not host.lost:
+                    running.folder.begin_attempt(after)
+                    try:
+                        return await host.run(running.trial, running.folder)
+                    except InfraError as fault:
+                        after = fault.reason
+        if running.saved:
+            return await running.run()
+        return running.ended_by(InfraError(Reason.WORKER_LOST, "no worker is left"))
