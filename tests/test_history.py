@@ -20,8 +20,9 @@ def test_rates_are_over_pass_and_fail_alone_with_the_rest_beside_them(lab):
     assert row in " ".join(lab.cli("scorecard").stdout.split())
 
 
-def test_a_cost_that_is_partly_unknown_is_not_shown_as_a_total(lab):
-    write_run(lab, "a", [trial(cost_usd=1, input_tokens=10), trial(input_tokens=10)])
+@pytest.mark.parametrize("unknown", [{"input_tokens": 10}, {"cost_estimated": False}])
+def test_a_cost_that_is_partly_unknown_is_not_shown_as_a_total(lab, unknown):
+    write_run(lab, "a", [trial(cost_usd=1, input_tokens=10), trial(**unknown)])
     assert lab.sql("SELECT cost_usd FROM scorecard UNION ALL SELECT cost_usd FROM runs") == [{"cost_usd": None}] * 2
 
 

@@ -101,6 +101,14 @@ def test_a_clerk_score_passes_only_when_whole_and_a_mean_is_no_trial(lab):
     ]
 
 
+def test_an_exported_rehearsal_comes_back_as_one_with_its_own_context_and_verdict(lab):
+    row = {"model": "m", "framework": "Next.js", "category": "Auth", "runId": "cold-vs-mcp", "value": 0.8}
+    imported(lab, "scores.json", [{**row, "rehearsal": True, "context": "cold", "passed": True, "experiment": "e"}])
+    (found,) = lab.sql("SELECT rehearsal, context, outcome, run FROM trials")
+    assert (lab.root / "results" / found.pop("run") / ".gitignore").read_text() == "*\n"
+    assert found == {"rehearsal": True, "context": "cold", "outcome": "pass"}
+
+
 def test_a_file_that_cannot_be_read_is_refused_by_row_and_key(lab):
     bad = [pixeltable_row("u1", 1, True), pixeltable_row("u1", 2, None)]
     lab.write({"bad.json": json.dumps(bad), "cut.json": "[{", "other.json": "[1]"})

@@ -92,7 +92,7 @@ def _run_swaps(lab: Lab, swaps: Sequence[Swap], args: Namespace) -> tuple[list[R
         run = run_swap(lab, swap, args.budget - spent, options)
         paid = [trial for trial in run.record.trials if not trial.rehearsal]
         spent += sum(trial.cost_usd or 0 for trial in paid)
-        priced &= not any(trial.cost_usd is None and trial.input_tokens for trial in paid)
+        priced &= not any(trial.cost_usd is None and trial.cost_estimated is not None for trial in paid)
         complete &= Tally.of(run.record.trials).n == swap.trials
         if swap.factor == CONTROL:
             against, control = swap.comparison.before, run

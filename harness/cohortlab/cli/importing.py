@@ -45,6 +45,8 @@ def _store(results: Path, batch: Batch, name: str, known: dict[str, str]) -> Row
     if record.trials:
         if (file := run_folder(results, name, "import", existing=True) / "results.json").exists():
             raise LabError(f"The run '{name}' exists. Choose another name with --run.")
+        if record.trials and all(trial.rehearsal for trial in record.trials):
+            write_atomically(file.with_name(".gitignore"), "*\n")
         write_atomically(file, record.model_dump_json(indent=1) + "\n")
         known |= {trial.trial_id: name for trial in record.trials}
     return {

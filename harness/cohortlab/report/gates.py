@@ -13,7 +13,7 @@ from cohortlab.history.records import TrialRecord
 from cohortlab.notices import printable
 from cohortlab.report.lift import describe_lift
 from cohortlab.report.scorecard import CELL_HEADER, REHEARSAL, cell_columns, findings, progress_of
-from cohortlab.report.text import change, count, some
+from cohortlab.report.text import change, count, markdown, some
 
 JUNIT_TAGS = {"fail": "failure", "infra_error": "error", "unverified": "skipped", "not_run": "skipped"}
 
@@ -84,20 +84,16 @@ def _xml(text: str) -> str:
 
 def summary(card: Row, gates: Sequence[Gate]) -> str:
     run = card["run"]
-    parts = [f"## Run {_markdown(run['run'])}", _markdown(progress_of(run)) + "."]
+    parts = [f"## Run {markdown(run['run'])}", markdown(progress_of(run)) + "."]
     if any(cell["rehearsal"] for cell in card["cells"]):
         parts.append(f"**{REHEARSAL}**")
-    parts.append("\n".join(f"- **{_markdown(gate.name)}: {gate.status}.** {_markdown(gate.message)}" for gate in gates))
+    parts.append("\n".join(f"- **{markdown(gate.name)}: {gate.status}.** {markdown(gate.message)}" for gate in gates))
     rows: list[tuple[str, ...]] = [("suite", "experiment", *CELL_HEADER)]
     rows += [(cell["suite"], cell["experiment"], *cell_columns(cell)) for cell in card["cells"]]
-    lines = [f"| {' | '.join(map(_markdown, row))} |" for row in rows]
+    lines = [f"| {' | '.join(map(markdown, row))} |" for row in rows]
     parts.append("\n".join([lines[0], "|---" * len(rows[0]) + "|", *lines[1:]]))
     for lift in card["lift"]:
-        first, *details = (_markdown(line.strip()) for line in describe_lift(lift, card["bands"]))
-        title = f"{_markdown(lift['suite'])}, {_markdown(lift['experiment'])}. **{first}**"
+        first, *details = (markdown(line.strip()) for line in describe_lift(lift, card["bands"]))
+        title = f"{markdown(lift['suite'])}, {markdown(lift['experiment'])}. **{first}**"
         parts.append("\n".join([title, *(f"- {line}" for line in details)]))
-    return "\n\n".join(filter(None, [*parts, *map(_markdown, findings(card))])) + "\n"
-
-
-def _markdown(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>|&~$#]", r"\\\g<0>", " ".join(printable(text).split()))
+    return "\n\n".join(filter(None, [*parts, *map(markdown, findings(card))])) + "\n"

@@ -1,6 +1,7 @@
 """Plain tables, and the way that figures are written."""
 
 import json
+import re
 from collections.abc import Sequence
 
 from cohortlab.notices import printable
@@ -35,6 +36,11 @@ def money(dollars: float | None) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def markdown(text: str) -> str:
+    """One line that stays text in Markdown."""
+    return re.sub(r"[\\`*_\[\]<>|&~$#]", r"\\\g<0>", " ".join(printable(text).split()))
 
 
 def show(text: str) -> None:

@@ -87,6 +87,7 @@ class Run:
             "budget_usd": None if rehearsal else self.plan.budget,
             "harness_version": harness_version(),
             "finished_at": None,
+            "decision": None,
         }
         keep_plan(self.folder, self.plan, settings, self.earlier)
         store = RunStore(self.folder, header.model_copy(update=changes), rehearsal, records)
@@ -150,5 +151,5 @@ class Run:
                 return
             if (decision := rule.after_round(number, records := store.records())).settled:
                 break
-        store.header = store.header.model_copy(update={"planned": len(records)})
+        store.header = store.header.model_copy(update={"planned": len(records), "decision": decision.sentence})
         say(decision.sentence)

@@ -21,7 +21,7 @@ class Row(Foreign):
     model: str
     framework: str
     category: str
-    value: float = Field(ge=0, le=1)
+    value: float | None = Field(ge=0, le=1)
     label: str | None = None
     updated_at: AwareDatetime | None = None
     tokens: Tokens = Tokens()
@@ -33,6 +33,11 @@ class Row(Foreign):
     provider: str | None = None  # this and the rest are in llm-scores.json alone
     mcp_score: float | None = None
     skills_score: float | None = None
+    rehearsal: bool = False  # this and the rest are in what `cohortlab export` writes
+    context: str | None = None
+    passed: bool | None = None
+    suite: str = "clerk"
+    experiment: str | None = None
 
     @property
     def is_mean(self) -> bool:
@@ -54,24 +59,33 @@ def convert(rows: Sequence[Row], source: str) -> Converted:
     for row in rows:
         for context, score in _scores(row, source):
             name = row.eval or f"{row.framework}/{row.category}"
-            reps[cell := (row.model, context, name)] += 1
+            reps[cell := (row.experiment or row.model, context, name)] += 1
             trial = TrialRecord(
                 trial_id=digest("clerk", cell, score, row.updated_at or [whole, reps[cell]]),
-                suite="clerk",
+                suite=row.suite,
                 eval=name,
                 category=row.category,
                 frontmatter={"framework": [row.framework]},
-                experiment=row.model,
+                experiment=row.experiment or row.model,
+                rehearsal=row.rehearsal,
                 model=row.model,
                 context=context,
                 rep=reps[cell],
-                outcome="unverified" if row.is_mean else "pass" if score == 1 else "fail",
+                outcome="unverified"
+                if row.is_mean
+                else "pass"
+                if (score == 1 if row.passed is None else row.passed)
+                else "fail",
                 score=score,
                 started_at=row.updated_at,
                 **({} if row.is_mean else _usage(row)),
             )
             imported.append(Imported(trial))
-    notes = ["The source ran no code. A trial passes if all its text and judged checks did, which is a score of 1."]
+    notes = []
+    if any(row.experiment is None for row in rows):
+        notes.append(
+            "The source ran no code. A trial passes if all its text and judged checks did, so at a score of 1."
+        )
     if any(row.is_mean for row in rows):
         notes.append("Rows that are means over a category keep their score, and are unverified: a mean is no pass.")
     if any(not row.eval and not row.is_mean for row in rows):
@@ -93,7 +107,7 @@ def _scores(row: Row, source: str) -> Iterator[tuple[str, float]]:
     if row.is_mean:
         means = {"cold": row.value, "mcp": row.mcp_score, "skill": row.skills_score}
         yield from ((context, score) for context, score in means.items() if score is not None)
-    else:
+    elif row.value is not None:
         words = set(re.findall(r"[a-z]+", f"{row.label} {row.run_id} {source}".lower()))
         given = [name for name, signs in (("skill", {"skill", "skills"}), ("mcp", {"mcp"})) if words & signs]
-        yield "_".join(given) or "cold", row.value
+        yield row.context or "_".join(given) or "cold", row.value

@@ -19,9 +19,9 @@ CREATE MACRO pass_count(t) AS count(*) FILTER (t.outcome = 'pass');
 CREATE MACRO executed_count(t) AS count(t.functional_pass) FILTER (is_graded(t));
 CREATE MACRO functional_count(t) AS count(*) FILTER (t.functional_pass AND is_graded(t));
 
--- A total of dollars is unknown if some trial used tokens that have no price.
+-- A total of dollars is unknown if some trial called a model at no known price.
 CREATE MACRO dollars(t, amount) AS CASE
-    WHEN NOT bool_or(amount IS NULL AND t.input_tokens IS NOT NULL) THEN sum(amount)
+    WHEN NOT bool_or(amount IS NULL AND (t.input_tokens IS NOT NULL OR t.cost_estimated IS NOT NULL)) THEN sum(amount)
 END;
 
 -- The share of graded trials whose list is not empty, among those where it could be seen.
