@@ -43,6 +43,12 @@ def _add_lab_commands(commands: Commands) -> None:
     selector(listing, "--suite", help="only these suites")
     json_option(listing)
 
+    schema = command(
+        commands, "schema", "schema:schema", "print a lab file's JSON Schema, or the reference of all keys"
+    )
+    schema.add_argument("name", nargs="?", choices=("suite", "cohort", "frontmatter", "expect", "presets", "reference"))
+    schema.add_argument("--out", metavar="DIR", help="write every schema there")
+
     lock = command(
         commands, "lock", "environments:lock", "write a cohort's locks; a new week's name makes a new cohort"
     )

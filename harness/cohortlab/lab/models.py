@@ -3,80 +3,55 @@
 import datetime
 import re
 from typing import Annotated, Any, Literal, Self
-from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, RootModel, model_validator
+from pydantic import ConfigDict, Field, RootModel, model_validator
 
-MANAGED_VARIABLE = re.compile(
-    r"(ANTHROPIC|OPENAI|COHORTLAB)_.*|(GEMINI|CURSOR)_API_KEY|GOOGLE_GEMINI_BASE_URL|CURSOR_BACKEND_URL|HOME|PATH"
-    r"|(HTTPS?|ALL|NO)_PROXY|CLAUDE_(CONFIG_DIR|ENV_FILE)|CODEX_HOME|OPENCODE_CONFIG\w*|GEMINI_CLI_HOME",
-    re.IGNORECASE,
+from cohortlab.lab.fields import (
+    Docker,
+    GitRef,
+    GitUrl,
+    Model,
+    Name,
+    Names,
+    PackageKey,
+    Port,
+    Text,
+    Texts,
+    Url,
+    Variables,
+    key,
 )
-
-
-def _check_name(name: str) -> str:
-    if not re.fullmatch(r"\w[\w.@+-]*", name):
-        raise ValueError(f"'{name}' is not a usable name: use letters, digits and . _ - + @")
-    return name
-
-
-def _check_variable(name: str) -> str:
-    if MANAGED_VARIABLE.fullmatch(name):
-        raise ValueError(f"{name} is set by the harness; remove it")
-    if not re.fullmatch(r"[A-Za-z_]\w*", name):
-        raise ValueError(f"'{name}' is not a variable's name")
-    return name
-
-
-def _check_url(url: str) -> str:
-    if urlsplit(url).password:
-        raise ValueError("holds a password, which would be committed. Remove it")
-    return url
-
-
-def _check_docker(staging: str) -> str:
-    if staging not in ("absent", "no-daemon"):
-        raise ValueError(
-            "a trial cannot have a working Docker, which would open the host to it. Use absent or no-daemon"
-        )
-    return staging
-
-
-Name = Annotated[str, AfterValidator(_check_name)]
-Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
-Text = Annotated[str, BeforeValidator(lambda value: str(value).lower() if isinstance(value, bool) else value)]
-Texts = Annotated[
-    tuple[Text, ...], BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
-]
-PackageKey = Annotated[str, Field(pattern=r"^(python|npm):[@\w][\w./-]*$")]
-Port = Annotated[int, Field(ge=1024, le=65535)]
-Variables = dict[Annotated[str, AfterValidator(_check_variable)], str]
-
-
-class Model(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+from cohortlab.lab.private import PackageSource, UpstreamApi
 
 
 class Limits(Model):
-    memory_mb: int = Field(default=2048, ge=64)
-    cpus: float = Field(default=2, ge=0.05)
-    processes: int = Field(default=512, ge=16)
-    timeout: float = Field(default=600, gt=0, description="Seconds for the agent's work.")
+    """For each container."""
+
+    memory_mb: int = key(2048, "Memory, in MB.", ge=64)
+    cpus: float = key(2, "Processors.", ge=0.05)
+    processes: int = key(512, "Processes and threads.", ge=16)
+    timeout: float = key(600, "Seconds for the agent's work.", gt=0)
 
 
 class Packages(Model):
-    python: tuple[str, ...] = ()
-    npm: tuple[str, ...] = ()
-    apt: tuple[Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9.+-]*$")], ...] = ()
+    """Run `cohortlab lock COHORT` after a change."""
+
+    python: tuple[str, ...] = key((), "Requirements, such as `acme[cli]>=2`. A suite's go to `/opt/venv`.")
+    npm: tuple[str, ...] = key((), "Specs, such as `@acme/sdk@^2`. A suite's go to `/node_modules`.")
+    apt: tuple[Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9.+-]*$")], ...] = key(
+        (), "Debian packages, for a suite only. No cohort pins them."
+    )
 
 
 class Pattern(Model):
     """An invented API or an idiom. The sample proves that the pattern can match."""
 
-    name: str
-    pattern: str
-    sample: str
-    absent: str | None = Field(default=None, description="A command that succeeds only if the API does not exist.")
+    name: str = Field(description="What reports call it.")
+    pattern: str = Field(description="A regular expression for the agent's code. Case counts.")
+    sample: str = Field(description="Code that the pattern must match.")
+    absent: str | None = key(
+        None, "For an invented API: a command that succeeds only if it does not exist. The canary runs it."
+    )
 
     def found_in(self, text: str) -> bool:
         return re.search(self.pattern, text, re.MULTILINE) is not None
@@ -94,35 +69,41 @@ class Pattern(Model):
 class Price(Model):
     """US dollars per million tokens. Cached tokens cost as much as other input unless stated."""
 
-    input: float = Field(ge=0)
-    output: float = Field(ge=0)
-    cache_read: float | None = Field(default=None, ge=0)
-    cache_write: float | None = Field(default=None, ge=0)
+    input: float = Field(description="For input.", ge=0)
+    output: float = Field(description="For output.", ge=0)
+    cache_read: float | None = key(None, "For input that is read from the cache.", ge=0)
+    cache_write: float | None = key(None, "For input that is written to the cache.", ge=0)
 
 
 class Experiment(Model):
-    preset: str | None = Field(default=None, description="From evals/presets.toml; the keys here override its own.")
-    agent: str = "claude-code"
-    model: str | None = None
-    provider: Literal["anthropic", "openai"] | None = Field(default=None, description="Default: by the model's name.")
-    effort: Name | None = None
-    tools: tuple[Literal["shell", "files"], ...] = Field(default=(), description="For the agent `api`.")
-    web_tools: bool = Field(default=False, description="Allow the provider's own web search and fetch.")
-    allow_hosts: tuple[Annotated[str, Field(pattern=r"^(\*\.)?[\w-]+(\.[\w-]+)*$")], ...] = ()
-    command: str | None = Field(default=None, description="The shell command of the agent `command`.")
-    max_turns: int = Field(default=100, ge=1, description="Model calls in one trial.")
-    trial_budget_usd: float | None = Field(default=None, gt=0)
-    trial_budget_tokens: int | None = Field(default=None, gt=0)
-    price: Price | None = None
-    env: Variables = {}
-    path: tuple[Annotated[str, Field(pattern=r"^/[^:]*$")], ...] = Field(
-        default=(), description="Before the agent's PATH."
+    """An agent, a model and their settings. `evals/presets.toml` holds tables with the same keys."""
+
+    preset: str | None = key(None, "From evals/presets.toml; the keys here override its own.")
+    agent: str = key("claude-code", "A built-in agent, or your own as `module:Class`.")
+    model: str | None = key(None, "Default: the agent's. A trial's token is good for this model alone.")
+    provider: Literal["anthropic", "openai"] | None = key(
+        None, "For `api` and `opencode`. Default: by the model's name."
     )
-    docker: Annotated[str, AfterValidator(_check_docker)] | None = None
-    packages: dict[PackageKey, str] = Field(default={}, description="Versions or channels, in place of the cohort's.")
-    where: dict[str, Texts] = Field(default={}, description="It takes only the evals with this frontmatter.")
-    contexts: Names = ()
-    reps: int | None = Field(default=None, ge=1)
+    effort: Name | None = key(None, "Reasoning effort, as the agent spells it.")
+    tools: tuple[Literal["shell", "files"], ...] = key((), "For the agent `api`.")
+    web_tools: bool = key(False, "Allow the provider's own web search and fetch.")
+    allow_hosts: tuple[Annotated[str, Field(pattern=r"^(\*\.)?[\w-]+(\.[\w-]+)*$")], ...] = key(
+        (), "Hosts that the agent may reach on ports 80 and 443, such as `*.acme.dev`."
+    )
+    command: str | None = key(None, "The shell command of the agent `command`.")
+    max_turns: int = key(100, "Model calls in one trial, subagents' included.", ge=1)
+    trial_budget_usd: float | None = key(None, "The most that one trial may spend.", gt=0)
+    trial_budget_tokens: int | None = key(None, "The same in tokens, for a model with no price.", gt=0)
+    price: Price | None = key(None, "For a model whose price is not known.")
+    env: Variables = key({}, "More variables for the agent. Names that the harness manages are refused.")
+    path: tuple[Annotated[str, Field(pattern=r"^/[^:]*$")], ...] = key((), "Folders to put before the agent's PATH.")
+    docker: Docker | None = key(None, "`absent` or `no-daemon`, given as `COHORTLAB_DOCKER` for the suite to stage.")
+    packages: dict[PackageKey, str] = key(
+        {}, "By `python:NAME` or `npm:NAME`: a version or a channel, in place of the cohort's."
+    )
+    where: dict[str, Texts] = key({}, "It takes only the evals with this frontmatter.")
+    contexts: Names = key((), "Its contexts, where the cohort's matrix gives none.")
+    reps: int | None = key(None, "Its trials in each cell, where the cohort's matrix gives none.", ge=1)
 
 
 class Presets(RootModel[dict[Name, Experiment]]):
@@ -130,12 +111,12 @@ class Presets(RootModel[dict[Name, Experiment]]):
 
 
 class Source(Model):
-    """Where a skill or a plugin comes from: `path` alone is a folder, relative to the suite's."""
+    """Where a skill or a plugin comes from."""
 
-    path: str = "."
-    git: Annotated[str, Field(pattern=r"^[^-]"), AfterValidator(_check_url)] | None = None
-    ref: Annotated[str, Field(pattern=r"^[^-]")] = "HEAD"
-    package: str | None = Field(default=None, description="One of the suite's installed packages.")
+    path: str = key(".", "A folder: relative to the suite's, or inside `git` or `package`.")
+    git: GitUrl | None = key(None, "A repository's URL. `cohortlab lock` pins its commit as of the cohort's date.")
+    ref: GitRef = key("HEAD", "A branch, a tag or a commit of `git`.")
+    package: str | None = key(None, "One of the suite's installed packages.")
 
     @model_validator(mode="after")
     def _has_one_origin(self) -> Self:
@@ -145,12 +126,14 @@ class Source(Model):
 
 
 class McpServer(Model):
-    command: str | None = Field(default=None, description="A shell command. It runs in mcp/NAME/ if that exists.")
-    packages: Packages = Packages()
-    env: Variables = {}
-    url: Annotated[str, Field(pattern=r"^https?://"), AfterValidator(_check_url)] | None = None
-    headers: dict[str, str] = Field(default={}, description="Added outside the container. ${NAME} is a variable.")
-    docs: Names = Field(default=(), description="Its tools that return documentation.")
+    """A `command` that runs in the container, or a `url`."""
+
+    command: str | None = key(None, "A shell command. It runs in `mcp/NAME/` if that exists.")
+    packages: Packages = key(Packages(), "What the command needs. They have a lock of their own.")
+    env: Variables = key({}, "Variables for the command.")
+    url: Url | None = key(None, "A streamable HTTP server, reached through the gateway.")
+    headers: dict[str, str] = key({}, "Added outside the container. `${NAME}` comes from the shell or `.env`.")
+    docs: Names = key((), "Its tools that return documentation.")
 
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:
@@ -161,40 +144,58 @@ class McpServer(Model):
 
 
 class ContextConfig(Model):
-    skills: Names = ()
-    mcp: Names = ()
-    plugins: Names = ()
-    instructions: str | None = Field(default=None, description="A file in the suite, given as the agent's own.")
+    """What the agent is given beside the prompt."""
+
+    skills: Names = key((), "Folders in `skills/`, or names under `[skills]`.")
+    mcp: Names = key((), "Names under `[mcp]`.")
+    plugins: Names = key((), "Folders in `plugins/`, or names under `[plugins]`.")
+    instructions: str | None = key(None, "A file in the suite, given as the user's CLAUDE.md, AGENTS.md or GEMINI.md.")
 
 
 class JudgeConfig(Model):
-    model: str | None = None
-    provider: Literal["anthropic", "openai"] | None = None
-    price: Price | None = None
-    quality: bool = Field(default=False, description="Add the judge's layer to the composite.")
-    rubrics: dict[Name, str] = {}
+    """The model that answers judged checks."""
+
+    model: str | None = key(None, "Without one, or `--judge-model`, there is no judge.")
+    provider: Literal["anthropic", "openai"] | None = key(None, "Default: by the model's name.")
+    price: Price | None = key(None, "For a model whose price is not known.")
+    quality: bool = key(False, "Add the judge's layer to the composite.")
+    rubrics: dict[Name, str] = key({}, "Questions that graders share, by name.")
 
 
 class FrontmatterKey(Model):
-    values: Texts = Field(default=(), description="Any value, by default.")
-    required: bool = False
-    default: Text | None = None
-    export: bool = Field(default=False, description="The agent and graders get it as EVAL_<KEY>, as services do.")
-    overrides: PackageKey | None = Field(default=None, description="Its value is the eval's version of this package.")
+    """A key that prompts may carry. It becomes a `--where` filter and a scorecard dimension."""
+
+    values: Texts = key((), "The values that it may have. Default: any.")
+    required: bool = key(False, "Every prompt must have it.")
+    default: Text | None = key(None, "Its value where a prompt has none.")
+    export: bool = key(False, "The agent and graders get it as `EVAL_<KEY>`, as services do.")
+    overrides: PackageKey | None = key(
+        None, "`python:NAME` or `npm:NAME`. The key's value is the eval's version of that package."
+    )
 
 
 class Service(Model):
-    command: str | None = Field(default=None, description="Runs in the foreground. Default: the image's own.")
-    image: str | None = Field(default=None, description="Default: the suite's runtime.")
-    user: str = "2000:2000"
-    env: Variables = {}
-    ports: tuple[Port, ...] = ()
-    ready: str | None = Field(default=None, description="A command, polled. Default: all ports accept connections.")
-    seed: str | None = None
-    save: str | None = None
-    restore: str | None = None
-    sql: str | None = None
-    always: bool = Field(default=False, description="Started whatever the eval's `services` says.")
+    """A sidecar on the trial's loopback."""
+
+    command: str | None = key(
+        None, "Runs in the foreground, in a copy of `services/NAME/`. Default: the `image`'s own."
+    )
+    image: str | None = key(None, "Default: the suite's runtime. No cohort pins another, so each trial records its id.")
+    user: str = key("2000:2000", "Not root, and not the agent's.")
+    env: Variables = key(
+        {}, "Added to the suite's `[env]`, `COHORTLAB_PHASE` (`agent` or `grading`) and each `EVAL_<KEY>`."
+    )
+    ports: tuple[Port, ...] = key((), "The ports that it listens on.")
+    ready: str | None = key(None, "A command, polled. Default: all ports accept connections.")
+    seed: str | None = key(
+        None, "Runs once all services are ready, with `remote/` at `/srv/remote` and the workspace at `/srv/local`."
+    )
+    save: str | None = key(
+        None, "Prints its state, after the agent has stopped. Without it, grading seeds the service again."
+    )
+    restore: str | None = key(None, "Gets that state on stdin, for grading. It must replace any seeded state.")
+    sql: str | None = key(None, "Takes SQL on stdin and prints a JSON array of rows, for `work.sql`.")
+    always: bool = key(False, "Started whatever the eval's `services` says.")
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
@@ -208,92 +209,121 @@ class Service(Model):
 
 
 class Mode(Model):
-    when: tuple[dict[str, Text], ...] = Field(default=(), description="Any one of these; `has` names a folder.")
-    mcp: Names = Field(default=(), description="Servers that are the task's interface, and so in every context.")
-    reach: tuple[Port, ...] | None = Field(default=None, description="The only service ports that the agent reaches.")
+    """An eval has the first mode whose `when` it meets."""
+
+    when: tuple[dict[str, Text], ...] = key(
+        (), "Frontmatter to match, any one table of it. `has` names a folder of the eval."
+    )
+    mcp: Names = key((), "Servers that are the task's interface, and so in every context.")
+    reach: tuple[Port, ...] | None = key(None, "The only service ports that the agent reaches.")
 
 
 class Shortcut(Model):
-    evals: Names
-    contexts: Names = ()
-    reps: int | None = Field(default=None, ge=1)
+    """What `--spike` runs."""
+
+    evals: Names = Field(description="As for `--eval`.")
+    contexts: Names = key((), "As for `--context`.")
+    reps: int | None = key(None, "As for `--reps`.", ge=1)
 
 
 class Benchmark(Model):
-    name: str
-    url: str | None = None
+    """An external benchmark, for `cohortlab list`."""
+
+    name: str = Field(description="Its name.")
+    url: str | None = key(None, "Its address.")
     relation: str = Field(description="How it relates to what this suite measures.")
 
 
 class SuiteConfig(Model):
-    description: str = ""
-    runtime: str = Field(default="python", description="python, node, or a Dockerfile in the suite's folder.")
-    packages: Packages = Packages()
-    setup: str | None = Field(
-        default=None, description="A bash script, run as root with a network as the image is built."
+    description: str = key("", "One line, for `cohortlab list`.")
+    runtime: str = key(
+        "python", "`python`, `node`, or the path of a Dockerfile that begins `ARG BASE` and `FROM $BASE`."
     )
-    env: Variables = {}
-    app_models: Names = Field(default=(), description="Real models that code under test may call.")
-    state: tuple[Annotated[str, Field(pattern=r"^/(home/agent|tmp)/.")], ...] = Field(
-        default=(), description="Paths outside the workspace that are saved for grading."
+    packages: Packages = key(Packages(), "What is installed.")
+    sources: dict[PackageKey, PackageSource] = key({}, 'Packages from elsewhere, by `"python:NAME"` or `"npm:NAME"`.')
+    setup: str | None = key(
+        None, "A bash script for build-time downloads. It runs as root after the packages, with a network."
     )
-    limits: Limits = Limits()
-    experiments: dict[Name, Experiment] = {}
-    skills: dict[Name, Source] = {}
-    plugins: dict[Name, Source] = {}
-    mcp: dict[Annotated[str, Field(pattern=r"^[a-z][a-z0-9]*(_[a-z0-9]+)*$")], McpServer] = {}
-    contexts: dict[Name, ContextConfig] = {}
-    services: dict[Name, Service] = {}
-    modes: dict[Name, Mode] = {}
-    judge: JudgeConfig = JudgeConfig()
-    frontmatter: dict[Name, FrontmatterKey] = {}
-    spike: Shortcut | None = Field(default=None, description="What --spike runs.")
-    benchmarks: tuple[Benchmark, ...] = ()
-    invented: tuple[Pattern, ...] = ()
-    idioms: tuple[Pattern, ...] = ()
+    env: Variables = key({}, "Variables for the agent, for grading and for services.")
+    app_models: Names = key((), "Real models that code under test may call, in place of the stand-in.")
+    state: tuple[Annotated[str, Field(pattern=r"^/(home/agent|tmp)/.")], ...] = key(
+        (), "Paths under `/home/agent` or `/tmp` that are saved for grading, beside the workspace."
+    )
+    limits: Limits = key(Limits(), "What a trial may use.")
+    experiments: dict[Name, Experiment] = key({}, "Agents and models to measure.")
+    skills: dict[Name, Source] = key({}, "Skills beside the folders in `skills/`.")
+    plugins: dict[Name, Source] = key({}, "Plugins beside the folders in `plugins/`.")
+    mcp: dict[Annotated[str, Field(pattern=r"^[a-z][a-z0-9]*(_[a-z0-9]+)*$")], McpServer] = key({}, "MCP servers.")
+    contexts: dict[Name, ContextConfig] = key({}, "More contexts, or others in place of any usual one but `cold`.")
+    services: dict[Name, Service] = key({}, "Live services for each trial.")
+    upstreams: dict[Name, UpstreamApi] = key({}, "APIs outside the trial, such as a staging server.")
+    modes: dict[Name, Mode] = key({}, "Kinds of eval, which differ in what the agent can reach.")
+    judge: JudgeConfig = key(JudgeConfig(), "For judged checks.")
+    frontmatter: dict[Name, FrontmatterKey] = key({}, "The suite's own frontmatter keys.")
+    spike: Shortcut | None = key(None, "A quick selection.")
+    benchmarks: tuple[Benchmark, ...] = key((), "Related benchmarks.")
+    invented: tuple[Pattern, ...] = key((), "APIs that the SDK does not have, which count as hallucinations.")
+    idioms: tuple[Pattern, ...] = key((), "What fluent code looks like, which counts as idiomaticity.")
+
+    @model_validator(mode="after")
+    def _gives_each_upstream_its_own_port(self) -> Self:
+        taken = [port for service in self.services.values() for port in service.ports]
+        for name, upstream in self.upstreams.items():
+            if upstream.port in taken:
+                raise ValueError(f"upstreams.{name}.port: a service or another upstream has {upstream.port} already")
+            taken.append(upstream.port)
+        return self
 
 
 class Overrides(Model):
     """Exact versions that are taken whatever the cohort's date."""
 
-    python: dict[str, str] = {}
-    npm: dict[str, str] = {}
+    python: dict[str, str] = key({}, '`name = "version"`.')
+    npm: dict[str, str] = key({}, '`name = "version"`.')
 
 
 class MatrixRow(Model):
-    suite: str
-    evals: Names = ()
-    experiments: Names = ()
-    contexts: Names = ()
-    reps: int | None = Field(default=None, ge=1)
+    """Part of what a run with no selectors does."""
+
+    suite: str = Field(description="The suite's name.")
+    evals: Names = key((), "As for `--eval`. Default: all.")
+    experiments: Names = key((), "Default: all of the suite's.")
+    contexts: Names = key((), "Default: the experiment's, or `cold`.")
+    reps: int | None = key(None, "Default: the experiment's, or 3.", ge=1)
 
 
 class CohortConfig(Model):
-    date: datetime.date | None = Field(default=None, description="The last day included, in UTC. Without it, floats.")
-    python: str = Field(default="3.12", pattern=r"^3\.\d+(\.\d+)?$")
-    node: str = Field(default=">=20,<25", description="A conda version range.")
-    suites: Names = Field(default=(), description="The suites that it covers; all by default.")
-    budget_usd: float = Field(default=25, gt=0, description="The most that one run may spend.")
-    overrides: Overrides = Overrides()
-    matrix: tuple[MatrixRow, ...] = ()
+    date: datetime.date | None = key(
+        None, "The last day included, in UTC. Without it, each run resolves the newest releases."
+    )
+    python: str = key("3.12", "The Python version.", pattern=r"^3\.\d+(\.\d+)?$")
+    node: str = key(">=20,<25", "A conda version range for Node.")
+    suites: Names = key((), "The suites that it covers; all by default.")
+    budget_usd: float = key(25, "The most that one run may spend.", gt=0)
+    overrides: Overrides = key(Overrides(), "Exceptions to the date.")
+    matrix: tuple[MatrixRow, ...] = key((), "The default selection.")
 
 
 class Frontmatter(Model):
-    aliases: Names = ()
-    category: str | None = None
-    motivation: str | None = None
-    services: Names | None = None
-    starts: Names = ()
+    """A suite declares more keys under `[frontmatter]`."""
+
+    aliases: Names = key((), "Other names for `--eval`.")
+    category: str | None = key(None, "Default: the folder that holds the eval.")
+    motivation: str | None = key(None, "Why the eval exists.")
+    services: Names | None = key(
+        None, "Which of the suite's services it needs, beside the `always` ones. Default: all."
+    )
+    starts: Names = key((), "Folders in the suite's `starts/`, laid down in order under the eval's own `local/`.")
 
 
 class Expectation(Model):
-    fails: Names = Field(min_length=1)
+    fails: Names = Field(description="The checks that this wrong answer must fail.", min_length=1)
 
 
 class McpCall(Model):
     server: str
     tool: str
-    arguments: dict[str, Any] = {}
+    arguments: dict[str, Any] = key({}, "What the tool is called with.")
 
 
 class McpCalls(RootModel[tuple[McpCall, ...]]):
