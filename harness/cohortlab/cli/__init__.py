@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that the quick ones stay quick."""
 
+import io
 import os
 import pkgutil
 import sys
@@ -11,6 +12,8 @@ from cohortlab.notices import say
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a terminal that is not UTF-8
     args = build_parser().parse_args(argv)
     try:
         code: int = pkgutil.resolve_name(f"cohortlab.cli.{args.handler}")(args)
