@@ -147,6 +147,13 @@ def test_shared_starting_files_lie_under_an_evals_own(lab):
     assert {name: file.data for name, file in cell.eval.start.items()} == {"one": b"a", "two": b"b", "three": b"own"}
 
 
+@pytest.mark.parametrize("command", ["--help", "list"])
+def test_a_quick_command_loads_no_heavy_library(starter, command):
+    starter.env = {"PYTHONPROFILEIMPORTTIME": "1"}
+    loaded = {line.rpartition("|")[2].strip() for line in starter.cli(command).stderr.splitlines()}
+    assert "argparse" in loaded and not loaded & {"aiohttp", "docker", "duckdb", "anthropic", "openai", "rich"}
+
+
 def test_init_overwrites_nothing(starter):
     starter.write({".gitignore": "mine"})
     assert "exists already" in starter.refuses("init", ".")

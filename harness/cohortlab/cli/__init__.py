@@ -1,10 +1,12 @@
 """The command line. Each command imports what it needs when it runs, so that the quick ones stay quick."""
 
+import gc
 import io
 import os
 import pkgutil
 import sys
-from collections.abc import Sequence
+from argparse import Namespace
+from collections.abc import Callable, Sequence
 
 from cohortlab.cli.arguments import build_parser
 from cohortlab.errors import CohortlabError, disk_fault
@@ -16,7 +18,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # a terminal that is not UTF-8
     args = build_parser().parse_args(argv)
     try:
-        code: int = pkgutil.resolve_name(f"cohortlab.cli.{args.handler}")(args)
+        code = _load(args.handler)(args)
         sys.stdout.flush()
         return code
     except CohortlabError as error:
@@ -33,3 +35,12 @@ def main(argv: Sequence[str] | None = None) -> int:
             raise
         say(f"cohortlab: {fault}. Make room, and run this again.")
         return fault.exit_code
+
+
+def _load(handler: str) -> Callable[[Namespace], int]:
+    """Imports make only objects that last, so the collector, at exit too, would search them for nothing."""
+    gc.disable()
+    function: Callable[[Namespace], int] = pkgutil.resolve_name(f"cohortlab.cli.{handler}")
+    gc.freeze()
+    gc.enable()
+    return function

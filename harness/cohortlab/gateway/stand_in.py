@@ -14,14 +14,15 @@ import zlib
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
-
-from aiohttp import web
+from typing import TYPE_CHECKING, Any
 
 from cohortlab.files import digest
 from cohortlab.gateway.wires import respond
 from cohortlab.gateway.wires.base import Conversation, Json, ToolCall, Turn, Wire
 from cohortlab.gateway.wires.embeddings import Embeddings
+
+if TYPE_CHECKING:  # graders import this module, and listing them should not load a server
+    from aiohttp import web
 
 MAX_KEPT_BYTES = 32 * 2**20
 MAX_NUMBERS = 4_000_000  # in one embeddings response
@@ -42,7 +43,9 @@ class StandIn:
         self._sizes: deque[int] = deque()
         self._kept = 0
 
-    def handle(self, wire: Wire, path: str, request: Json, size: int) -> web.Response:
+    def handle(self, wire: Wire, path: str, request: Json, size: int) -> "web.Response":
+        from aiohttp import web
+
         if isinstance(wire, Embeddings):
             texts = [str(text) for text in given] if isinstance(given := request["input"], list) else [str(given)]
             self._keep(ModelCall(path, request, "\n".join(texts), None), size)

@@ -4,15 +4,17 @@ import asyncio
 import json
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cohortlab.sandbox.container import Result
-from cohortlab.sandbox.sidecar import Sidecar
+
+if TYPE_CHECKING:
+    from cohortlab.sandbox.sidecar import Sidecar
 
 
 @dataclass(frozen=True)
 class ServiceHandle:
-    sidecar: Sidecar
+    sidecar: "Sidecar"
     wait: Callable[[Coroutine[Any, Any, Result]], Result]
 
     def run(self, command: str, *, stdin: str | bytes = "", timeout: float = 120) -> Result:

@@ -4,7 +4,7 @@ import asyncio
 import socket
 from collections.abc import Coroutine, Mapping, Sequence
 from pathlib import Path, PurePosixPath
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urlsplit
 
 from cohortlab.errors import InfraError
@@ -14,8 +14,10 @@ from cohortlab.grading.http import Client
 from cohortlab.grading.services import ServiceHandle
 from cohortlab.lab.evals import Eval
 from cohortlab.sandbox.container import MAX_OUTPUT_BYTES, WORKSPACE, Capture, CommandFailed, Container, Result
-from cohortlab.sandbox.services import Services
 from cohortlab.transcript import ToolUse, Transcript
+
+if TYPE_CHECKING:
+    from cohortlab.sandbox.services import Services
 
 T = TypeVar("T")
 
@@ -30,7 +32,7 @@ class Work:
         transcript: Transcript,
         env: Mapping[str, str],
         stand_in: StandIn,
-        services: Services,
+        services: "Services",
     ) -> None:
         self.eval_dir: Path = found.folder
         self.model = stand_in  # answers the model calls of the code under test

@@ -1,8 +1,10 @@
 """A whole run: the preflight, the images, and then trials in shuffled rounds, each stored as it ends."""
 
+import asyncio
 import contextlib
 import datetime
 import functools
+import importlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -50,6 +52,8 @@ class Run:
                 if trial.cell.eval in self._left_out and trial.artifacts not in done:
                     store.add(trial.not_run(Reason.CANARY_FAILED, self._left_out[trial.cell.eval]), flush=False)
             due = [trial for trial in trials if trial.cell.eval not in self._left_out and trial.artifacts not in done]
+            # What prints the scorecard loads now, while the first containers start.
+            asyncio.get_running_loop().run_in_executor(None, importlib.import_module, "cohortlab.report.scorecard")
             await self._run_trials(engine, store, settings, due)
         finally:
             store.finish()

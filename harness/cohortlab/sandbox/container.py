@@ -6,13 +6,15 @@ import socket
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from cohortlab.errors import InfraError, Reason
 from cohortlab.files import Tree, pack
 from cohortlab.lab.models import Limits
 from cohortlab.sandbox.channel import CHUNK, DATA, Channel, Stream
-from cohortlab.sandbox.engine import ENGINE_ERRORS, LABEL, Engine
+
+if TYPE_CHECKING:  # graders import this module, and listing them should not load Docker's client
+    from cohortlab.sandbox.engine import Engine
 
 WORKSPACE = "/workspace"
 HOME = "/home/agent"
@@ -226,7 +228,7 @@ async def _splice(stream: Stream, connection: socket.socket) -> None:
         connection.close()
 
 
-def trial_container(engine: Engine, image: str, limits: Limits) -> contextlib.AbstractAsyncContextManager[Container]:
+def trial_container(engine: "Engine", image: str, limits: Limits) -> contextlib.AbstractAsyncContextManager[Container]:
     """Where an agent works, or its work is graded: no network, no mounts, an unprivileged user, and limits."""
     memory = limits.memory_mb * 2**20
     isolation = {
@@ -243,13 +245,15 @@ def trial_container(engine: Engine, image: str, limits: Limits) -> contextlib.Ab
     return _started(engine, image, AGENT_UID, isolation)
 
 
-def build_container(engine: Engine, image: str) -> contextlib.AbstractAsyncContextManager[Container]:
+def build_container(engine: "Engine", image: str) -> contextlib.AbstractAsyncContextManager[Container]:
     """Where packages are locked and installed: root, with a network. /run/host is never part of an image."""
     return _started(engine, image, 0, {"Tmpfs": {"/run/host": "exec"}})
 
 
 @contextlib.asynccontextmanager
-async def _started(engine: Engine, image: str, user: int, settings: dict[str, Any]) -> AsyncIterator[Container]:
+async def _started(engine: "Engine", image: str, user: int, settings: dict[str, Any]) -> AsyncIterator[Container]:
+    from cohortlab.sandbox.engine import ENGINE_ERRORS, LABEL
+
     config = {
         "Image": image,
         "Entrypoint": RELAY,

@@ -2,8 +2,7 @@
 
 import json
 import re
-
-from aiohttp import web
+from typing import TYPE_CHECKING
 
 from cohortlab.gateway.wires.base import Json, Turn, Wire
 from cohortlab.gateway.wires.chat import Chat
@@ -11,6 +10,9 @@ from cohortlab.gateway.wires.embeddings import Embeddings
 from cohortlab.gateway.wires.gemini import Gemini
 from cohortlab.gateway.wires.messages import Messages
 from cohortlab.gateway.wires.responses import Responses
+
+if TYPE_CHECKING:
+    from aiohttp import web
 
 WIRES: tuple[Wire, ...] = (Messages(), Chat(), Responses(), Gemini(), Embeddings())
 
@@ -24,8 +26,10 @@ def counts_tokens(path: str) -> bool:
     return path.endswith(("/count_tokens", ":countTokens"))
 
 
-def respond(wire: Wire, path: str, request: Json, turn: Turn) -> web.Response:
+def respond(wire: Wire, path: str, request: Json, turn: Turn) -> "web.Response":
     """A made-up turn, in the form that the request asked for."""
+    from aiohttp import web
+
     if counts_tokens(path):
         return web.json_response({"input_tokens": turn.input_tokens, "totalTokens": turn.input_tokens})
     if wire.streams(path, request):
