@@ -1,0 +1,126 @@
+"""A scorecard in words that need no statistics. Every figure is the scorecard's own."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from cohortlab.history.database import Row
+from cohortlab.publishing.shifts import Shift
+from cohortlab.report.text import count, money, percent, points
+
+CONTEXTS = {
+    "skill": "the skill",
+    "mcp": "the MCP server",
+    "skill_mcp": "the skill and the MCP server",
+    "plugin": "the plugin",
+}
+BARE = ("cold", "no_skills")  # the baselines in which the agent has only the prompt
+
+
+class Answer(NamedTuple):
+    question: str
+    figure: str
+    text: str
+
+
+def given(context: str) -> str:
+    return CONTEXTS.get(context, f"the context “{context}”")
+
+
+def headline(card: Row) -> str:
+    total, lifts = card["total"], [lift for lift in card["lift"] if lift["verdict"]]
+    if not total["n"]:
+        return "No trial could be graded, so there is no result"
+    if not lifts:
+        return f"{total['passes']:,} of {count(total['n'], 'trial')} passed"
+    contexts = {lift["context"] for lift in lifts}
+    what = given(lifts[0]["context"]) if len(contexts) == 1 else "added context"
+    helped, hurt = sum(lift["low"] > 0 for lift in lifts), sum(lift["high"] < 0 for lift in lifts)
+    if not helped and not hurt:
+        settled = all(lift["verdict"] == "unsupported" for lift in lifts)
+        return f"There is little or no gain from {what}" if settled else f"It is too early to say whether {what} helps"
+    if len(lifts) == 1:
+        before, after = (percent(lifts[0][key]) for key in ("baseline_rate", "context_rate"))
+        return f"With {what}, the pass rate {'rose' if helped else 'fell'} from {before}% to {after}%"
+    effects = [f"{effect} in {number}" for effect, number in (("helped", helped), ("hurt", hurt)) if number]
+    return f"{what[0].upper()}{what[1:]} clearly {' and '.join(effects)} of {len(lifts)} comparisons"
+
+
+def lift_finding(lift: Row, bands: Row) -> str:
+    if lift["verdict"] is None:
+        return "No task was graded both with it and without it, so nothing can be said."
+    weak, validated = (f"{100 * bands[name]:g}" for name in ("weak", "validated"))
+    if lift["high"] < 0:
+        meaning = "It makes results worse"
+    elif lift["verdict"] == "undecided":
+        meaning = "It helps, but how much is not settled" if lift["low"] > 0 else "Too early to say whether it helps"
+    else:
+        meaning = {
+            "validated": f"It helps a lot, by {validated} points or more",
+            "weak": f"It helps a little, by {weak} to {validated} points",
+            "unsupported": f"Any gain is under {weak} points",
+        }[lift["verdict"]]
+    needed = f" About {count(lift['trials_needed'], 'more trial')} may settle it." if lift["trials_needed"] else ""
+    return f"{meaning}.{needed}"
+
+
+def against(baseline: str) -> str:
+    return "without" if baseline in BARE else f"with {given(baseline)}"
+
+
+def answers(card: Row, shifts: Sequence[Shift]) -> list[Answer]:
+    """If the run makes one comparison, they are about that, as the headline is. Otherwise, about all its trials."""
+    total = card["total"]
+    if not total["n"]:
+        return [Answer("Result", "None", "A rate needs at least one graded trial."), _cost(card)]
+    lifts = [lift for lift in card["lift"] if lift["verdict"]]
+    result, sureness = _of_a_lift(lifts[0], total) if len(lifts) == 1 else _of_the_whole(card)
+    change = Answer("Since last time", "No earlier run", "There is nothing yet to compare these tasks with.")
+    for shift in shifts:
+        if shift.comparison.after.name == card["run"]["run"]:
+            change = change._replace(figure=shift.figure, text=f"{shift.finding} {shift.cause or ''}".strip())
+    return [result, sureness, change, _cost(card)]
+
+
+def caveats(card: Row) -> list[str]:
+    """What a reader must know before quoting the answers."""
+    run, lines = card["run"], []
+    if left_out := run["trials"] - run["graded"]:
+        lines.append(f"{left_out:,} of {count(run['trials'], 'trial')} could not be graded, and no rate counts them.")
+    if run["decision"]:
+        lines.append("This run could stop as soon as it saw an effect, which tends to overstate the effect's size.")
+    return [*lines, *(run["notes"] or ())]
+
+
+def _of_a_lift(lift: Row, total: Row) -> tuple[Answer, Answer]:
+    rates = (
+        f"{percent(lift['context_rate'])}% passed with {given(lift['context'])}, and {percent(lift['baseline_rate'])}% "
+        f"{against(lift['baseline'])}, in {count(lift['trials'], 'trial')} at {count(lift['evals'], 'task')}."
+    )
+    if total["n"] > lift["trials"]:
+        rates += f" In the whole run, {total['passes']:,} of {total['n']:,} passed."
+    sure = "Could be chance" if lift["low"] <= 0 <= lift["high"] else "Beyond chance"
+    margin = f"With 95% confidence, the effect is between {points(lift['low'])} and {points(lift['high'])} points."
+    return Answer("Result", f"{points(lift['lift'])} points", rates), Answer("How sure", sure, margin)
+
+
+def _of_the_whole(card: Row) -> tuple[Answer, Answer]:
+    total, graded = card["total"], [cell for cell in card["cells"] if cell["n"]]
+    tasks = len({(cell["suite"], cell["eval"]) for cell in graded})
+    pooled = ", over every setup tried" * (len({(cell["experiment"], cell["context"]) for cell in graded}) > 1)
+    passed = f"{total['passes']:,} of {count(total['n'], 'trial')} at {count(tasks, 'task')}{pooled}."
+    margin = f"{percent(total['pass_low'])}% to {percent(total['pass_high'])}%"
+    return (
+        Answer("Result", f"{percent(total['pass_rate'])}% passed", passed),
+        Answer("How sure", margin, "With 95% confidence, the pass rate on these tasks is in this range."),
+    )
+
+
+def _cost(card: Row) -> Answer:
+    total = card["total"]
+    if card["run"]["rehearsal"]:
+        return Answer("Cost", money(0), "Nothing was spent: no model was called.")
+    if total["cost_usd"] is None:
+        return Answer("Cost", "Not known", "The cost of these trials was not recorded.")
+    each = f", which is {money(total['cost_per_pass'])} for each pass" if total["cost_per_pass"] else ""
+    about = "About " * bool(total["cost_estimated"])
+    return Answer("Cost", about + money(total["cost_usd"]), f"For the model calls of this run{each}.")

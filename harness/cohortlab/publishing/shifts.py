@@ -1,0 +1,87 @@
+"""What a run is compared with, and each comparison in plain words."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from cohortlab.analysis.changes import changes_between
+from cohortlab.history.comparison import Comparison, StoredRun
+from cohortlab.history.database import History
+from cohortlab.lab.root import results_folder
+from cohortlab.publishing.choosing import earlier_run, job_of
+from cohortlab.report.text import points, some
+from cohortlab.weekly.jobs import find_job
+
+
+@dataclass(frozen=True)
+class Shift:
+    title: str
+    comparison: Comparison
+    culprits: Sequence[str] = ()  # what bisect found
+
+    @property
+    def key(self) -> str:
+        return f"{self.comparison.before.name} {self.comparison.after.name}"
+
+    @property
+    def figure(self) -> str:
+        return f"{points(self.comparison.changes.overall.estimate)} points"
+
+    @property
+    def finding(self) -> str:
+        changes = self.comparison.changes
+        margin = f"between {points(changes.overall.low)} and {points(changes.overall.high)} points"
+        fell = [
+            f"{each.name} ({each.pair.before} to {each.pair.after})" for each in changes.moved if each.pair.change < 0
+        ]
+        if changes.overall.high < 0:
+            return f"A clear drop: the true change is {margin}."
+        if fell:
+            return f"A clear drop in {some(fell, 3)}. Overall, the true change is {margin}."
+        if changes.overall.low > 0:
+            return f"A clear rise: the true change is {margin}."
+        return f"No clear change: the true one is {margin}."
+
+    @property
+    def cause(self) -> str | None:
+        """None where nothing moved, and so nothing needs one."""
+        comparison = self.comparison
+        if self.culprits:
+            return f"Work that used to pass is broken by {some(self.culprits)}."
+        if not comparison.changes.beyond_noise:
+            return None
+        if comparison.attribution == "cause":
+            name, details = comparison.factors[0]
+            return f"The only recorded difference is in the {name}: {some(details, 4)}."
+        if comparison.attribution == "confounded":
+            return (
+                f"No one cause can be named, since these all differ: {', '.join(f.name for f in comparison.factors)}."
+            )
+        if comparison.attribution == "unknown":
+            return "An imported run records too little to name a cause."
+        return "Nothing recorded differs, which leaves the provider or chance."
+
+
+def twin_of(root: Path, run: str) -> str | None:
+    """The run on the newest releases that the same weekly job made."""
+    twin = f"{job_of(run)}-latest"
+    return twin if job_of(run) and (results_folder(root) / twin / "results.json").is_file() else None
+
+
+def shifts_of(history: History, root: Path, run: str) -> list[Shift]:
+    """Against the run before it. For a weekly job, also between its cohorts, and of `latest` against last week's."""
+    name = job_of(run)
+    pairs = [("Since the last weekly run" if name else "Since the previous run", earlier_run(history, run), run)]
+    if twin := twin_of(root, run):
+        pairs += [
+            ("On the newest releases, against the pinned ones", run, twin),
+            ("On the newest releases, since the last weekly run", earlier_run(history, twin), twin),
+        ]
+    causes = job.causes if name and (job := find_job(root, name)) else {}
+    shifts = []
+    for title, first, second in pairs:
+        if first:
+            before, after = StoredRun.named(root, first), StoredRun.named(root, second)
+            if (changes := changes_between(before.record.trials, after.record.trials)).matches:
+                shifts.append(Shift(title, Comparison(before, after, changes), causes.get(f"{first} {second}", ())))
+    return shifts

@@ -1,0 +1,19 @@
+-- The newest earlier run that shares a graded cell with $run. A weekly run is set against the same side of an earlier
+-- job, and `latest` only ever against `latest`. Rehearsals and real runs never meet.
+WITH sided AS (SELECT *, regexp_extract(run, $weekly, 2) AS side FROM stored.runs),
+cells AS (SELECT DISTINCT run, suite, eval, experiment, context, rehearsal FROM stored.trials AS t WHERE is_graded(t)),
+own AS (SELECT sided.* FROM stored.origins JOIN sided ON sided.run = origin WHERE origins.run = $run)
+SELECT other.run
+FROM sided AS other, own
+WHERE other.started_at < own.started_at
+    AND other.kind IN ('run', 'import')
+    AND other.run NOT LIKE 'swap-%'
+    AND own.side IN ('', other.side)
+    AND (other.cohort IS NOT DISTINCT FROM 'latest') = (own.cohort IS NOT DISTINCT FROM 'latest')
+    AND other.run IN (
+        SELECT theirs.run
+        FROM cells AS ours JOIN cells AS theirs USING (suite, eval, experiment, context, rehearsal)
+        WHERE ours.run = $run
+    )
+ORDER BY other.started_at DESC, other.run DESC
+LIMIT 1;

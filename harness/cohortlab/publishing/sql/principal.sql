@@ -1,0 +1,11 @@
+-- The runs that stand for the lab, newest first: no replay, no swap of bisect's, and of a weekly job its pinned side.
+SELECT
+    run,
+    graded,
+    run IN (SELECT run FROM stored.trials WHERE rehearsal) AS scripted,
+    (SELECT list(DISTINCT suite || '/' || eval) FROM stored.trials AS t WHERE t.run = runs.run AND is_graded(t)) AS evals,
+    cohort
+FROM runs
+JOIN stored.origins USING (run)
+WHERE NOT replayed AND run NOT LIKE 'swap-%' AND regexp_extract(run, $weekly, 2) != 'latest'
+ORDER BY started_at DESC NULLS LAST, run DESC;

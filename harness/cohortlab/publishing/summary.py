@@ -1,0 +1,100 @@
+"""All that is told about one run, gathered once for the published files and for the report."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from cohortlab.analysis.lift import grouped
+from cohortlab.history.database import History, Row
+from cohortlab.history.records import RunRecord
+from cohortlab.history.scorecard import scorecard_of, stored_run
+from cohortlab.publishing import plain
+from cohortlab.publishing.actions import Action, actions_for
+from cohortlab.publishing.shifts import Shift, shifts_of, twin_of
+
+
+class Section(NamedTuple):
+    """One suite and experiment on one environment. Only within it are contexts set against each other."""
+
+    title: str
+    cells: list[Row]
+    arms: list[Row]
+    lifts: list[Row]
+    packages: list[str]  # the interpreters, and the suite's own
+
+
+@dataclass(frozen=True)
+class Summary:
+    card: Row
+    record: RunRecord
+    shifts: Sequence[Shift]
+    named_packages: frozenset[str]
+    twin: "Summary | None" = None  # of a weekly job, its run on the newest releases
+
+    @classmethod
+    def of(cls, history: History, root: Path, run: str, named_packages: frozenset[str]) -> "Summary":
+        def read(name: str, shifts: Sequence[Shift] = (), twin: "Summary | None" = None) -> "Summary":
+            return cls(scorecard_of(history, root, name), stored_run(root, name)[1], shifts, named_packages, twin)
+
+        run = history.run(run)["run"]
+        twin = twin_of(root, run)
+        return read(run, shifts_of(history, root, run), read(twin) if twin else None)
+
+    @property
+    def name(self) -> str:
+        return str(self.card["run"]["run"])
+
+    @property
+    def date(self) -> str | None:
+        return f"{self.card['run']['started_at']:%Y-%m-%d}" if self.card["run"]["started_at"] else None
+
+    @cached_property
+    def rehearsal(self) -> bool:
+        """Even if only some of its trials are."""
+        return any(trial.rehearsal for trial in self.record.trials)
+
+    @property
+    def headline(self) -> str:
+        return plain.headline(self.card)
+
+    @property
+    def answers(self) -> list[plain.Answer]:
+        return plain.answers(self.card, self.shifts)
+
+    @property
+    def contexts(self) -> list[str]:
+        """The baseline first."""
+        names = {cell["context"] for cell in self.card["cells"]}
+        return sorted(names, key=lambda name: (name != self.card["baseline"], name))
+
+    @cached_property
+    def actions(self) -> list[Action]:
+        return actions_for(self.record.trials)
+
+    @cached_property
+    def sections(self) -> list[Section]:
+        cells, arms, lifts = (grouped(self.card[part], _section) for part in ("cells", "arms", "lift"))
+        sections = []
+        for key, own in cells.items():
+            several = sum(other[:2] == key[:2] for other in cells) > 1
+            title = f"{key[0]}, {key[1]}" + f", environment {key[2] or 'not recorded'}" * several
+            ordered = sorted(arms[key], key=lambda arm: self.contexts.index(arm["context"]))
+            sections.append(Section(title, own, ordered, lifts.get(key, []), self._packages(key[0], key[2])))
+        return sections
+
+    def _packages(self, suite: str, env_id: str | None) -> list[str]:
+        found = {
+            (package.ecosystem != "interpreter", f"{package.name} {package.version}")
+            for environment in self.record.environments
+            if environment.env_id == env_id
+            for package in environment.packages
+            if package.ecosystem == "interpreter"
+            or (package.ecosystem in ("python", "npm") and package.name in {suite, *self.named_packages})
+        }
+        return [text for _, text in sorted(found)]
+
+
+def _section(row: Row) -> tuple[str, str, str | None]:
+    return row["suite"], row["experiment"], row["env_id"]
