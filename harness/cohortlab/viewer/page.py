@@ -1,0 +1,92 @@
+"""The report's page. Its figures are the scorecard's, already worded: the page's script only picks among them."""
+
+import base64
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+from markupsafe import Markup
+
+from cohortlab.analysis.lift import grouped
+from cohortlab.files import read_text
+from cohortlab.history.database import History, Row
+from cohortlab.history.records import TrialRecord
+from cohortlab.lab.root import results_folder
+from cohortlab.publishing.summary import Summary
+from cohortlab.publishing.templating import render
+from cohortlab.report.groups import not_counted
+from cohortlab.report.text import money, percent
+from cohortlab.viewer.details import details_of
+from cohortlab.viewer.trend import trends
+
+TEMPLATES = Path(__file__).parent / "templates"
+SCRIPTS = ("dom.js", "grid.js", "trial.js", "router.js")
+CELL = ("suite", "eval", "experiment", "agent", "model", "cohort", "env_id", "task_hash", "grader_hash", "context")
+Details = Literal["none", "embedded", "served"]
+
+
+def render_page(history: History, root: Path, summary: Summary, details: Details, runs: Sequence[str] = ()) -> str:
+    """`runs` are the others that the server can show."""
+    shown = [summary, *filter(None, [summary.twin])]
+    rows = [row for each in shown for row in _grid(each)]
+    rows.sort(key=lambda row: (row["suite"], row["eval"], row["experiment"]))
+    contexts = list(dict.fromkeys(context for each in shown for context in each.contexts))
+    embedded = {
+        f"{each.name}/{trial.trial_id}": details_of(results_folder(root) / each.name, trial)
+        for each in (shown if details == "embedded" else ())
+        for trial in each.record.trials
+    }
+    script = "\n".join(read_text(TEMPLATES / name) for name in SCRIPTS)
+    lines = trends(history, {row["suite"] for row in rows}, summary.named_packages)
+    return render(
+        TEMPLATES / "page.html",
+        summary=summary,
+        runs=runs,
+        trends=lines,
+        colours=list(dict.fromkeys([*contexts, *(context for trend in lines for context in trend.contexts)])),
+        data={"rows": rows, "contexts": contexts, "baseline": summary.card["baseline"], "details": details},
+        embedded=embedded,
+        style=Markup(read_text(TEMPLATES / "style.css")),
+        script=Markup(script),
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+
+
+def _grid(summary: Summary) -> list[Row]:
+    """A row for each version of an eval in each experiment, with a cell for each context."""
+    exact = (*CELL, "agent_version", "rehearsal", "proven")
+    trials = grouped(summary.record.trials, lambda trial: tuple(getattr(trial, key) for key in exact))
+    rows: list[Row] = []
+    for cells in grouped(summary.card["cells"], lambda cell: tuple(cell[key] for key in CELL[:-1])).values():
+        for cell in cells:
+            own = sorted(trials[tuple(cell[key] for key in exact)], key=lambda trial: trial.rep)
+            if cell is cells[0] or cell["context"] in rows[-1]["cells"]:
+                tags = own[0].frontmatter | ({"category": [own[0].category]} if own[0].category else {})
+                rows.append({"run": summary.name, **{key: cell[key] for key in CELL[:6]}, "tags": tags, "cells": {}})
+            rows[-1]["cells"][cell["context"]] = _cell(cell) | {"trials": list(map(_trial, own))}
+    return rows
+
+
+def _cell(cell: Row) -> Row:
+    figures = {key: cell[key] for key in ("n", "passes", "rehearsal")} | {"uncounted": not_counted(cell)}
+    return figures | {key: percent(cell[f"pass_{key}"]) for key in ("rate", "low", "high") if cell["n"]}
+
+
+def _trial(trial: TrialRecord) -> Row:
+    """Nothing that an agent wrote at length, and no check's output."""
+    fields = {
+        "id": trial.trial_id,
+        "rep": trial.rep,
+        "outcome": trial.outcome,
+        "reason": trial.reason,
+        "stopped_by": trial.stopped_by,
+        "cost": None if trial.cost_usd is None else "~" * bool(trial.cost_estimated) + money(trial.cost_usd),
+        "turns": trial.turns,
+        "seconds": None if trial.duration_s is None else round(trial.duration_s),
+        "skills": trial.skills_loaded,
+        "mcp": trial.mcp_tools_called,
+        "invented": trial.invented or None,
+        "checks": [(check.name, check.passed, check.kind, check.required) for check in trial.checks],
+    }
+    return {key: value for key, value in fields.items() if value is not None}

@@ -1,0 +1,64 @@
+"""The report on this machine, which reads a trial's files only when its page is opened."""
+
+import functools
+import json
+import secrets
+import threading
+from collections.abc import Callable
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
+
+from cohortlab.errors import CohortlabError, LabError
+from cohortlab.history.loading import read_run
+from cohortlab.history.records import TrialRecord
+from cohortlab.lab.root import results_folder
+from cohortlab.viewer.details import details_of
+
+
+class ReportServer(ThreadingHTTPServer):
+    """On loopback, and under a path that cannot be guessed: other users and other sites must not read transcripts."""
+
+    def __init__(self, root: Path, port: int, page: Callable[[str | None], str]) -> None:
+        super().__init__(("127.0.0.1", port), Handler)
+        self.root, self.page = root, page
+        self.prefix = f"/{secrets.token_urlsafe(16)}/"
+        self.url = f"http://127.0.0.1:{self.server_port}{self.prefix}"
+        self.reading = threading.Lock()  # one process refreshes the database once at a time
+
+    def answer(self, path: str, query: dict[str, str]) -> tuple[str, str]:
+        if path == self.prefix:
+            with self.reading:
+                return "text/html", self.page(query.get("run"))
+        if path == f"{self.prefix}trial":
+            run, _, trial_id = query.get("id", "").partition("/")
+            for file in results_folder(self.root).glob("*/results.json"):
+                if file.parent.name == run and (trial := _trials(file, file.stat().st_mtime_ns).get(trial_id)):
+                    return "application/json", json.dumps(details_of(file.parent, trial))
+        raise LabError("There is no such page. Open the address that `cohortlab view` printed.")
+
+
+@functools.lru_cache(maxsize=4)
+def _trials(file: Path, version: int) -> dict[str, TrialRecord]:
+    return {trial.trial_id: trial for trial in read_run(file).trials}
+
+
+class Handler(BaseHTTPRequestHandler):
+    server: ReportServer
+
+    def do_GET(self) -> None:
+        address, status = urlsplit(self.path), HTTPStatus.OK
+        try:
+            kind, text = self.server.answer(address.path, dict(parse_qsl(address.query)))
+        except CohortlabError as error:
+            status, kind, text = HTTPStatus.NOT_FOUND, "text/plain", str(error)
+        self.send_response(status)
+        self.send_header("Content-Type", f"{kind}; charset=utf-8")
+        self.send_header("X-Content-Type-Options", "nosniff")
+        self.send_header("Cache-Control", "no-store")
+        self.end_headers()
+        self.wfile.write(text.encode(errors="replace"))
+
+    def log_message(self, format: str, *args: object) -> None:
+        """The terminal keeps the address in sight."""
