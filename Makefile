@@ -2,11 +2,12 @@
 PYTHON ?= python3
 NOX = .venv/bin/nox
 
-.PHONY: help setup demo test lint canary
+.PHONY: help setup demo test lint canary weekly
 
 help:
 	@echo "make demo     rehearse the starter suite: no key, no spend"
 	@echo "make canary   prove the graders; takes SUITE=, EVAL= and COHORT="
+	@echo "make weekly   run the weekly job once; REHEARSE=1 needs no key"
 	@echo "make test     run the tests"
 	@echo "make lint     run ruff and the type checker"
 	@echo "make setup    only make .venv, which holds nox and cohortlab"
@@ -22,3 +23,6 @@ test lint: setup
 
 canary: setup
 	@$(NOX) -s canary -- $(if $(SUITE),--suite "$$SUITE") $(if $(EVAL),--eval "$$EVAL") $(if $(COHORT),--cohort "$$COHORT")
+
+weekly: setup
+	@$(NOX) -s weekly -- $(if $(REHEARSE),--rehearse)

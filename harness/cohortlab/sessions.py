@@ -38,4 +38,5 @@ def register(root: Path, python: Python = lambda session: sys.executable) -> Cal
         )
     add("lock-cohort", "Write a cohort's locks, or make a new cohort: nox -s lock-cohort -- 2027w01", "lock")
     add("canary", "Prove the graders on their right and wrong answers.", "canary")
+    add("weekly", "Run the weekly job once: both cohorts, the comparisons, and publishing.", "weekly")
     return cohortlab

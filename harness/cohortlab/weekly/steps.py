@@ -1,0 +1,174 @@
+"""One weekly job, step by step. Each step is a command that a person could run."""
+
+import contextlib
+import dataclasses
+import io
+import json
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from cohortlab.analysis.changes import Match
+from cohortlab.analysis.factors import PACKAGES, factors
+from cohortlab.errors import CohortlabError, LabError, Reason
+from cohortlab.history.comparison import StoredRun
+from cohortlab.history.database import open_history
+from cohortlab.lab.lab import Lab
+from cohortlab.lab.root import results_folder
+from cohortlab.notices import say
+from cohortlab.publishing.shifts import Shift, shifts_of
+from cohortlab.report.comparison import comparison_data
+from cohortlab.report.text import count, money, some
+from cohortlab.running.plan import Plan
+from cohortlab.running.pool import run_to_end
+from cohortlab.running.resume import Earlier
+from cohortlab.sandbox.engine import ENGINE_ERRORS, Engine, connected
+from cohortlab.weekly import pruning
+from cohortlab.weekly.jobs import SIDES, Job, Side, all_jobs
+from cohortlab.weekly.plans import check_job, options_of, plan_job
+from cohortlab.weekly.settings import Settings
+from cohortlab.weekly.verdict import Status, Verdict
+
+Command = Callable[[list[str]], int]  # runs a cohortlab command, and lets its errors through
+
+
+class Week:
+    def __init__(self, lab: Lab, settings: Settings, job: Job, command: Command) -> None:
+        self.lab, self.settings, self.job, self.command = lab, settings, job, command
+        self.verdict = Verdict(job.name, job.rehearsal)
+        self._images_before: list[str] = []
+        self.width = [f"--concurrency={settings.concurrency}"] if settings.concurrency else []
+
+    def run(self, start_engine: bool) -> Verdict:
+        with self._noting_errors():
+            plans = plan_job(
+                self.lab, self.job.cohort or self.settings.cohort, self.settings.latest, self.job.rehearsal
+            )
+            check_job(plans, self.lab.variables)
+            with connected(start_engine) as engine:
+                self._begin(engine, plans["pinned"])
+                if self._canary(plans["pinned"]):
+                    self._measure(engine, "pinned", plans["pinned"])
+                    with self._noting_errors():  # a new release that does not install must not cost the week's result
+                        self._measure(engine, "latest", plans["latest"])
+                    self._compare()
+                    self._publish()
+                    self._prune(engine)
+        self.verdict.spent_usd = sum(map(self._spent, SIDES))
+        self.verdict.lines.append(f"Spent {money(self.verdict.spent_usd)} of {money(self.settings.budget_usd)}.")
+        return self.verdict
+
+    def _begin(self, engine: Engine, pinned: Plan) -> None:
+        self.job.cohort = pinned.cohort.name
+        self._images_before = pruning.image_tags(engine)
+        self.job.save(self.lab.root)
+
+    def _canary(self, plan: Plan) -> bool:
+        say(f"\n== The canary, on {plan.cohort.name}")
+        evals = dict.fromkeys(f"--eval={cell.eval.key}" for cell in plan.cells)
+        proofs = self._data("canary", f"--cohort={plan.cohort.name}", *evals, *self.width)
+        if red := [proof for proof in proofs if proof["problems"]]:
+            say("\n".join(f"{proof['eval']}: {problem}" for proof in red for problem in proof["problems"]))
+            names = some([proof["eval"] for proof in red])
+            self._problem("canary_failed", f"The canary is red on {names}, so no trial was started.")
+        return not red
+
+    def _measure(self, engine: Engine, side: Side, plan: Plan) -> None:
+        name = self.job.run(side)
+        if side not in self.job.done:
+            say(f"\n== The run {name}, on {plan.cohort.name}")
+            budget = self.settings.budget_usd - sum(self._spent(other) for other in SIDES if other != side)
+            if budget <= 0:
+                return self._problem("incomplete", f"The budget was spent before the run on {plan.cohort.name}.")
+            with contextlib.redirect_stdout(sys.stderr):
+                options = [f"--run={name}", "--skip-existing", f"--budget={budget}", *self.width]
+                code = self.command(["run", *options, *options_of(plan)])
+            used = run_to_end(pruning.tags_of_run(engine, self.lab, plan, self._folder(side)))
+            self.job.images_used = sorted({*self.job.images_used, *used})
+            self.job.images_made = sorted({*self.job.images_made, *used.difference(self._images_before)})
+            self.job.done += [] if code else [side]
+            self.job.save(self.lab.root)
+        self._note_the_ungraded(side)
+
+    def _note_the_ungraded(self, side: Side) -> None:
+        record = StoredRun.named(self.lab.root, self.job.run(side)).record
+        ungraded = [trial for trial in record.trials if trial.outcome not in ("pass", "fail")]
+        if broken := [trial for trial in ungraded if trial.reason == Reason.CANARY_FAILED]:
+            pinned = StoredRun.named(self.lab.root, self.job.run("pinned")).record
+            own = [trial for trial in pinned.trials if trial.suite == broken[0].suite]
+            moved = dict(factors(pinned, record, [Match(own[:1], broken[:1])])).get(PACKAGES)
+            evals = some(sorted({f"{trial.suite}/{trial.eval}" for trial in broken}))
+            differ = f" These packages differ from {pinned.cohort}: {some(moved, 40)}." if moved else ""
+            self._problem("canary_failed", f"On {record.cohort}, the right answer no longer passes {evals}.{differ}")
+        if rest := [trial.reason or trial.outcome for trial in ungraded if trial.reason != Reason.CANARY_FAILED]:
+            lacking = f"{count(len(rest), 'trial')} ({', '.join(sorted(set(rest)))})"
+            self._problem("incomplete", f"On {record.cohort}, there is no grade for {lacking}.")
+
+    def _compare(self) -> None:
+        with open_history(self.lab.root) as history:
+            shifts = shifts_of(history, self.lab.root, self.job.run("pinned"))
+        if not any(shift.comparison.after.name == self.job.run("pinned") for shift in shifts):
+            self.verdict.lines.append("There is no earlier weekly run to compare with.")
+        for shift in shifts:
+            with self._noting_errors():
+                shift = self._bisected(shift)
+            line = " ".join(filter(None, [f"{shift.title}: {shift.figure}.", shift.finding, shift.cause]))
+            if shift.comparison.changes.dropped:
+                self._problem("dropped", line)
+            else:
+                self.verdict.lines.append(line)
+            self.verdict.comparisons.append(comparison_data(shift.comparison) | {"culprits": shift.culprits})
+
+    def _bisected(self, shift: Shift) -> Shift:
+        """It spends nothing, and its finding needs no statistics. So any fall will do, if packages differ."""
+        comparison = shift.comparison
+        fell = [match for match in comparison.changes.matches if match.pair.change < 0]
+        if PACKAGES in dict(comparison.only(fell).factors) and shift.key not in self.job.causes:
+            say(f"\n== Bisecting {comparison.before.name} -> {comparison.after.name}")
+            found = self._data("bisect", comparison.before.name, comparison.after.name, *self.width)
+            if found["not_saved"]:
+                self.verdict.lines.append(f"Not bisected, for want of saved work: {some(found['not_saved'])}.")
+            self.job.causes[shift.key] = [each["change"] or "something outside the locks" for each in found["culprits"]]
+            self.job.save(self.lab.root)
+        return dataclasses.replace(shift, culprits=self.job.causes.get(shift.key, ()))
+
+    def _publish(self) -> None:
+        trials = StoredRun.named(self.lab.root, self.job.run("pinned")).record.trials
+        if any(trial.rehearsal for trial in trials):
+            self.verdict.rehearsal = True
+            self.verdict.lines.append("A rehearsal is not published. See it with `cohortlab view`.")
+        elif any(trial.outcome in ("pass", "fail") for trial in trials):
+            self.verdict.published = not self.command(["publish", f"--run={self.job.run('pinned')}"])
+
+    def _prune(self, engine: Engine) -> None:
+        root = self.lab.root
+        old, kept = pruning.split(root, all_jobs(root, self.job.rehearsal), self.settings.keep_jobs)
+        of_the_other_kind = pruning.split(root, all_jobs(root, not self.job.rehearsal), self.settings.keep_jobs)[1]
+        snapshots = pruning.prune_snapshots(root, old, kept)
+        images = pruning.prune_images(engine, root, old, [*kept, *of_the_other_kind])
+        if snapshots or images:
+            say(f"Pruned {count(snapshots, 'snapshot')} and {count(images, 'image layer')} of old weekly jobs.")
+
+    def _data(self, *argv: str) -> Any:
+        with contextlib.redirect_stdout(io.StringIO()) as output:
+            self.command([*argv, "--json"])
+        return json.loads(output.getvalue())
+
+    def _folder(self, side: Side) -> Path:
+        return results_folder(self.lab.root) / self.job.run(side)
+
+    def _spent(self, side: Side) -> float:
+        began = (self._folder(side) / "inputs/plan.json").is_file()
+        return Earlier(self._folder(side)).spent if began and not self.job.rehearsal else 0
+
+    def _problem(self, status: Status, text: str) -> None:
+        self.verdict.problems.append((status, text.replace(f"{self.lab.root}/", "")))
+
+    @contextlib.contextmanager
+    def _noting_errors(self) -> Iterator[None]:
+        """Nobody watches this job, so an error must reach its verdict."""
+        try:
+            yield
+        except (CohortlabError, *ENGINE_ERRORS) as error:
+            self._problem("failed" if isinstance(error, LabError) else "incomplete", str(error))

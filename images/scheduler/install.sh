@@ -1,0 +1,9 @@
+#!/bin/bash
+# Installs cohortlab's dependencies, at the versions and hashes of its lock, less those for development.
+set -euo pipefail
+uv=/opt/cohortlab/tools/bin/uv
+$uv venv --quiet --python /usr/bin/python3 /opt/scheduler/venv
+$uv pip compile --quiet --python /opt/scheduler/venv requirements.txt --constraint constraints.txt -o needed.txt
+$uv pip install --quiet --python /opt/scheduler/venv --require-hashes --compile-bytecode \
+  --requirement needed.txt --constraint constraints.txt
+sed -i '/pam_loginuid/d' /etc/pam.d/cron # a container may not set a login id, and cron would then run nothing
