@@ -8,7 +8,9 @@ from typing import NamedTuple
 from cohortlab.analysis.factors import arrow, environment_of, versions_in
 from cohortlab.bisecting.ecosystems import Ecosystem, Npm, Python, Release
 from cohortlab.environments import recipes
-from cohortlab.environments.builder import LOCKED_ECOSYSTEMS, Builder, Image
+from cohortlab.environments.builder import Builder, Image
+from cohortlab.environments.builds import Build, as_files, builds_in
+from cohortlab.environments.inventory import LOCKED_ECOSYSTEMS
 from cohortlab.environments.layers import BuildError, Shell, workshop
 from cohortlab.errors import LabError
 from cohortlab.files import Tree
@@ -69,11 +71,11 @@ class Mixes:
                 )
             images.append(image)
             self._tags_to_keep |= set(self._tags(image))
-        packages = self._suite.config.packages
+        asked = {kind: [each for each in lock.requirements if each != "pip"] for kind, lock in self._locks.items()}
         installed = [{key[1]: v for key, v in versions_in(each.environment, ["python"]).items()} for each in images]
         self._ecosystems = {
-            "python": Python(packages.python, *installed),
-            "npm": Npm(packages.npm, *(locks.get("npm", {}) for locks in self._ends)),
+            "python": Python(asked.get("python", []), *installed),
+            "npm": Npm(asked.get("npm", []), *(locks.get("npm", {}) for locks in self._ends)),
         }
         self.changes = [
             *([INTERPRETERS] if self._ends[0]["interpreters"] != self._ends[1]["interpreters"] else []),
@@ -96,6 +98,8 @@ class Mixes:
 
     async def releases(self, applied: Collection[Change], change: Change) -> list[str]:
         assert change.before and change.after
+        if any(change.name in builds_in(end.get(change.kind, {})) for end in self._ends):
+            return [change.before, change.after]  # no index lists builds
         async with self._workshop(applied, {}) as shell:
             between = await self._ecosystems[change.kind].between(shell, change.name, change.before, change.after)
         return [change.before, *between, change.after]
@@ -120,15 +124,22 @@ class Mixes:
             if len(moved) == len(ecosystem.changes) and moved and not own:
                 locks[kind] = self._ends[1][kind]
             elif moved or own:
-                async with self._workshop(applied, ecosystem.inputs(moved, own)) as shell:
-                    if (lock := await ecosystem.resolve(shell)) is None:
+                builds = self._builds(kind, moved)
+                inputs = {**ecosystem.inputs(moved, own, builds), **as_files(builds)}
+                async with self._workshop(applied, inputs) as shell:
+                    if (lock := await ecosystem.resolve(shell, builds)) is None:
                         return None
-                locks[kind] = lock
+                locks[kind] = {**lock, **as_files(builds)}
         try:
             return await self._build(locks)
         except BuildError as error:
             say(f"  That mix does not install: {str(error).splitlines()[-1]}")
             return None
+
+    def _builds(self, kind: str, moved: Collection[str]) -> dict[str, Build]:
+        """Those of the second run for the packages that have moved, and those of the first for the rest."""
+        ends = enumerate(builds_in(end[kind]) for end in self._ends)
+        return {name: build for second, builds in ends for name, build in builds.items() if (name in moved) == second}
 
     def _interpreters(self, applied: Collection[Change]) -> Tree:
         return self._ends[INTERPRETERS in applied]["interpreters"]

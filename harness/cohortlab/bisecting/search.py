@@ -8,7 +8,8 @@ from cohortlab.analysis.factors import version_changes, versions_in
 from cohortlab.bisecting.halving import first_failing, narrow
 from cohortlab.bisecting.mixes import Change, Mixes
 from cohortlab.bisecting.saved import SavedWork, passing_work
-from cohortlab.environments.builder import LOCKED_ECOSYSTEMS, Image
+from cohortlab.environments.builder import Image
+from cohortlab.environments.inventory import LOCKED_ECOSYSTEMS
 from cohortlab.history.comparison import StoredRun
 from cohortlab.history.records import Grade
 from cohortlab.notices import say

@@ -6,7 +6,16 @@ from cohortlab.cli.cluster_arguments import add_cluster_options
 from cohortlab.cli.export_arguments import add_export_command
 from cohortlab.cli.gates import add_gate_options
 from cohortlab.cli.history_arguments import add_history_commands
-from cohortlab.cli.options import Commands, command, engine_options, eval_selectors, json_option, positive, selector
+from cohortlab.cli.options import (
+    Commands,
+    command,
+    engine_options,
+    eval_selectors,
+    json_option,
+    positive,
+    selector,
+    swap_option,
+)
 from cohortlab.cli.publishing_arguments import add_publishing_commands
 
 
@@ -39,6 +48,17 @@ def _add_lab_commands(commands: Commands) -> None:
     init = command(commands, "init", "lab:init", "make a new lab, ready to run")
     init.add_argument("folder", metavar="DIR")
 
+    new = command(commands, "new", "new:new", "add a suite for a package, or an eval to a suite")
+    new.add_argument("name", metavar="SUITE[/ID]")
+    new.add_argument(
+        "--package", metavar="SPEC", help="a folder, a wheel, a tarball, git+URL@REF, a Python requirement, or npm:SPEC"
+    )
+    new.add_argument(
+        "--index", metavar="URL", help="the package's own index; its password is read from <SUITE>_INDEX_TOKEN"
+    )
+    new.add_argument("--username", metavar="NAME", help="for --index; without one, the password is sent as a token")
+    engine_options(new)
+
     listing = command(commands, "list", "lab:list_lab", "show the lab's suites, evals and cohorts")
     selector(listing, "--suite", help="only these suites")
     json_option(listing)
@@ -70,7 +90,8 @@ def _add_selection(parser: argparse.ArgumentParser) -> None:
     selector(parser, "--experiment", help="from suite.toml")
     selector(parser, "--agent", help="filters the experiments, or makes one up; beside --experiment, overrides it")
     selector(parser, "--model", help="likewise")
-    selector(parser, "--context", help="default: the matrix's, the experiment's, or cold")
+    selector(parser, "--context", help="default: the matrix's, the experiment's, or cold; NAME@REF is from git")
+    swap_option(parser)
     parser.add_argument("--mcp", action="store_true", help="the same as --context mcp")
     parser.add_argument("--spike", action="store_true", help="run what the suite's [spike] names")
     parser.add_argument("--command", metavar="SHELL", help="for --agent command: gets the prompt on stdin")
@@ -108,13 +129,24 @@ def _add_run_commands(commands: Commands) -> None:
 
     canary = command(commands, "canary", "canary:canary", "prove the graders on their right and wrong answers")
     eval_selectors(canary)
+    swap_option(canary)
     canary.add_argument("--fresh", action="store_true", help="also run what is unchanged since it last passed")
 
     regrade = command(commands, "regrade", "regrade:regrade", "apply today's graders to a run's saved work")
     regrade.add_argument("source", metavar="RUN")
     regrade.add_argument("--cohort", help="replay the work on another cohort")
     regrade.add_argument("--run", metavar="NAME", help="name the new run")
+    swap_option(regrade)
     _add_spending(regrade)
+
+    shell = command(
+        commands, "shell", "shell:shell", "open an eval's starting state, or a trial's work, in its container"
+    )
+    shell.add_argument("target", metavar="EVAL_OR_TRIAL", help="an eval, or a trial's id or folder")
+    shell.add_argument("--cohort", help="default: a trial's own, or the newest pinned one that covers the suite")
+    shell.add_argument("-c", "--command", metavar="SHELL", help="run this, and exit with its code")
+    swap_option(shell)
+    engine_options(shell)
 
     for parser in (run, doctor, canary, regrade):
         engine_options(parser, concurrency=True)

@@ -4,6 +4,7 @@ import textwrap
 from argparse import Namespace
 
 from cohortlab.environments.builder import Builder
+from cohortlab.environments.swaps import with_swaps
 from cohortlab.lab.lab import Lab
 from cohortlab.lab.root import find_root
 from cohortlab.notices import say
@@ -16,8 +17,8 @@ from cohortlab.sandbox.engine import connected
 def canary(args: Namespace) -> int:
     lab = Lab(find_root())
     cohort, evals = lab.select(args.cohort, args.suites, args.evals, args.filters)
-    proofs, builder = plan_proofs(lab, evals), Builder(cohort)
     suites = list(dict.fromkeys(lab.suite(found.suite) for found in evals))
+    proofs, builder = plan_proofs(lab, evals), Builder(with_swaps(cohort, suites, args.swaps))
     builder.check(builder.locks_for(suites))
     report = (lambda proof: None) if args.json else (lambda proof: show(render_proof(proof)))
     with connected(args.start_engine) as engine:

@@ -56,6 +56,17 @@ def eval_selectors(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def swap_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--with",
+        dest="swaps",
+        metavar="PACKAGE=SOURCE",
+        action="append",
+        default=[],
+        help="swap a package for a folder, a wheel, a tarball, git+URL@REF or a version",
+    )
+
+
 def engine_options(parser: argparse.ArgumentParser, concurrency: bool = False) -> None:
     if concurrency:
         parser.add_argument("--concurrency", type=positive(int), metavar="N", help="default: what fits in the engine")

@@ -19,7 +19,7 @@ def regrade(args: Namespace) -> int:
     results = results_folder(lab.root)
     with open_history(lab.root) as history:
         source = history.run(args.source)["run"]
-    job = Regrade(lab, results / source, args.cohort, args.judge_model, args.budget, args.concurrency)
+    job = Regrade(lab, results / source, args.cohort, args.judge_model, args.budget, args.concurrency, args.swaps)
     with (
         claimed(run_folder(results, args.run, "regrade"), bool(args.run)) as folder,
         connected(args.start_engine) as engine,

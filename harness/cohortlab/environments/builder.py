@@ -1,28 +1,27 @@
 """From a cohort to the images that trials run on."""
 
 import dataclasses
-import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from cohortlab.environments import git, recipes
-from cohortlab.environments.layers import BuildError, Layer, ensure, image_files, with_relay
-from cohortlab.environments.locks import Lock
-from cohortlab.environments.pins import pinned
+from cohortlab.environments.builds import INDEX, Build, as_files, build, builds_in
+from cohortlab.environments.inventory import read_back
+from cohortlab.environments.layers import Layer, ensure, with_relay
+from cohortlab.environments.locks import Kind, Lock
+from cohortlab.environments.pins import exactly, pinned
 from cohortlab.errors import LabError
-from cohortlab.files import File, Tree, digest, write_atomically
-from cohortlab.history.records import Environment, Package
+from cohortlab.files import File, Tree, digest, pack, unpack, write_atomically
+from cohortlab.history.records import Environment
 from cohortlab.lab.cohorts import Cohort
-from cohortlab.lab.models import Limits, Packages, Source
+from cohortlab.lab.lab import Lab
+from cohortlab.lab.models import Packages, Source
+from cohortlab.lab.origins import Origin, name_in
 from cohortlab.lab.suites import Suite
 from cohortlab.notices import say
-from cohortlab.sandbox.container import trial_container
 from cohortlab.sandbox.engine import Engine
-
-LOCKED_ECOSYSTEMS = ("interpreter", "python", "npm")
-SYSTEM_ECOSYSTEMS = ("deb", "conda")  # npm-native is in neither: it follows from the lock and the architecture
 
 
 @dataclass(frozen=True)
@@ -35,21 +34,31 @@ class Builder:
     def __init__(self, cohort: Cohort) -> None:
         self.cohort = cohort
         self.resolved: dict[Lock, Tree] = {}
+        self._given: set[Lock] = set()  # read or resolved here, and still without today's builds and swaps
+        self._builds: dict[Origin, Build] = {}
         specs = (f"python {cohort.config.python}.*", f"nodejs {cohort.config.node}")
         self._interpreters = Lock(cohort, "interpreters", "interpreters", specs)
 
     def suite_locks(self, suite: Suite) -> dict[str, Lock]:
-        return self._package_locks(f"suites/{suite.name}", suite.config.packages, "pip")  # agents look around with pip
+        path, tools = f"suites/{suite.name}", ("pip",)  # agents look around with pip
+        return self._package_locks(path, suite.config.packages, suite.origins, tools)
 
     def server_locks(self, suite: Suite, server: str) -> dict[str, Lock]:
         return self._package_locks(f"suites/{suite.name}/mcp/{server}", suite.config.mcp[server].packages)
 
-    def _package_locks(self, path: str, packages: Packages, *tools: str) -> dict[str, Lock]:
-        locks = {}
-        if packages.python:
-            locks["python"] = Lock(self.cohort, f"{path}/python", "python", (*packages.python, *tools))
-        if packages.npm:
-            locks["npm"] = Lock(self.cohort, f"{path}/npm", "npm", packages.npm)
+    def _package_locks(
+        self, path: str, packages: Packages, origins: Sequence[Origin] = (), tools: Sequence[str] = ()
+    ) -> dict[str, Lock]:
+        locks: dict[str, Lock] = {}
+        kinds: tuple[tuple[Kind, Sequence[str], Sequence[str]], ...] = (
+            ("python", packages.python, tools),
+            ("npm", packages.npm, ()),
+        )
+        for kind, asked, added in kinds:
+            own = tuple(origin for origin in origins if origin.kind == kind)
+            unlisted = sorted({origin.name for origin in own} - {name_in(kind, each) for each in asked})
+            if asked or own:
+                locks[kind] = Lock(self.cohort, f"{path}/{kind}", kind, (*asked, *unlisted, *added), own)
         return locks
 
     def agent_lock(self, packages: Sequence[str]) -> Lock:
@@ -74,21 +83,31 @@ class Builder:
     ) -> list[Lock]:
         """`agents` holds each agent's npm packages."""
         locks = [self._interpreters, *(lock for suite in suites for lock in self.suite_locks(suite).values())]
-        locks += [lock for suite, name in contexts for lock in self.context_locks(suite, name)]
+        locks += [
+            lock
+            for suite, name in contexts
+            if not self.cohort.skips(suite.name, name)
+            for lock in self.context_locks(suite, name)
+        ]
         return list(dict.fromkeys([*locks, *map(self.agent_lock, filter(None, agents))]))
 
     def check(self, locks: Iterable[Lock]) -> None:
         """Refuse a pinned cohort whose locks are missing or out of date. This needs no engine."""
         if not self.cohort.floats:
-            self.resolved |= {lock: lock.read() for lock in locks}
+            self.resolved |= (read := {lock: lock.read() for lock in locks})
+            self._given |= read.keys()
 
     def adopt(self, kept: Path, locks: Iterable[Lock], keep_own: bool = False) -> None:
-        """Use the locks that a run kept, to build its environment again; with `keep_own`, only where none is pinned."""
+        """Use the locks that a run kept, to build its environment again; with `keep_own`, only where none is pinned.
+
+        One that has builds or swaps is always taken, since no cohort pins those.
+        """
         for lock in locks:
             for folder in [kept / lock.path, *kept.glob(f"{lock.path}+*")]:  # the second kind have overrides
                 each = dataclasses.replace(lock, path=folder.relative_to(kept).as_posix())
-                if (files := each.kept_in(kept)) and not (keep_own and each in self.resolved):
+                if (files := each.kept_in(kept)) and (INDEX in files or not (keep_own and each in self.resolved)):
                     self.resolved[each] = files
+                    self._given.discard(each)
 
     async def relock(self, engine: Engine, locks: Iterable[Lock], refresh: bool) -> list[Lock]:
         """Write the locks that are missing or out of date; with `refresh`, all of them."""
@@ -97,6 +116,7 @@ class Builder:
             if refresh or not _is_current(lock):
                 self.resolved[lock] = await self._resolve(engine, lock)
                 lock.write(self.resolved[lock])
+                self._given.add(lock)
                 written.append(lock)
         return written
 
@@ -122,7 +142,8 @@ class Builder:
             if own := {kind: await self.files(engine, lock) for kind, lock in self.server_locks(suite, server).items()}:
                 layer = recipes.server_layer(layer, server, own)
         image = await ensure(engine, with_relay(layer))
-        return Image(image, await read_back(engine, image))
+        builds = {(kind, name): each for kind, files in locks.items() for name, each in builds_in(files).items()}
+        return Image(image, await read_back(engine, image, builds))
 
     def pinned_lock(self, lock: Lock, pins: Mapping[str, str]) -> tuple[Lock, dict[str, str]]:
         """The lock that these overrides make of one, and the versions that concern it."""
@@ -131,17 +152,58 @@ class Builder:
 
     async def _pinned(self, engine: Engine, lock: Lock, pins: Mapping[str, str]) -> Tree:
         """A channel is resolved once in each run."""
+        files = await self.files(engine, lock)
+        if lock in self._given and INDEX not in files:
+            self.resolved[lock] = files = await self._as_of_today(engine, lock, files)
+            self._given.discard(lock)
         changed, versions = self.pinned_lock(lock, pins)
         if versions and changed not in self.resolved:
-            say(f"Resolving {', '.join(f'{name} {version}' for name, version in versions.items())}")
-            files = await self.files(engine, lock)
-            self.resolved[changed] = await pinned(engine, await self._interpreters_layer(engine), lock, files, versions)
-        return await self.files(engine, changed)
+            self.resolved[changed] = await self._at_versions(engine, lock, files, self._swapped(lock) | versions)
+        return self.resolved[changed]
+
+    def _swapped(self, lock: Lock) -> dict[str, str]:
+        """The releases that --with names, apart from those on a package's own index."""
+        indexed = {origin.name for origin in lock.origins if origin.source.index}
+        swaps = self.cohort.swaps.get(lock.path, {}).items()
+        return {name: swap for name, swap in swaps if isinstance(swap, str) and name not in indexed}
+
+    async def _at_versions(self, engine: Engine, lock: Lock, files: Tree, versions: Mapping[str, str]) -> Tree:
+        say(f"Resolving {', '.join(f'{name} {version}' for name, version in versions.items())}")
+        return await pinned(engine, await self._interpreters_layer(engine), lock, files, versions)
+
+    async def _as_of_today(self, engine: Engine, lock: Lock, files: Tree) -> Tree:
+        """The cohort's lock with each source as it is now, what that depends on, and the swaps of --with."""
+        if builds := await self._build_all(engine, lock):
+            layer = await self._interpreters_layer(engine)
+            key = digest(layer.tag, files, lock.requirements, self.cohort.config, as_files(builds))
+            if not (kept := engine.state / "builds" / f"{key}.lock.tar").is_file():
+                write_atomically(kept, pack(await lock.resolve(engine, layer, builds, files)))
+            files = unpack(kept.read_bytes()) | as_files(builds)
+        if versions := self._swapped(lock):
+            files = as_files({}) | dict(await self._at_versions(engine, lock, files, versions))
+        return files
+
+    async def _build_all(self, engine: Engine, lock: Lock) -> dict[str, Build]:
+        """Each source is read once in a run."""
+        swaps = self.cohort.swaps.get(lock.path, {})
+        origins = {each.name: each for each in (*lock.origins, *swaps.values()) if isinstance(each, Origin)}
+        specs = {name_in(lock.kind, each): each for each in lock.requirements}
+        for name, origin in origins.items():
+            if origin not in self._builds:
+                spec = (
+                    exactly(lock.kind, name, swap)
+                    if isinstance(swap := swaps.get(name), str)
+                    else specs.get(name, name)
+                )
+                layer, variables = await self._interpreters_layer(engine), Lab(origin.folder.parent.parent).variables
+                self._builds[origin] = await build(engine, layer, origin, spec, variables)
+        return {name: self._builds[origin] for name, origin in origins.items()}
 
     async def files(self, engine: Engine, lock: Lock) -> Tree:
         """A floating cohort is resolved afresh, once in each run."""
         if lock not in self.resolved:
             self.resolved[lock] = await self._resolve(engine, lock) if self.cohort.floats else lock.read()
+            self._given.add(lock)
         return self.resolved[lock]
 
     async def _resolve(self, engine: Engine, lock: Lock) -> Tree:
@@ -151,7 +213,7 @@ class Builder:
             return {"commit.txt": File(f"{git.commit_at(url, ref, lock.cutoff)}\n".encode())}
         layer = recipes.tools_layer() if lock.kind == "interpreters" else await self._interpreters_layer(engine)
         await ensure(engine, layer)
-        return await lock.resolve(engine, layer)
+        return await lock.resolve(engine, layer, await self._build_all(engine, lock), {})
 
     async def _interpreters_layer(self, engine: Engine) -> Layer:
         return recipes.interpreters_layer(await self.files(engine, self._interpreters))
@@ -162,22 +224,3 @@ def _is_current(lock: Lock) -> bool:
         return bool(lock.read())
     except LabError:
         return False
-
-
-async def read_back(engine: Engine, image: str) -> Environment:
-    """What is installed in an image. An image id names its content, so the answer is kept."""
-    script = image_files("base", "inventory.py")["inventory.py"].data
-    kept = engine.state / f"{digest(image, script)}.inventory"
-    if not kept.is_file():
-        async with trial_container(engine, image, Limits()) as container:
-            result = await container.run(["/usr/bin/python3", "-I", "-"], stdin=[script])
-        if result.exit_code:
-            raise BuildError(f"Could not read what is installed in the image: {result.stderr[-1000:]}")
-        write_atomically(kept, result.stdout)
-    found = json.loads(kept.read_bytes())
-    return Environment(
-        env_id=digest([row for row in found["packages"] if row[0] in LOCKED_ECOSYSTEMS]),
-        os_id=digest(found["architecture"], [row for row in found["packages"] if row[0] in SYSTEM_ECOSYSTEMS]),
-        architecture=found["architecture"],
-        packages=[Package(ecosystem=kind, name=name, version=version) for kind, name, version in found["packages"]],
-    )

@@ -7,7 +7,7 @@ from cohortlab.environments import git
 from cohortlab.environments.builder import Builder
 from cohortlab.environments.layers import image_files
 from cohortlab.errors import LabError
-from cohortlab.files import Tree, read_text, read_tree, unpack
+from cohortlab.files import Tree, decode, read_text, read_tree, unpack
 from cohortlab.lab.contexts import Context, Server, read_plugins, read_skill
 from cohortlab.lab.models import ContextConfig, McpServer, Source
 from cohortlab.lab.suites import Suite
@@ -19,16 +19,17 @@ OVERRIDE = "MCP_SERVER_URL_OVERRIDE"
 
 def check_context(suite: Suite, name: str, variables: Mapping[str, str]) -> None:
     """Read all of it that needs no engine, so that a mistake is found before anything is built."""
-    config = suite.contexts[name]
-    for sources, labels, read in (
-        (suite.skills, config.skills, read_skill),
-        (suite.plugins, config.plugins, read_plugins),
-    ):
-        for label in labels:
-            if not (sources[label].git or sources[label].package):
-                read(*_folder(suite, sources[label]), label)
-    if config.instructions:
-        read_text(suite.folder / config.instructions)
+    config, ref = suite.contexts[name], suite.contexts.split(name)[1]
+    found = bool(_instructions(suite, config, ref))
+    for kind, read in (("skills", read_skill), ("plugins", read_plugins)):
+        for label, source in _sources(suite, name, kind).items():
+            if _is_local(source):
+                read(*_folder(suite, source, ref), label)
+                found = True
+    if ref and not (found or any(_server_files(suite, server, ref) for server in config.mcp)):
+        raise LabError(
+            f"The context '{name}' has no file of its own at '{ref}'. Commit its skill there, or compare with cold."
+        )
     if OVERRIDE in variables and sum(bool(suite.config.mcp[server].url) for server in config.mcp) > 1:
         raise LabError(f"{OVERRIDE} is set, but the context '{name}' has more than one server with a URL. Unset it.")
 
@@ -36,11 +37,15 @@ def check_context(suite: Suite, name: str, variables: Mapping[str, str]) -> None
 async def gather_context(
     engine: Engine, builder: Builder, suite: Suite, name: str, config: ContextConfig, variables: Mapping[str, str]
 ) -> Context:
-    skills = [read_skill(*await _fetch(engine, builder, suite, suite.skills[label]), label) for label in config.skills]
+    ref = suite.contexts.split(name)[1]
+    skills = [
+        read_skill(*await _fetch(engine, builder, suite, source, ref), label)
+        for label, source in _sources(suite, name, "skills").items()
+    ]
     plugins = [
         plugin
-        for label in config.plugins
-        for plugin in read_plugins(*await _fetch(engine, builder, suite, suite.plugins[label]), label)
+        for label, source in _sources(suite, name, "plugins").items()
+        for plugin in read_plugins(*await _fetch(engine, builder, suite, source, ref), label)
     ]
     for kind, names in (("skills", [each.name for each in skills]), ("plugins", [each.name for each in plugins])):
         if len(set(names)) < len(names):
@@ -48,10 +53,45 @@ async def gather_context(
     servers = []
     for server in config.mcp:
         locks = [await builder.files(engine, lock) for lock in builder.server_locks(suite, server).values()]
-        files = read_tree(suite.folder / "mcp" / server)
+        files = _server_files(suite, server, ref if server in suite.contexts[name].mcp else None)
         servers.append(Server(server, _redirected(suite.config.mcp[server], variables), files, tuple(locks)))
-    instructions = read_text(suite.folder / config.instructions) if config.instructions else None
-    return Context(name, tuple(skills), tuple(servers), tuple(plugins), instructions)
+    return Context(name, tuple(skills), tuple(servers), tuple(plugins), _instructions(suite, config, ref))
+
+
+def _is_local(source: Source) -> bool:
+    return not (source.git or source.package)
+
+
+def _sources(suite: Suite, name: str, kind: str) -> dict[str, Source]:
+    """A context's skills or plugins. At a ref they are those that it had there, which may be more or fewer."""
+    base, ref = suite.contexts.split(name)
+    sources: dict[str, Source] = {label: getattr(suite, kind)[label] for label in getattr(suite.contexts[name], kind)}
+    if not ref:
+        return sources
+    usual = kind.removesuffix("s")
+    if base in (usual, f"{usual}_mcp") and suite.config.contexts.keys().isdisjoint((base, usual)):
+        paths = git.committed(suite.folder / kind, ref) if (suite.folder / kind).is_dir() else {}
+        labels = {path.partition("/")[0] for path in paths if "/" in path and not path.startswith((".", "_"))}
+        sources = {label: Source(path=f"{kind}/{label}") for label in sorted(labels)} | sources
+    return {
+        label: source
+        for label, source in sources.items()
+        if not _is_local(source) or git.committed(suite.folder / source.path, ref)
+    }
+
+
+def _instructions(suite: Suite, config: ContextConfig, ref: str | None) -> str | None:
+    if not config.instructions:
+        return None
+    path = suite.folder / config.instructions
+    if not ref:
+        return read_text(path)
+    return next((decode(f"{ref}:{path}", file.data) for file in git.committed(path, ref).values()), None)
+
+
+def _server_files(suite: Suite, server: str, ref: str | None) -> Tree:
+    folder = suite.folder / "mcp" / server
+    return git.committed(folder, ref) if ref and folder.is_dir() else read_tree(folder)
 
 
 def _redirected(server: McpServer, variables: Mapping[str, str]) -> McpServer:
@@ -62,19 +102,21 @@ def _redirected(server: McpServer, variables: Mapping[str, str]) -> McpServer:
     return server.model_copy(update={"url": variables[OVERRIDE]})
 
 
-def _folder(suite: Suite, source: Source) -> tuple[str, Tree]:
+def _folder(suite: Suite, source: Source, ref: str | None) -> tuple[str, Tree]:
+    if ref:
+        return f"{ref}:{source.path}", git.committed(suite.folder / source.path, ref)
     if not (folder := suite.folder / source.path).is_dir():
         raise LabError(f"{suite.file}: there is no folder {folder}.")
     return str(folder), read_tree(folder, skip={".git"})
 
 
-async def _fetch(engine: Engine, builder: Builder, suite: Suite, source: Source) -> tuple[str, Tree]:
+async def _fetch(engine: Engine, builder: Builder, suite: Suite, source: Source, ref: str | None) -> tuple[str, Tree]:
     """Where the files are from, for messages, and the files."""
     if source.git:
         commit = (await builder.files(engine, builder.git_lock(source)))["commit.txt"].data.decode().strip()
         return posixpath.normpath(f"{commit[:10]}:{source.path}"), git.files_at(source.git, commit, source.path)
     if not source.package:
-        return _folder(suite, source)
+        return _folder(suite, source, ref)
     script = image_files("base", "package_files.py")["package_files.py"].data
     archive, complaints = bytearray(), Capture()
     async with trial_container(engine, (await builder.image(engine, suite)).id, suite.config.limits) as container:

@@ -7,7 +7,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from cohortlab.errors import LabError
-from cohortlab.files import Tree, digest, subtree, unpack, user_cache
+from cohortlab.files import LITTER, File, Tree, digest, subtree, unpack, user_cache
 
 
 def commit_at(url: str, ref: str, cutoff: str) -> str:
@@ -54,3 +54,38 @@ def _git(folder: Path, *args: str) -> bytes:
     if done.returncode:
         raise LabError(f"git {args[0]} failed: {done.stderr.decode(errors='replace').strip()[-500:]}")
     return done.stdout
+
+
+def ignored_in(folder: Path) -> set[str]:
+    """What the repository that tracks this folder ignores in it."""
+    if not state_of(folder):
+        return set()
+    listed = _git(folder, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    return {os.fsdecode(name).rstrip("/") for name in listed.split(b"\0") if name}
+
+
+def state_of(folder: Path) -> str | None:
+    """A working copy's commit, marked if the folder differs from it. None if no repository tracks the folder."""
+    if not _succeeds(folder, "rev-parse", "--verify", "HEAD") or _succeeds(folder, "check-ignore", "."):
+        return None
+    dirty = _git(folder, "--no-optional-locks", "status", "--porcelain", "--", ".")
+    return _git(folder, "rev-parse", "HEAD").decode().strip() + "-dirty" * bool(dirty)
+
+
+def committed(path: Path, ref: str) -> Tree:
+    """A folder of a working copy as it is at `ref`, or a file there by its name. Empty if it is not there."""
+    path = path.resolve()
+    near = next(folder for folder in (path, *path.parents) if folder.is_dir())
+    if not _succeeds(near, "rev-parse", "--show-toplevel"):
+        raise LabError(f"{path} is in no git repository, so it has no version at '{ref}'. Commit it to one.")
+    top = Path(os.fsdecode(_git(near, "rev-parse", "--show-toplevel").rstrip(b"\n")))
+    if not _succeeds(top, "rev-parse", "--verify", f"{ref}^{{commit}}"):
+        raise LabError(f"{top} has no branch, tag or commit '{ref}'. `git branch --all` lists its branches.")
+    inside = path.relative_to(top).as_posix()
+    files = {}
+    # Not `git archive`, which leaves out what .gitattributes marks.
+    for entry in _git(top, "--literal-pathspecs", "ls-tree", "-r", "-z", ref, "--", inside).split(b"\0")[:-1]:
+        mode, kind, blob, name = os.fsdecode(entry).split(maxsplit=3)
+        if kind == "blob" and LITTER.isdisjoint(name.split("/")):
+            files[name] = File(_git(top, "cat-file", "blob", blob), mode == "100755", mode == "120000")
+    return {path.name: files[inside]} if inside in files else subtree(files, inside)

@@ -4,13 +4,14 @@ import asyncio
 import contextlib
 import io
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from filelock import AsyncFileLock
 
 from cohortlab.environments import debian, host
+from cohortlab.environments.loopback import carry_loopback
 from cohortlab.errors import CohortlabError, InfraError
 from cohortlab.files import File, Tree, bundled, digest, pack, read_tree, under
 from cohortlab.notices import say
@@ -119,11 +120,15 @@ def _docker_build(engine: Engine, tag: str, context: Tree, arguments: dict[str, 
 
 
 @contextlib.asynccontextmanager
-async def workshop(engine: Engine, layer: Layer, files: Tree) -> AsyncIterator[tuple[Container, Shell]]:
+async def workshop(
+    engine: Engine, layer: Layer, files: Tree, more: Mapping[str, str] | None = None
+) -> AsyncIterator[tuple[Container, Shell]]:
     """A networked container on `layer`, and a way to run commands in it beside `files`, with the host's settings."""
     variables, settings = host.build_settings()
     variables |= {"HOME": "/tmp/home", "UV_HTTP_TIMEOUT": "180"}  # caches land in /tmp, which is emptied
+    variables |= more or {}
     async with build_container(engine, await ensure(engine, with_relay(layer))) as container:
+        carry_loopback(container, [*variables.values(), settings["npmrc"].decode()])
 
         async def shell(argv: Sequence[str]) -> str:
             result = await container.run(argv, env=variables, cwd=INPUTS)

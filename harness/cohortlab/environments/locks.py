@@ -6,17 +6,18 @@ for one, passes over releases that ask for a newer Node than the one that runs i
 
 import datetime
 import json
-import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
+from cohortlab.environments.builds import Build, archives
 from cohortlab.environments.layers import BuildError, Layer, Shell, image_files, workshop
 from cohortlab.errors import LabError
-from cohortlab.files import File, Tree, read_text, write_atomically, write_tree
+from cohortlab.files import File, Tree, read_text, read_tree, under, write_atomically, write_tree
 from cohortlab.lab.cohorts import Cohort
+from cohortlab.lab.origins import Origin, canonical, split_npm_spec, split_requirement
 from cohortlab.sandbox.engine import Engine
 
 Kind = Literal["interpreters", "python", "npm", "git"]
@@ -58,6 +59,7 @@ class Lock:
     path: str  # under the cohort's locks/
     kind: Kind
     requirements: tuple[str, ...]
+    origins: tuple[Origin, ...] = ()  # the packages that have a source of their own
 
     @property
     def folder(self) -> Path:
@@ -66,7 +68,8 @@ class Lock:
     def _inputs(self, files: Tree) -> dict[str, object]:
         """What decides this lock. An override counts only if the package is in it."""
         config = self.cohort.config
-        inputs: dict[str, object] = {"date": str(config.date), "requirements": sorted(self.requirements)}
+        own = [f"{origin.name} from its source" for origin in self.origins]
+        inputs: dict[str, object] = {"date": str(config.date), "requirements": sorted([*self.requirements, *own])}
         if self.kind == "python":
             text = files["requirements.txt"].data.decode()
             held = {name: v for name, v in _python_overrides(self.cohort).items() if f"\n{name}==" in f"\n{text}"}
@@ -90,11 +93,12 @@ class Lock:
         for key, value in self._inputs(files).items():
             if stored.get(key) != value:
                 raise LabError(f"{self.folder}: locked with {key} = {stored.get(key)}, which is now {value}. {fix}")
-        return files
+        return files | under("sources", read_tree(self.folder / "sources"))
 
     def kept_in(self, folder: Path) -> Tree:
         paths = {name: folder / self.path / name for name in FILES[self.kind]}
-        return {name: File(path.read_bytes()) for name, path in paths.items() if path.is_file()}
+        files = {name: File(path.read_bytes()) for name, path in paths.items() if path.is_file()}
+        return files | under("sources", read_tree(folder / self.path / "sources"))
 
     def write(self, files: Tree) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
@@ -107,16 +111,27 @@ class Lock:
         date = self.cohort.config.date
         return f"{date + datetime.timedelta(days=1)}T00:00:00Z" if date else ""
 
-    async def resolve(self, engine: Engine, layer: Layer) -> Tree:
-        resolver = {"interpreters": _resolve_interpreters, "python": _resolve_python, "npm": _resolve_npm}[self.kind]
+    async def resolve(self, engine: Engine, layer: Layer, builds: Mapping[str, Build], earlier: Tree) -> Tree:
+        """With these builds in place of any release of theirs. What an `earlier` lock holds stays, if it can."""
+        files = {**image_files("base", "interpreters.py"), **earlier, **archives(builds)}
         try:
-            async with workshop(engine, layer, image_files("base", "interpreters.py")) as (_, shell):
-                texts = await resolver(self, shell, self.cutoff)
+            async with workshop(engine, layer, files) as (_, shell):
+                if self.kind == "interpreters":
+                    texts = await _resolve_interpreters(self, shell, self.cutoff)
+                elif self.kind == "python":
+                    texts = await _resolve_python(self, shell, self.cutoff, builds)
+                elif earlier:
+                    texts = await _swap_npm(earlier, shell, self.cutoff, builds)
+                else:
+                    texts = await _resolve_npm(self, shell, self.cutoff, builds)
         except BuildError as error:
+            instead = "leave the suite out of `suites`"
+            if (parts := self.path.split("/"))[2:3] == ["mcp"]:
+                instead = f'name the contexts that have this server, as in `skip_contexts.{parts[1]} = ["mcp"]`,'
             raise LabError(
                 f"{self.path} does not resolve in cohort {self.cohort.name}:\n{error}\n"
                 f"If a package has no release by the cohort's date, give it a version under [overrides] in "
-                f"{self.cohort.file}, or leave the suite out of `suites` there."
+                f"{self.cohort.file}, or {instead} there."
             ) from None
         return {name: File(text.encode()) for name, text in zip(FILES[self.kind], texts, strict=True)}
 
@@ -126,32 +141,38 @@ async def _resolve_interpreters(lock: Lock, shell: Shell, cutoff: str) -> Sequen
     return [await shell([*python, "interpreters.py", "lock", cutoff, *lock.requirements])]
 
 
-def canonical(name: str) -> str:
-    """A Python package's name, as locks spell it."""
-    return re.sub(r"[-_.]+", "-", name).lower()
-
-
 def _python_overrides(cohort: Cohort) -> dict[str, str]:
     return {canonical(name): version for name, version in cohort.config.overrides.python.items()}
 
 
-async def _resolve_python(lock: Lock, shell: Shell, cutoff: str) -> Sequence[str]:
-    overrides = _python_overrides(lock.cohort)
-    await _write(shell, "requirements.in", "\n".join(lock.requirements))
+def python_request(lock: Lock, builds: Mapping[str, Build]) -> tuple[list[str], list[str]]:
+    """The requirements, and uv's arguments. A build counts for its dependencies alone: it is installed apart."""
+    extras = dict(map(split_requirement, lock.requirements))
+    lines = [line for line in lock.requirements if split_requirement(line)[0] not in builds]
+    lines += [f"{name}{extras.get(name, '')} @ file://{build.location}" for name, build in builds.items()]
+    argv = [*UV_COMPILE, "--python-version", lock.cohort.config.python, "--output-file", "requirements.txt"]
+    return lines, [*argv, *(f"--no-emit-package={name}" for name in builds)]
+
+
+async def _resolve_python(lock: Lock, shell: Shell, cutoff: str, builds: Mapping[str, Build]) -> Sequence[str]:
+    overrides = {name: version for name, version in _python_overrides(lock.cohort).items() if name not in builds}
+    lines, argv = python_request(lock, builds)
+    await _write(shell, "requirements.in", "\n".join(lines))
     # Constraints, not uv's overrides: those would replace a whole requirement, and so drop its extras.
     await _write(shell, "constraints.in", "\n".join(f"{name}=={version}" for name, version in overrides.items()))
-    argv = [*UV_COMPILE, "--constraints", "constraints.in", "--python-version", lock.cohort.config.python]
+    argv += ["--constraints", "constraints.in"]
     if cutoff:
         argv += ["--exclude-newer", cutoff, *(f"--exclude-newer-package={name}=false" for name in overrides)]
-    return [await shell(argv)]
+    await shell(argv)
+    return [await shell(["cat", "requirements.txt"])]
 
 
-async def _resolve_npm(lock: Lock, shell: Shell, cutoff: str) -> Sequence[str]:
+async def _resolve_npm(lock: Lock, shell: Shell, cutoff: str, builds: Mapping[str, Build]) -> Sequence[str]:
     wanted = {name: version or "*" for name, version in map(split_npm_spec, lock.requirements)}
-    overrides = lock.cohort.config.overrides.npm
+    overrides = {name: version for name, version in lock.cohort.config.overrides.npm.items() if name not in builds}
 
     async def settle(manifest: dict[str, object], *options: str) -> str:
-        text = json.dumps({"name": "cohort", "private": True, **manifest}, indent=2) + "\n"
+        text = npm_manifest({"name": "cohort", "private": True, **manifest}, builds)
         await _write(shell, "package.json", text)
         await shell([*NPM_LOCK, *options])
         return text
@@ -166,11 +187,24 @@ async def _resolve_npm(lock: Lock, shell: Shell, cutoff: str) -> Sequence[str]:
     return [manifest, await shell(["cat", "package-lock.json"])]
 
 
-def split_npm_spec(spec: str) -> tuple[str, str]:
-    """`@scope/name@range` as its name and its range, which may be empty."""
-    name, _, version = spec[1:].partition("@")
-    return spec[0] + name, version
+async def _swap_npm(earlier: Tree, shell: Shell, cutoff: str, builds: Mapping[str, Build]) -> Sequence[str]:
+    manifest, lock = (json.loads(earlier[name].data) for name in FILES["npm"])
+    entries = lock["packages"].items()
+    lock["packages"] = {path: entry for path, entry in entries if path.rpartition("node_modules/")[2] not in builds}
+    await _write(shell, "package.json", text := npm_manifest(manifest, builds))
+    await _write(shell, "package-lock.json", json.dumps(lock))
+    await shell([*NPM_LOCK, *(["--before", cutoff] if cutoff else [])])
+    return [text, await shell(["cat", "package-lock.json"])]
+
+
+def npm_manifest(fields: Mapping[str, Any], builds: Mapping[str, Build]) -> str:
+    """An override makes every package that depends on a build take it, whatever range it asks for."""
+    if own := {name: f"file:{build.location}" for name, build in builds.items()}:
+        fields = {**fields, **{part: fields.get(part, {}) | own for part in ("dependencies", "overrides")}}
+    return json.dumps(fields, indent=2) + "\n"
 
 
 async def _write(shell: Shell, name: str, text: str) -> None:
-    await shell(["sh", "-c", 'printf %s "$2" >"$1"', "write", name, text])
+    """In pieces, since one argument can hold only so much."""
+    pieces = [text[start : start + 30_000] for start in range(0, len(text), 30_000)]
+    await shell(["sh", "-c", 'printf %s "$@" >"$0"', name, *pieces])

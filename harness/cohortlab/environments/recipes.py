@@ -8,10 +8,12 @@ server                                     an MCP server's packages, closed to t
 
 from collections.abc import Mapping
 
+from cohortlab.environments.builds import archives, builds_in
 from cohortlab.environments.layers import DEBIAN, Layer, image_files
 from cohortlab.files import File, Tree, read_text, read_tree, under
 from cohortlab.lab.suites import RUNTIMES, Suite
 
+VENV = "/opt/venv"
 AGENT_PREFIX = "/opt/agent"
 SERVER_PREFIX = "/opt/servers"
 
@@ -31,10 +33,20 @@ def runtime_layer(suite: Suite, layer: Layer, python_lock: Tree, npm_lock: Tree)
         layer = Layer("service-user", layer, image_files("service", "Dockerfile"))
     if apt := suite.config.packages.apt:
         layer = Layer("apt", layer, image_files("base", "apt.sh"), ("bash", "apt.sh", *sorted(apt)))
-    for runtime, lock, prefix in (("python", python_lock, "/opt/venv"), ("node", npm_lock, "/")):
-        if lock:
-            layer = Layer(runtime, layer, image_files(runtime, "Dockerfile"))
-            layer = packages_layer(f"{runtime}-packages", layer, runtime, lock, prefix)
+    if python_lock:
+        layer = Layer("python", layer, image_files("python", "Dockerfile"))
+        layer = packages_layer("python-packages", layer, "python", _without_builds(python_lock), VENV)
+    if npm_lock:
+        layer = Layer("node", layer, image_files("node", "Dockerfile"))
+        if tarballs := archives(builds_in(npm_lock)):
+            files = {**image_files("node", "install.sh", "builds.sh"), **_without_builds(npm_lock), **tarballs}
+            layer = Layer("node-packages", layer, files, ("bash", "builds.sh"))
+        else:
+            layer = packages_layer("node-packages", layer, "node", _without_builds(npm_lock), "/")
+    if wheels := archives(builds_in(python_lock)):
+        layer = Layer(
+            "python-builds", layer, {**image_files("python", "builds.sh"), **wheels}, ("bash", "builds.sh", VENV)
+        )
     if suite.config.setup:
         layer = Layer(
             "setup", layer, _with_its_folder(suite, suite.config.setup, "setup.sh"), ("bash", "-e", "setup.sh")
@@ -42,6 +54,10 @@ def runtime_layer(suite: Suite, layer: Layer, python_lock: Tree, npm_lock: Tree)
     if suite.config.runtime not in RUNTIMES:
         layer = Layer("suite", layer, _with_its_folder(suite, suite.config.runtime, "Dockerfile"))
     return layer
+
+
+def _without_builds(lock: Tree) -> Tree:
+    return {name: file for name, file in lock.items() if not name.startswith("sources/")}
 
 
 def _with_its_folder(suite: Suite, path: str, name: str) -> Tree:

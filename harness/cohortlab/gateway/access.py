@@ -7,6 +7,8 @@ import socket
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field
 
+from aiohttp import web
+
 from cohortlab.errors import InfraError, Reason
 from cohortlab.gateway.egress import EgressLog, Proxy
 from cohortlab.gateway.grant import PORT, Grant, variables_for
@@ -29,7 +31,7 @@ class Access:
     stand_in: StandIn = field(default_factory=StandIn)
     app_token: str = field(default_factory=lambda: f"app-{secrets.token_hex(16)}")
     acceptors: dict[int, Acceptor] = field(default_factory=dict)
-    _outages: dict[str, str | None] = field(default_factory=dict)
+    _outages: dict[tuple[str, str], str | None] = field(default_factory=dict)
 
     @contextlib.asynccontextmanager
     async def opened(self) -> AsyncIterator["Access"]:
@@ -40,9 +42,8 @@ class Access:
                 holders[self.grant.token] = self.grant
             self.acceptors[PORT] = await stack.enter_async_context(self.gateway.serve(holders, self.egress))
             for passage in self.passages:
-                report = functools.partial(self._report, passage.name)
-                handler = functools.partial(passage.forward, self.gateway.session, report)
-                self.acceptors[self.port_of(passage.name)] = await stack.enter_async_context(serving(handler))
+                handler = serving(functools.partial(self._forward, passage))
+                self.acceptors[passage.port or self.port_of(passage.name)] = await stack.enter_async_context(handler)
             yield self
 
     def connect(self, container: Container) -> None:
@@ -69,15 +70,20 @@ class Access:
             variables |= proxies | {name.lower(): value for name, value in proxies.items()}
         return variables
 
-    def _report(self, name: str, outage: str | None) -> None:
-        self._outages[name] = outage
-        self.egress.add(name, allowed=True)
+    async def _forward(self, passage: Passage, request: web.BaseRequest) -> web.StreamResponse:
+        """An agent can try again in any way. In grading, an outage ends only if that very request is answered later."""
+
+        def report(outage: str | None) -> None:
+            self._outages[passage.name, "" if self.grant else f"{request.method} {request.raw_path}"] = outage
+            self.egress.add(passage.name, allowed=True)
+
+        return await passage.forward(self.gateway.session, report, request)
 
     def raise_for_faults(self) -> None:
         """Raise if something that the work relied on failed it, and did not recover."""
         for grant in (self.grant, self.app_grant):
             if grant and grant.fault and (grant is self.grant or grant.fault.reason != Reason.PROVIDER_REJECTED):
                 raise grant.fault
-        for name, outage in self._outages.items():
+        for (name, _), outage in self._outages.items():
             if outage:
                 raise InfraError(Reason.UPSTREAM_DOWN, f"'{name}' {outage}")

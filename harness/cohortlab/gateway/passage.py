@@ -24,11 +24,11 @@ class Passage:
     url: str
     headers: Mapping[str, str] = field(repr=False)
     secrets: Secrets
-    exact: bool = True  # every request goes to the URL itself; otherwise its path is added
+    port: int | None = None  # an API has its own, and a request's path is added to its URL; an MCP server has neither
 
     @classmethod
     def declared(
-        cls, name: str, url: str, headers: Mapping[str, str], variables: Mapping[str, str], exact: bool = True
+        cls, name: str, url: str, headers: Mapping[str, str], variables: Mapping[str, str], port: int | None = None
     ) -> "Passage":
         """With each ${NAME} in the headers filled in."""
         used = []
@@ -40,13 +40,13 @@ class Passage:
             return used[-1]
 
         filled = {header: re.sub(r"\$\{(\w+)\}", fill, value) for header, value in headers.items()}
-        return cls(name, url, filled, Secrets(used), exact)
+        return cls(name, url, filled, Secrets(used), port)
 
     async def forward(
         self, session: aiohttp.ClientSession, report: Callable[[str | None], None], request: web.BaseRequest
     ) -> web.StreamResponse:
-        """`report` hears of each POST's fault, or None where there was none."""
-        if self.exact and request.path != "/mcp":
+        """`report` hears of each request's fault, or None where there was none. Of MCP, only a POST counts."""
+        if not (request.raw_path.startswith("/") if self.port else request.path == "/mcp"):
             return refusal(404, "There is nothing at this path.")
         if {".", ".."} & set(request.path.split("/")):
             return refusal(400, "A path may not climb.")
@@ -59,16 +59,22 @@ class Passage:
         try:
             async with session.request(
                 request.method,
-                self.url if self.exact else self.url.rstrip("/") + request.raw_path,
+                self.url.rstrip("/") + request.raw_path if self.port else self.url,
                 data=body or None,
                 headers=[*headers, *self.headers.items()],
                 proxy=proxy_for(self.url),
                 allow_redirects=False,
             ) as answer:
-                if request.method == "POST":
+                if self.port or request.method == "POST":
                     report(f"answered {answer.status}" if answer.status in (429, 502, 503, 504) else None)
                 response.set_status(answer.status)
                 for name, value in answer.headers.items():
+                    if (
+                        self.port
+                        and name.lower() == "location"
+                        and value.startswith(base := f"{self.url.rstrip('/')}/")
+                    ):
+                        value = f"/{value.removeprefix(base)}"
                     if name.lower() not in NOT_RETURNED:
                         response.headers.add(
                             name, self.secrets.redact(value.encode(errors="replace"), all_lengths=True).decode()

@@ -2,19 +2,22 @@
 
 import datetime
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from cohortlab.errors import LabError
 from cohortlab.files import read_text, write_atomically
 from cohortlab.lab.models import CohortConfig
+from cohortlab.lab.origins import Origin
 from cohortlab.lab.parsing import read_toml
 
 
 @dataclass(frozen=True, eq=False)
 class Cohort:
     folder: Path
+    swaps: Mapping[str, Mapping[str, Origin | str]] = field(default_factory=dict)  # of --with, by lock and package
 
     @property
     def name(self) -> str:
@@ -35,6 +38,9 @@ class Cohort:
     def covers(self, suite: str) -> bool:
         return not self.config.suites or suite in self.config.suites
 
+    def skips(self, suite: str, context: str) -> bool:
+        return context in self.config.skip_contexts.get(suite, ())
+
 
 def last_day_of(name: str) -> datetime.date:
     """The Sunday that ends an ISO week written as 2026w39."""
@@ -49,10 +55,10 @@ def last_day_of(name: str) -> datetime.date:
 def create_cohort(folder: Path, template: Cohort | None) -> Cohort:
     """A cohort dated by its name, with the template's interpreters and matrix.
 
-    The template's overrides are left behind: they were chosen for another date.
+    The template's overrides and skipped contexts are left behind: they were chosen for another date.
     """
     text = read_text(template.file) if template else ""
-    text = re.sub(r"(?m)^(#.*\n)*[ \t]*date\s*=.*\n?", "", text)
-    text = re.sub(r"(?m)^(#.*\n)*\[overrides\b.*\n?(?:(?!\[).*\n?)*", "", text)
+    text = re.sub(r"(?m)^(#.*\n)*[ \t]*(date|skip_contexts(\.\S+)?)\s*=.*\n?", "", text)
+    text = re.sub(r"(?m)^(#.*\n)*\[(overrides|skip_contexts)\b.*\n?(?:(?!\[).*\n?)*", "", text)
     write_atomically(folder / "cohort.toml", f"date = {last_day_of(folder.name)}\n{text}")
     return Cohort(folder)

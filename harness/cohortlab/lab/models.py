@@ -300,6 +300,7 @@ class CohortConfig(Model):
     node: str = key(">=20,<25", "A conda version range for Node.")
     suites: Names = key((), "The suites that it covers; all by default.")
     budget_usd: float = key(25, "The most that one run may spend.", gt=0)
+    skip_contexts: dict[str, Names] = key({}, "By suite, contexts that it neither locks nor runs.")
     overrides: Overrides = key(Overrides(), "Exceptions to the date.")
     matrix: tuple[MatrixRow, ...] = key((), "The default selection.")
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from cohortlab.errors import LabError
 from cohortlab.files import File, bundled, read_tree, under, write_tree
+from cohortlab.lab.reference import schema_files
 
 TEMPLATE = Path(__file__).parent / "template"
 COHORT = "2026w39"
@@ -15,6 +16,7 @@ def create_lab(folder: Path) -> None:
     locks = {path: file for path, file in locks.items() if not path.startswith("suites/") or "/starter/" in path}
     files = {
         **{name.replace("dot-", "."): file for name, file in read_tree(TEMPLATE).items()},
+        **{f"schemas/{name}": File(text.encode()) for name, text in schema_files().items()},
         **under("evals/starter", read_tree(bundled("evals/starter"))),
         **under(f"cohorts/{COHORT}/locks", locks),
         **{name: File(bundled(name).read_bytes()) for name in (".env.example", "evals/presets.toml")},

@@ -10,9 +10,24 @@ from cohortlab.errors import LabError, did_you_mean
 from cohortlab.files import Tree, read_tree
 from cohortlab.lab.evals import GIVEN_FOLDERS, Eval, find_evals
 from cohortlab.lab.models import ContextConfig, Experiment, Mode, Presets, Service, Source, SuiteConfig
+from cohortlab.lab.origins import Origin, name_in
 from cohortlab.lab.parsing import read_toml
 
 RUNTIMES = ("python", "node")
+
+
+class Contexts(dict[str, ContextConfig]):
+    """`NAME@REF` has the parts of NAME."""
+
+    def split(self, name: str) -> tuple[str, str | None]:
+        match = re.fullmatch(r"(.+)@(\w(?:[\w/~^+-]|\.(?!\.))*)", name)
+        return (match[1], match[2]) if match and name not in self else (name, None)
+
+    def __missing__(self, name: str) -> ContextConfig:
+        base, ref = self.split(name)
+        if not ref:
+            raise KeyError(name)
+        return self[base]
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,11 +105,17 @@ class Suite:
         return experiment.packages | own
 
     @cached_property
+    def origins(self) -> tuple[Origin, ...]:
+        declared = [(*key.partition(":"), source) for key, source in self.config.sources.items()]
+        return tuple(Origin(kind, name_in(kind, name), source, self.folder) for kind, _, name, source in declared)
+
+    @cached_property
     def shared_files(self) -> Tree:
         """What any of its graders may import or read: all but its evals, contexts, settings and docs."""
         evals = [found.folders[-1] for found in self.evals]
         given = [self.folder / source.path for source in (*self.skills.values(), *self.plugins.values())]
         given += [self.folder / each.instructions for each in self.config.contexts.values() if each.instructions]
+        given += [self.folder / source.path for source in self.config.sources.values() if not source.git]
         apart = [
             path.relative_to(self.folder).as_posix() for path in (*evals, *given) if path.is_relative_to(self.folder)
         ]
@@ -127,7 +148,7 @@ class Suite:
         return {path.name: Source(path=f"{kind}/{path.name}") for path in sorted(self.folder.glob(f"{kind}/[!._]*/"))}
 
     @cached_property
-    def contexts(self) -> dict[str, ContextConfig]:
+    def contexts(self) -> Contexts:
         """The usual ones, as far as the suite has their parts, and then its own."""
         known = {"skills": tuple(self.skills), "mcp": tuple(self.config.mcp), "plugins": tuple(self.plugins)}
         for name, context in self.config.contexts.items():
@@ -142,7 +163,7 @@ class Suite:
                 contexts[name] = self.config.contexts.get(name) or ContextConfig.model_validate({kind: known[kind]})
         if "skill" in contexts and "mcp" in contexts:
             contexts["skill_mcp"] = ContextConfig(skills=contexts["skill"].skills, mcp=contexts["mcp"].mcp)
-        return contexts | self.config.contexts
+        return Contexts(contexts | self.config.contexts)
 
 
 def _is_in(mode: Mode, found: Eval) -> bool:

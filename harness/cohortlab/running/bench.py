@@ -34,6 +34,13 @@ def judge_of(suite: Suite, model: str | None) -> Experiment | None:
     return Experiment.model_validate({"model": name, "provider": provider_of(name), **settings})
 
 
+def upstream_passages(suite: Suite, variables: Mapping[str, str]) -> list[Passage]:
+    return [
+        Passage.declared(name, api.url, api.headers, variables, api.port)
+        for name, api in suite.config.upstreams.items()
+    ]
+
+
 @dataclass(frozen=True)
 class Bench:
     engine: Engine
@@ -74,7 +81,7 @@ class Bench:
             app_grant = Grant(
                 Experiment(max_turns=UNLIMITED_TURNS), self.providers, self.budget, on_call=charge, models=models
             )
-        return Access(self.gateway, grant, app_grant, passages)
+        return Access(self.gateway, grant, app_grant, [*passages, *upstream_passages(suite, self.variables)])
 
     def judge(self, experiment: Experiment | None, folder: TrialFolder, earlier: Path | None = None) -> Judge:
         """With no experiment, it can only repeat the verdicts that are kept with the trial, or in `earlier`."""

@@ -85,7 +85,8 @@ async def prove(
         for cell in proof.cells:
             trial, image = Trial(settings[cell], 1), settings[cell].grading_image
             mark = _mark(lab, image, trial.identity.trial_id, cell.grader.hash, vars(cell.answer))
-            if fresh or not mark.exists():
+            # An upstream can change, or its credential expire, while the lab stays the same.
+            if fresh or cell.suite.config.upstreams or not mark.exists():
                 mark.unlink(missing_ok=True)
                 pending[trial], proof.cached = (proof, mark), False
         if proof.cached:

@@ -74,6 +74,8 @@ class Setting:
             }
             surroundings["frontmatter"] = cell.suite.variables_of(cell.eval, exported_only=not services)
             surroundings["reach"] = cell.suite.mode_of(cell.eval).reach
+        if upstreams := cell.suite.config.upstreams:
+            surroundings["upstreams"] = {name: (api.url, api.port) for name, api in upstreams.items()}
         versions = {package.name: package.version for package in environment.packages if package.ecosystem == "npm"}
         return Identity(
             trial_id="",

@@ -2,9 +2,11 @@
 
 import asyncio
 import random
+import shutil
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from cohortlab.environments.builder import Builder, Image
+from cohortlab.environments.builds import INDEX
 from cohortlab.environments.contexts import gather_context
 from cohortlab.environments.locks import Lock
 from cohortlab.files import digest
@@ -13,6 +15,7 @@ from cohortlab.lab.contexts import Context
 from cohortlab.lab.evals import Eval
 from cohortlab.lab.models import ContextConfig
 from cohortlab.lab.suites import Suite
+from cohortlab.running.bench import upstream_passages
 from cohortlab.running.identity import Setting, Trial
 from cohortlab.running.plan import Cell, Plan
 from cohortlab.running.store import RunStore
@@ -32,6 +35,8 @@ async def make_ready(
     disproven: Collection[Eval] = (),
 ) -> list[Setting]:
     """All arms of a suite share an image, which holds the programs of every context among these cells."""
+    for suite in {cell.suite for cell in cells}:
+        upstream_passages(suite, variables)  # a missing credential is found before anything is built
     contexts: dict[tuple[Suite, str, ContextConfig], Context] = {}
     arms: dict[Eval, dict[Context, None]] = {}
     for cell in cells:
@@ -87,6 +92,8 @@ def distinct(environments: Iterable[Environment]) -> list[Environment]:
 def keep_inputs(store: RunStore, builder: Builder, settings: Sequence[Setting]) -> None:
     """All that it takes to build the run's environment again, and to grade its work again."""
     for lock, files in builder.resolved.items():
+        if INDEX not in files:  # a replay starts from a copy of its source's locks
+            shutil.rmtree(store.folder / "inputs/locks" / lock.path / "sources", ignore_errors=True)
         store.keep_lock(lock.path, files)
     for setting in settings:
         store.keep_files(f"start-{setting.cell.eval.start_hash}", setting.cell.eval.start)

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 
 from cohortlab.agents import Agent, load_agent
 from cohortlab.environments.contexts import check_context
+from cohortlab.environments.swaps import settled, with_swaps
 from cohortlab.errors import LabError, did_you_mean
 from cohortlab.grading.graders import Grader, load_grader
 from cohortlab.lab.cohorts import Cohort
 from cohortlab.lab.evals import Answer, Eval
 from cohortlab.lab.lab import Lab, select_evals
 from cohortlab.lab.models import ContextConfig, Experiment, Limits, MatrixRow
+from cohortlab.lab.origins import name_in
 from cohortlab.lab.suites import Suite
 from cohortlab.running.experiments import choose_experiments
 from cohortlab.running.selection import Selection
@@ -110,14 +112,17 @@ def make_plan(lab: Lab, selection: Selection) -> Plan:
     skipped: dict[str, None] = {}
     for suite, row, row_evals in rows:
         for cell in _cells(suite, row, [graders[found] for found in row_evals], chosen):
-            if why := _obstacle(cell, chosen):
+            if why := _obstacle(cell, chosen, cohort):
                 skipped[why] = None
             else:
                 cells.setdefault(cell.key, cell)
     if not cells:
         raise LabError("\n".join(["Nothing is left to run.", *skipped]))
     distinct = _without_twins(list(cells.values()), selection.baseline or "cold", skipped)
+    selection = dataclasses.replace(selection, swaps=settled(selection.swaps))
+    cohort = with_swaps(cohort, dict.fromkeys(cell.suite for cell in distinct), selection.swaps)
     plan = Plan(selection, cohort, distinct, list(skipped))
+    _refuse_overridden_swaps(plan)
     for suite, name in plan.contexts:
         check_context(suite, name, lab.variables)
     if selection.baseline or selection.until_decided:
@@ -133,15 +138,19 @@ def _cells(suite: Suite, row: MatrixRow, graders: Sequence[Grader], selection: S
         agent = load_agent(experiment.agent)
         usual_reps = DEFAULT_ROUNDS if selection.until_decided else row.reps or experiment.reps or DEFAULT_REPS
         contexts = [*selection.contexts, *["mcp"] * selection.mcp] or row.contexts or experiment.contexts or ["cold"]
-        _require_known(f"context of {suite.name}", contexts, list(suite.contexts))
+        _require_known(
+            f"context of {suite.name}", [suite.contexts.split(each)[0] for each in contexts], list(suite.contexts)
+        )
         for grader in graders:
             answer = grader.eval.answer if experiment.agent == "answer" else None
             for context in contexts:
                 yield Cell(grader, name, experiment, agent, context, limits, selection.reps or usual_reps, answer)
 
 
-def _obstacle(cell: Cell, selection: Selection) -> str | None:
+def _obstacle(cell: Cell, selection: Selection, cohort: Cohort) -> str | None:
     """Why this pairing cannot run under its label."""
+    if cohort.skips(cell.suite.name, cell.suite.contexts.split(cell.context)[0]):
+        return f"The cohort {cohort.name} skips the context {cell.context} of {cell.suite.name}."
     if cell.experiment.agent == "answer" and not cell.answer:
         return f"{cell.eval.key} has no answer/ for the agent `answer`."
     if not cell.eval.has(where := cell.experiment.where):
@@ -154,6 +163,13 @@ def _obstacle(cell: Cell, selection: Selection) -> str | None:
     return None
 
 
+def _refuse_overridden_swaps(plan: Plan) -> None:
+    for cell in plan.cells:
+        for kind, name in (key.split(":") for key in cell.pins):
+            if name_in(kind, name) in plan.cohort.swaps.get(f"suites/{cell.suite.name}/{kind}", {}):
+                raise LabError(f"--with {name}: {cell.key} sets that package's version itself. Leave one of them out.")
+
+
 def _condition(pair: tuple[str, Sequence[str]]) -> str:
     return f"{pair[0]}={' or '.join(pair[1])}"
 
@@ -163,7 +179,8 @@ def _without_twins(cells: Sequence[Cell], baseline: str, skipped: dict[str, None
     first: dict[object, Cell] = {}
     for cell in sorted(cells, key=lambda cell: (cell.context != baseline, len(cell.suite.contexts[cell.context].mcp))):
         interface = cell.suite.mode_of(cell.eval).mcp
-        twin = first.setdefault((cell.eval, cell.name, cell.parts if interface else cell.context), cell)
+        given = (cell.parts, cell.suite.contexts.split(cell.context)[1]) if interface else cell.context
+        twin = first.setdefault((cell.eval, cell.name, given), cell)
         if twin is not cell:
             skipped[f"{cell.context} where {twin.context} has its MCP server already, as the task's interface."] = None
     kept = set(first.values())

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from cohortlab.agents import load_agent
 from cohortlab.environments.builder import Builder, Image
+from cohortlab.environments.swaps import with_swaps
 from cohortlab.errors import InfraError, LabError, Reason
 from cohortlab.files import digest
 from cohortlab.history.loading import read_run
@@ -17,6 +18,7 @@ from cohortlab.lab.lab import Lab
 from cohortlab.policy import POLICY
 from cohortlab.report.progress import Tally, progress
 from cohortlab.running import layout, pool
+from cohortlab.running.bench import upstream_passages
 from cohortlab.running.identity import harness_version, pins_of
 from cohortlab.running.replay import Replayer, has_saved_work, replayer
 from cohortlab.running.store import RunStore
@@ -31,6 +33,7 @@ class Regrade:
     judge_model: str | None = None
     budget: float | None = None
     concurrency: int | None = None
+    swaps: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         self.before = read_run(self.source / "results.json")
@@ -42,9 +45,11 @@ class Regrade:
         if not self.saved:
             raise LabError(f"The run '{self.source.name}' has no saved work to grade.")
         self.suites = {name: self.lab.suite(name) for name in dict.fromkeys(record.suite for record in self.saved)}
-        self.builder = Builder(
-            self.lab.cohort(self.cohort or self.before.cohort, list(self.suites) if self.cohort else [])
-        )
+        for suite in self.suites.values():
+            upstream_passages(suite, self.lab.variables)
+        self.cohort = self.cohort or (self.before.cohort if self.swaps else None)
+        cohort = self.lab.cohort(self.cohort or self.before.cohort, list(self.suites) if self.cohort else [])
+        self.builder = Builder(with_swaps(cohort, self.suites.values(), self.swaps))
         if self.cohort:
             self.builder.check(self.builder.locks_for(self.suites.values()))
         else:
@@ -109,7 +114,7 @@ class Regrade:
             ),
             "trials": [],
         }
-        if self.before.kind == "replay":
+        if self.before.kind == "replay" or self.swaps:
             changes["kind"] = "replay"
         shutil.copytree(
             self.source / "inputs", folder / "inputs", ignore=shutil.ignore_patterns("plan.json"), dirs_exist_ok=True

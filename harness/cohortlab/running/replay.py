@@ -42,6 +42,12 @@ def load_submission(run: Path, record: TrialRecord) -> Submission:
     return Submission(folder / "snapshot.tar", Transcript.load(folder / "transcript.json"), *given)
 
 
+def eval_of(lab: Lab, record: TrialRecord) -> Eval:
+    if not (found := next((each for each in lab.suite(record.suite).evals if each.id == record.eval), None)):
+        raise LabError(f"The eval {record.suite}/{record.eval} is no longer in the lab. Restore it to use its trials.")
+    return found
+
+
 @dataclass
 class Replayer:
     bench: Bench
@@ -50,11 +56,9 @@ class Replayer:
 
     def grader(self, record: TrialRecord) -> tuple[Eval, Grader]:
         """Today's."""
-        suite = self.lab.suite(record.suite)
-        if not (found := next((each for each in suite.evals if each.id == record.eval), None)):
-            raise LabError(f"The eval {record.suite}/{record.eval} is no longer in the lab, so nothing can grade it.")
+        found = eval_of(self.lab, record)
         if found not in self._graders:
-            self._graders[found] = load_grader(suite, found)
+            self._graders[found] = load_grader(self.lab.suite(found.suite), found)
         return found, self._graders[found]
 
     async def grade(self, run: Path, record: TrialRecord, image: Image, keep_in: Path | None = None) -> Grade:

@@ -44,6 +44,8 @@ class Earlier:
         changes = []
         if plan.selection.judge_model != self._plan["selection"]["judge_model"]:
             changes.append("the judge's model")
+        if list(plan.selection.swaps) != self._plan["selection"].get("swaps", []):
+            changes.append("--with")
         for cell in plan.cells:
             if cell.key not in known:
                 now = {

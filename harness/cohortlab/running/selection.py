@@ -14,6 +14,7 @@ class Selection:
     agents: Sequence[str] = ()
     models: Sequence[str] = ()
     contexts: Sequence[str] = ()
+    swaps: Sequence[str] = ()  # each `package=source`, from --with
     mcp: bool = False
     spike: bool = False
     command: str | None = None
