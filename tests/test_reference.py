@@ -1,6 +1,7 @@
 """The reference page and the JSON Schemas."""
 
 import json
+import re
 import tomllib
 
 import jsonschema
@@ -32,3 +33,11 @@ def test_a_schema_takes_the_shipped_files_and_refuses_a_mistake(name, pattern, m
     for file in files:
         validator.validate(json.loads(json.dumps(tomllib.loads(file.read_text()), default=str)))
     assert files and not validator.is_valid(mistake)
+
+
+def test_the_graders_on_the_migration_page_load(lab):
+    graders = re.findall(r"(?ms)^```python\n(.*?)^```$", (REPO / "docs/migration.md").read_text())
+    for number, grader in enumerate(graders):
+        lab.write({"PROMPT.md": "A task.", "grader.py": grader}, f"evals/demo/ported_{number}")
+    plan = lab.cli("run", "--agent", "command", "--command", "true", "--reps", 1, "--dry-run").stdout
+    assert "3 trials" in plan
