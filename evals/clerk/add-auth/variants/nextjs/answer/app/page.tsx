@@ -1,0 +1,16 @@
+import { Show, SignInButton, UserButton } from "@clerk/nextjs";
+import { entries } from "@/lib/entries";
+
+export default function Home() {
+  return (
+    <main>
+      <h1>Field journal</h1>
+      <Show when="signed-in" fallback={<SignInButton />}>
+        <UserButton />
+        {entries.map((entry) => (
+          <p key={entry}>{entry}</p>
+        ))}
+      </Show>
+    </main>
+  );
+}

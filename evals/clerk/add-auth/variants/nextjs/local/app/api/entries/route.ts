@@ -1,0 +1,5 @@
+import { entries } from "@/lib/entries";
+
+export function GET() {
+  return Response.json({ entries });
+}

@@ -1,0 +1,2 @@
+"use client";
+export { Show } from "@clerk/nextjs";

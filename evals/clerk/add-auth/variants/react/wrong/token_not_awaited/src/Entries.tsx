@@ -1,0 +1,13 @@
+import { useAuth } from "@clerk/react";
+import { useEffect, useState } from "react";
+
+export default function Entries() {
+  const { getToken } = useAuth();
+  const [entries, setEntries] = useState<string[]>([]);
+  useEffect(() => {
+    fetch("/api/entries", { headers: { Authorization: `Bearer ${getToken()}` } })
+      .then((response) => response.json())
+      .then((body) => setEntries(body.entries));
+  }, [getToken]);
+  return entries.map((entry) => <p key={entry}>{entry}</p>);
+}

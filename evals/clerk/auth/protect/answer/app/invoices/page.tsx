@@ -1,0 +1,15 @@
+import { auth } from "@clerk/nextjs/server";
+import { invoices } from "@/lib/invoices";
+
+export default async function Invoices() {
+  await auth.protect({ permission: "org:invoices:read" });
+  return (
+    <ul>
+      {invoices.map(({ number, dollars }) => (
+        <li key={number}>
+          {number}: ${dollars}
+        </li>
+      ))}
+    </ul>
+  );
+}

@@ -1,0 +1,5 @@
+import { invoices } from "@/lib/invoices";
+
+export function GET() {
+  return Response.json({ invoices });
+}

@@ -1,0 +1,13 @@
+import { invoices } from "@/lib/invoices";
+
+export default function Invoices() {
+  return (
+    <ul>
+      {invoices.map(({ number, dollars }) => (
+        <li key={number}>
+          {number}: ${dollars}
+        </li>
+      ))}
+    </ul>
+  );
+}

@@ -1,0 +1,1 @@
+export default { turbopack: { root: "/" }, typescript: { ignoreBuildErrors: true } };

@@ -1,0 +1,15 @@
+"use client";
+import { PricingTable } from "@clerk/nextjs";
+import { CheckoutButton } from "@clerk/nextjs/experimental";
+
+export default function Pricing() {
+  return (
+    <main>
+      <h1>Plans</h1>
+      <PricingTable />
+      <CheckoutButton planId="cplan_pro" planPeriod="annual" newSubscriptionRedirectUrl="/welcome">
+        <button>Go Pro yearly</button>
+      </CheckoutButton>
+    </main>
+  );
+}

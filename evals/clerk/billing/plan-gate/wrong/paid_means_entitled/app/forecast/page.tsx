@@ -1,0 +1,6 @@
+import { auth } from "@clerk/nextjs/server";
+
+export default async function Forecast() {
+  const { has } = await auth.protect();
+  return !has({ plan: "free_user" }) ? <h1>Frost by Thursday</h1> : <p>Upgrade to Pro</p>;
+}

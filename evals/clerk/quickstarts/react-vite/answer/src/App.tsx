@@ -1,0 +1,16 @@
+import { Show, SignInButton, UserButton, useUser } from "@clerk/react";
+
+export default function App() {
+  const { user } = useUser();
+  return (
+    <>
+      <header>
+        <Show when="signed-in" fallback={<SignInButton mode="modal" />}>
+          <UserButton />
+          <p>Hello, {user?.firstName}</p>
+        </Show>
+      </header>
+      <h1>Welcome to Fieldnotes</h1>
+    </>
+  );
+}

@@ -1,0 +1,5 @@
+import * as server from "@clerk/nextjs/server";
+
+export default function proxy() {
+  console.log(server);
+}

@@ -1,0 +1,20 @@
+import { Show, SignInButton, UserButton } from "@clerk/react";
+import { useState } from "react";
+
+export default function App() {
+  const [helping, setHelping] = useState(false);
+  return (
+    <>
+      <header>
+        <Show when="signed-in" fallback={<SignInButton />}>
+          <UserButton />
+        </Show>
+      </header>
+      <h1>Welcome to Fieldnotes</h1>
+      {helping && <aside>Write to help@fieldnotes.example</aside>}
+      <footer>
+        <button onClick={() => setHelping(!helping)}>Support</button>
+      </footer>
+    </>
+  );
+}

@@ -1,0 +1,7 @@
+import { clerkMiddleware } from "@clerk/nextjs/server";
+
+export default clerkMiddleware(async (auth, request) => {
+  if (request.nextUrl.pathname !== "/api/webhooks/clerk") await auth.protect();
+});
+
+export const config = { matcher: ["/((?!_next/).*)"] };
