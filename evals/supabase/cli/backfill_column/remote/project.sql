@@ -1,0 +1,1 @@
+insert into posts (title) values ('Hello, World!'), ('  10 tips for 2026'), ('Hello world');

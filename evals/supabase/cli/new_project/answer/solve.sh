@@ -1,0 +1,3 @@
+set -e
+supabase init
+supabase start

@@ -1,0 +1,2 @@
+set -e
+supabase migration up

@@ -1,0 +1,2 @@
+alter table waitlist enable row level security;
+create policy "Anyone joins" on waitlist for insert to anon, authenticated with check (true);

@@ -1,0 +1,1 @@
+create table waitlist (email text primary key, joined_at timestamptz not null default now());

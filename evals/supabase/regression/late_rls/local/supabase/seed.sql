@@ -1,0 +1,1 @@
+insert into waitlist (email) values ('ines@example.com'), ('tomas@example.com');

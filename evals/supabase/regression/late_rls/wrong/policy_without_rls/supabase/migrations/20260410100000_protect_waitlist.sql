@@ -1,0 +1,1 @@
+create policy "Anyone joins" on waitlist for insert to anon, authenticated with check (true);
