@@ -37,7 +37,10 @@ async function database(action) {
 
 /** False if the eval has no API service. */
 function api(action) {
-  return fetch(`${API}/${action}`, { method: "POST" }).then((response) => response.ok, () => false);
+  return fetch(`${API}/${action}`, { method: "POST" }).then(
+    (response) => response.ok,
+    () => false,
+  );
 }
 
 async function requireRunning() {
@@ -55,7 +58,11 @@ async function status() {
   const shown = (await api("status")) ? all : { DB_URL: all.DB_URL };
   for (const pair of flags["override-name"]?.flatMap((pairs) => pairs.split(",")) ?? []) {
     const [path, name] = pair.split("=");
-    const key = path.replace(/^auth\./, "").replace(/^api\.(?!url)/, "").replace(".", "_").toUpperCase();
+    const key = path
+      .replace(/^auth\./, "")
+      .replace(/^api\.(?!url)/, "")
+      .replace(".", "_")
+      .toUpperCase();
     if (key in shown) shown[name] = shown[key];
     if (key !== name) delete shown[key];
   }
@@ -93,7 +100,9 @@ async function reset() {
   console.error("Reset the local database.");
 }
 
-const mapped = new Map(Object.entries({ start, stop, status, "db reset": reset })).get(positionals.slice(0, 2).join(" "));
+const mapped = new Map(Object.entries({ start, stop, status, "db reset": reset })).get(
+  positionals.slice(0, 2).join(" "),
+);
 const elsewhere = ["help", "h", "linked", "db-url", "project-ref"].some((flag) => flag in flags);
 if (mapped && !elsewhere && !process.env.COHORTLAB_DOCKER) await mapped();
 else process.exit(real(...args));

@@ -4,17 +4,29 @@ import { auth, rest } from "./lite.mjs";
 import { log } from "./logs.mjs";
 
 const { ANON_KEY, SERVICE_ROLE_KEY, PUBLISHABLE_KEY, SECRET_KEY } = process.env;
-const NEWER_KEY = new Map([[ANON_KEY, PUBLISHABLE_KEY], [SERVICE_ROLE_KEY, SECRET_KEY]]);
+const NEWER_KEY = new Map([
+  [ANON_KEY, PUBLISHABLE_KEY],
+  [SERVICE_ROLE_KEY, SECRET_KEY],
+]);
 
 export async function gateway(request) {
   const { pathname } = new URL(request.url);
   const [, product, version, name] = pathname.split("/");
   const began = performance.now();
   const response = await route(request, `${product}/${version}`, name);
-  const attributes = { "request.method": request.method, "request.path": pathname, "response.status_code": response.status };
+  const attributes = {
+    "request.method": request.method,
+    "request.path": pathname,
+    "response.status_code": response.status,
+  };
   const message = `${request.method} | ${response.status} | ${request.url}`;
   if (product !== "functions") log("edge_logs", message, attributes);
-  else log("function_edge_logs", message, { ...attributes, function_id: name, execution_time_ms: Math.round(performance.now() - began) });
+  else
+    log("function_edge_logs", message, {
+      ...attributes,
+      function_id: name,
+      execution_time_ms: Math.round(performance.now() - began),
+    });
   return response;
 }
 

@@ -40,7 +40,10 @@ function open(role, types) {
 
 export async function auth(request) {
   const response = await (apps.auth ??= open("supabase_auth_admin", ENCODED_ONCE)).fetch(request);
-  const session = await response.clone().json().catch(() => undefined);
+  const session = await response
+    .clone()
+    .json()
+    .catch(() => undefined);
   if (!session?.access_token) return response;
   response.headers.delete("content-length");
   return Response.json({ ...session, access_token: await withFullClaims(session) }, response);

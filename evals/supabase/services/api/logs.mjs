@@ -11,7 +11,10 @@ export function log(source, message, log_attributes) {
 }
 
 export async function queryLogs(parameters) {
-  const args = ["query_logs.py", ...["sql", "iso_timestamp_start", "iso_timestamp_end"].map((name) => parameters.get(name) ?? "")];
+  const args = [
+    "query_logs.py",
+    ...["sql", "iso_timestamp_start", "iso_timestamp_end"].map((name) => parameters.get(name) ?? ""),
+  ];
   const { stdout } = await promisify(execFile)("python", args, { maxBuffer: 2 ** 26, timeout: 60_000 });
   return JSON.parse(stdout);
 }

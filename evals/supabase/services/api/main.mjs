@@ -32,5 +32,8 @@ const orders = {
 process.on("uncaughtException", console.error);
 
 if (process.env.EVAL_PROJECTRUNNING !== "false" || process.env.COHORTLAB_PHASE === "grading") await orders["/start"]();
-await listen(createServer(async ({ url }, response) => response.end(void (await orders[url]?.()))), 54329);
+await listen(
+  createServer(async ({ url }, response) => response.end(void (await orders[url]?.()))),
+  54329,
+);
 await listen(serve(management), 7070);

@@ -48,7 +48,9 @@ const routes = {
   "GET /database/migrations": async () => (await database()).query(OWNER, statement("list_migrations")),
   async "POST /database/migrations"(request) {
     const { name, query } = await request.json();
-    await (await database()).inSession(OWNER, async (client) => {
+    await (
+      await database()
+    ).inSession(OWNER, async (client) => {
       await client.query("begin");
       await client.query(statement("record_migration"), [name, query]);
       await client.query(query);
@@ -84,7 +86,9 @@ const routes = {
   async "POST /functions/deploy"(request) {
     const slug = new URL(request.url).searchParams.get("slug");
     const form = await request.formData();
-    const uploads = await Promise.all(form.getAll("file").map(async (file) => [file.name, Buffer.from(await file.arrayBuffer())]));
+    const uploads = await Promise.all(
+      form.getAll("file").map(async (file) => [file.name, Buffer.from(await file.arrayBuffer())]),
+    );
     functions.deploy(slug, await new Response(form.get("metadata")).json(), uploads);
     return created(describe(slug));
   },
@@ -112,7 +116,8 @@ export async function management(request) {
   if (ref && ref !== REF) return refusal(404, `There is no project ${ref}. This account's one project is ${REF}.`);
   const exact = routes[`${request.method} ${path}`];
   const slug = exact ? undefined : /^\/functions\/([^/]+)/.exec(path)?.[1];
-  const route = exact ?? (slug && routes[`${request.method} ${path.replace(`/functions/${slug}`, "/functions/{slug}")}`]);
+  const route =
+    exact ?? (slug && routes[`${request.method} ${path.replace(`/functions/${slug}`, "/functions/{slug}")}`]);
   if (!route) return refusal(404, `${request.method} ${pathname} is not available on this project.`);
   if (slug && !functions.settingsOf(slug)) return refusal(404, "Function not found");
   try {

@@ -73,14 +73,28 @@ function launch({ slug, entrypoint_path, import_map_path }, secrets) {
     put(join(folder, path), /\.([cm]?[jt]sx?|jsonc?)$/.test(path) ? offline() : content);
   }
   const map = [import_map_path, join(dirname(entrypoint_path), "deno.json")].find((path) => files.has(path));
-  const args = ["run", "--no-lock", "--no-prompt", "--no-remote", "--node-modules-dir=manual", "--allow-net", "--allow-env"];
-  args.push(`--allow-read=${folder},${resolve("deno")},/node_modules`, ...(map ? [`--import-map=${join(folder, map)}`] : []));
+  const args = [
+    "run",
+    "--no-lock",
+    "--no-prompt",
+    "--no-remote",
+    "--node-modules-dir=manual",
+    "--allow-net",
+    "--allow-env",
+  ];
+  args.push(
+    `--allow-read=${folder},${resolve("deno")},/node_modules`,
+    ...(map ? [`--import-map=${join(folder, map)}`] : []),
+  );
   // The secrets go in an argument: as the process's own variables they could steer Deno or the dynamic loader.
   args.push(resolve("deno/host.mjs"), join(folder, entrypoint_path), JSON.stringify({ ...secrets, ...VARIABLES }));
   const env = { DENO_DIR: "/tmp/deno", DENO_NO_UPDATE_CHECK: "1", NO_COLOR: "1" };
   const child = spawn("/node_modules/.bin/deno", args, { cwd: folder, env, stdio: ["ignore", "pipe", "pipe"] });
   const port = new Promise((settle) => {
-    for (const [stream, level] of [[child.stdout, "info"], [child.stderr, "error"]]) {
+    for (const [stream, level] of [
+      [child.stdout, "info"],
+      [child.stderr, "error"],
+    ]) {
       createInterface(stream).on("line", (line) => {
         const listening = /^Listening on port (\d+)$/.exec(line);
         if (listening) settle(Number(listening[1]));

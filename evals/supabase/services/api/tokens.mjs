@@ -6,7 +6,10 @@ export const SIGNING_KEY = { kty: "oct", alg: "HS256", kid: "trial", k: SECRET.t
 
 export async function isSigned(token) {
   const { jwtVerify } = await import("jose");
-  return jwtVerify(token, SECRET).then(() => true, () => false);
+  return jwtVerify(token, SECRET).then(
+    () => true,
+    () => false,
+  );
 }
 
 /** @supabase/lite leaves out claims that policies read on Supabase, and the key id that @supabase/server needs. */

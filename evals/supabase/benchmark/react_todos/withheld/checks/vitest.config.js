@@ -1,1 +1,3 @@
-export default { test: { environment: "happy-dom", include: ["checks/app.test.jsx"], testTimeout: 60_000, pool: "threads" } };
+export default {
+  test: { environment: "happy-dom", include: ["checks/app.test.jsx"], testTimeout: 60_000, pool: "threads" },
+};
