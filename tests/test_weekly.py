@@ -126,12 +126,16 @@ def test_a_drop_on_the_newest_releases_fails_the_job_and_names_the_release(lab, 
     for cohort, version in (("2026w39", "2.0.1"), ("next", "2.1.0")):
         lab.write({f"cohorts/{cohort}/cohort.toml": f"date = 2026-09-27\noverrides.python.itsdangerous = '{version}'"})
         lab.cli("lock", cohort, "--suite", "demo")
-    lab.env = {"COHORTLAB_WEBHOOK_URL": f"{provider.url}/hook"}
+    lab.proven_eval("proven", files={"answer/main.py": "from itsdangerous import json\nprint(42)\n"})
+    lab.env = {**provider.env, "COHORTLAB_WEBHOOK_URL": f"{provider.url}/hook"}
     found = verdict(lab, code=1)
     assert found["verdict"] == "dropped" and "broken by itsdangerous 2.0.1 -> 2.1.0" in found["cause"]
     assert [(each["change"], each["after"]) for each in found["comparisons"]] == [(-1, f"{found['job']}-latest")]
     assert [sent["cause"] for sent in webhook()] == [found["cause"]]
     assert r"broken by itsdangerous 2.0.1 -\> 2.1.0" in (lab.root / "RESULTS.md").read_text()
+    broken = "On next, even the right answer fails demo/proven. Work that used to pass is broken by itsdangerous 2.0.1"
+    assert broken in found["text"] and broken in (lab.root / "README.md").read_text()
+    assert len(lab.sql("FROM runs")) == 2
 
 
 @pytest.mark.slow
@@ -139,17 +143,17 @@ def test_a_killed_job_resumes_within_its_budget_and_no_other_starts_beside_it(la
     weekly_lab(lab, f"{ASK}; {WRITE_42}", reps=2)
     lab.env, killed = provider.env, threading.Event()
     provider.first(says, lambda request: killed.wait(300) and says(request))
-    with lab.start("weekly") as process:
+    with lab.start("weekly", "--budget", 0.01) as process:
         try:
             until(lambda: len(provider.requests) == 2, 600)
             assert "under way" in lab.cli("weekly", code=3).stderr
         finally:
             process.kill()
             killed.set()
-    found = verdict(lab, "--if-due", "--budget", 0.01, code=3)  # each trial costs $0.0045
+    found = verdict(lab, "--if-due", code=3)  # each trial costs $0.0045
     assert found["verdict"] == "incomplete" and "On next" in found["cause"] and "run_budget" in found["cause"]
     assert (len(provider.requests), found["spent_usd"]) == (4, pytest.approx(0.0135))
-    assert verdict(lab, "--resume")["job"] == found["job"]
+    assert verdict(lab, "--resume", "--budget", 1)["job"] == found["job"]
     assert [run["graded"] for run in lab.sql("FROM runs")] == [2, 2] and len(provider.requests) == 5
     assert KEY not in "".join(path.read_text() for path in lab.root.glob("results/.weekly/*"))
 
@@ -168,26 +172,25 @@ def test_the_next_job_is_compared_with_the_last_and_prunes_only_what_that_one_bu
     """Each set-up script is unique, so every image that this test can remove is its own."""
     weekly_lab(lab, suite="setup = 'setup.sh'", settings="keep_jobs = 1")
 
-    def new_images(*command):
+    def on_new_images(*command):
         lab.write({"evals/demo/setup.sh": f"echo {uuid.uuid4()} > /opt/stamp\n"})
         return json.loads(lab.cli(*command, "--json").stdout)
 
     def present(job):
         return {tag for tag in job.images_used if engine.image_id(tag)}
 
-    new_images("weekly")
+    on_new_images("weekly")
     (first,) = all_jobs(lab.root, False)
-    second = new_images("weekly")
+    second = on_new_images("weekly")
     assert (second["comparisons"][0]["before"], second["comparisons"][0]["change"]) == (first.run("pinned"), 0)
     kept = all_jobs(lab.root, False)[1]
     own = {*first.images_used} - {*kept.images_used}
     assert own and not own & present(first) and present(kept) == {*kept.images_used}
     assert not list(lab.root.glob(f"results/{first.name}-*/**/snapshot.tar"))
 
-    lab.write({"evals/demo/setup.sh": f"echo {uuid.uuid4()} > /opt/stamp\n"})
-    lab.cli("run", "--cohort", "2026w39")
+    on_new_images("run", "--cohort", "2026w39")
     borrower = verdict(lab)["job"]
-    new_images("weekly")
+    on_new_images("weekly")
     *_, old, last = all_jobs(lab.root, False)
     assert old.name == borrower and present(old) == {*old.images_used}, "it built none of them"
     for tag in sorted({*old.images_used} ^ {*last.images_used}):

@@ -20,8 +20,6 @@ MOST_STARTS = 5  # of one job by the schedule, so that one that always dies is n
 def weekly(args: Namespace) -> int:
     root = find_root()
     settings = read_settings(root)
-    if args.budget:
-        settings = settings.model_copy(update={"budget_usd": args.budget})
     for folder in args.secrets:
         os.environ.update(read_secrets(folder))
     with only_job(root) as alone:
@@ -50,7 +48,7 @@ def _run(root: Path, settings: Settings, job: Job, args: Namespace) -> int:
     from cohortlab.weekly.verdict import WEBHOOK, Verdict, notify
 
     lab = Lab(root)
-    job.starts, job.verdict = job.starts + 1, None
+    job.starts, job.verdict, job.budget_usd = job.starts + 1, None, args.budget or job.budget_usd
     job.save(root)
     if args.if_due and job.starts > MOST_STARTS:
         gave_up = f"It was cut short {MOST_STARTS} times. See the log, then run `cohortlab weekly --resume`."

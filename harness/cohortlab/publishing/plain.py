@@ -47,7 +47,7 @@ def headline(card: Row) -> str:
 
 def lift_finding(lift: Row, bands: Row) -> str:
     if lift["verdict"] is None:
-        return "No task was graded both with it and without it, so nothing can be said."
+        return f"No task was graded both with {given(lift['context'])} and {against(lift['baseline'])}."
     weak, validated = (f"{100 * bands[name]:g}" for name in ("weak", "validated"))
     if lift["high"] < 0:
         meaning = "It makes results worse"
@@ -67,18 +67,23 @@ def against(baseline: str) -> str:
     return "without" if baseline in BARE else f"with {given(baseline)}"
 
 
-def answers(card: Row, shifts: Sequence[Shift]) -> list[Answer]:
+def answers(card: Row, shifts: Sequence[Shift], twin: Row | None) -> list[Answer]:
     """If the run makes one comparison, they are about that, as the headline is. Otherwise, about all its trials."""
     total = card["total"]
     if not total["n"]:
         return [Answer("Result", "None", "A rate needs at least one graded trial."), _cost(card)]
     lifts = [lift for lift in card["lift"] if lift["verdict"]]
     result, sureness = _of_a_lift(lifts[0], total) if len(lifts) == 1 else _of_the_whole(card)
-    change = Answer("Since last time", "No earlier run", "There is nothing yet to compare these tasks with.")
+    change = Answer("Pass rate since last time", "No earlier run", "There is nothing yet to compare these tasks with.")
     for shift in shifts:
         if shift.comparison.after.name == card["run"]["run"]:
             change = change._replace(figure=shift.figure, text=f"{shift.finding} {shift.cause or ''}".strip())
-    return [result, sureness, change, _cost(card)]
+    cost = _cost(card)
+    if twin and not twin["run"]["rehearsal"] and twin["total"]["cost_usd"]:
+        cost = cost._replace(
+            text=f"{cost.text} Trying the newest releases cost {money(twin['total']['cost_usd'])} more."
+        )
+    return [result, sureness, change, cost]
 
 
 def caveats(card: Row) -> list[str]:

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cohortlab.analysis.changes import changes_between
+from cohortlab.errors import Reason
 from cohortlab.history.comparison import Comparison, StoredRun
 from cohortlab.history.database import History
+from cohortlab.history.records import RunRecord
 from cohortlab.lab.root import results_folder
 from cohortlab.publishing.choosing import earlier_run, job_of
 from cohortlab.report.text import points, some
@@ -18,6 +20,9 @@ class Shift:
     title: str
     comparison: Comparison
     culprits: Sequence[str] = ()  # what bisect found
+
+    def __str__(self) -> str:
+        return " ".join(filter(None, [f"{self.title}: {self.figure}.", self.finding, self.cause]))
 
     @property
     def key(self) -> str:
@@ -62,6 +67,19 @@ class Shift:
         return "Nothing recorded differs, which leaves the provider or chance."
 
 
+def broken_answers(record: RunRecord, culprits: Sequence[str] = ()) -> str:
+    """Empty unless the run left out evals whose own right answer fails."""
+    evals = sorted({f"{trial.suite}/{trial.eval}" for trial in record.trials if trial.reason == Reason.CANARY_FAILED})
+    cause = f" Work that used to pass is broken by {some(culprits)}." if culprits else ""
+    return f"On {record.cohort}, even the right answer fails {some(evals)}.{cause}" if evals else ""
+
+
+def causes_of(root: Path, run: str) -> dict[str, list[str]]:
+    """What bisect found, if a weekly job on this machine made the run."""
+    job = (name := job_of(run)) and find_job(root, name)
+    return job.causes if job else {}
+
+
 def twin_of(root: Path, run: str) -> str | None:
     """The run on the newest releases that the same weekly job made."""
     twin = f"{job_of(run)}-latest"
@@ -77,7 +95,7 @@ def shifts_of(history: History, root: Path, run: str) -> list[Shift]:
             ("On the newest releases, against the pinned ones", run, twin),
             ("On the newest releases, since the last weekly run", earlier_run(history, twin), twin),
         ]
-    causes = job.causes if name and (job := find_job(root, name)) else {}
+    causes = causes_of(root, run)
     shifts = []
     for title, first, second in pairs:
         if first:

@@ -1,5 +1,6 @@
 """All that is told about one run, gathered once for the published files and for the report."""
 
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +13,8 @@ from cohortlab.history.records import RunRecord
 from cohortlab.history.scorecard import scorecard_of, stored_run
 from cohortlab.publishing import plain
 from cohortlab.publishing.actions import Action, actions_for
-from cohortlab.publishing.shifts import Shift, shifts_of, twin_of
+from cohortlab.publishing.shifts import Shift, broken_answers, causes_of, shifts_of, twin_of
+from cohortlab.weekly.jobs import ANSWERS
 
 
 class Section(NamedTuple):
@@ -32,15 +34,20 @@ class Summary:
     shifts: Sequence[Shift]
     named_packages: frozenset[str]
     twin: "Summary | None" = None  # of a weekly job, its run on the newest releases
+    answer_breakers: Sequence[str] = ()
 
     @classmethod
     def of(cls, history: History, root: Path, run: str, named_packages: frozenset[str]) -> "Summary":
-        def read(name: str, shifts: Sequence[Shift] = (), twin: "Summary | None" = None) -> "Summary":
-            return cls(scorecard_of(history, root, name), stored_run(root, name)[1], shifts, named_packages, twin)
+        def read(name: str) -> "Summary":
+            return cls(scorecard_of(history, root, name), stored_run(root, name)[1], (), named_packages)
 
-        run = history.run(run)["run"]
         twin = twin_of(root, run)
-        return read(run, shifts_of(history, root, run), read(twin) if twin else None)
+        return dataclasses.replace(
+            read(run),
+            shifts=shifts_of(history, root, run),
+            twin=read(twin) if twin else None,
+            answer_breakers=causes_of(root, run).get(ANSWERS, ()),
+        )
 
     @property
     def name(self) -> str:
@@ -61,7 +68,17 @@ class Summary:
 
     @property
     def answers(self) -> list[plain.Answer]:
-        return plain.answers(self.card, self.shifts)
+        return plain.answers(self.card, self.shifts, self.twin.card if self.twin else None)
+
+    @property
+    def warnings(self) -> list[str]:
+        """What belongs on the first screen beside the answers: caveats, and trouble on the newest releases."""
+        lines = plain.caveats(self.card)
+        if self.twin:
+            lines.append(broken_answers(self.twin.record, self.answer_breakers))
+            later = [shift for shift in self.shifts if shift.comparison.after.name == self.twin.name]
+            lines += [str(shift) for shift in later if shift.comparison.changes.dropped or shift.culprits]
+        return list(filter(None, lines))
 
     @property
     def contexts(self) -> list[str]:

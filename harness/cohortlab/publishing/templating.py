@@ -24,7 +24,7 @@ HELPERS = {
                 groups.number,
                 lift.describe_lift,
             ),
-            *(plain.against, plain.caveats, plain.given, plain.lift_finding),
+            *(plain.against, plain.given, plain.lift_finding),
         )
     },
 }

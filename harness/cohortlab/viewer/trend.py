@@ -35,6 +35,12 @@ class Trend(NamedTuple):
     def contexts(self) -> list[str]:
         return sorted({row["context"] for row in self.rows})
 
+    @property
+    def uneven(self) -> bool:
+        """Whether in some week the points are over different evals."""
+        evals = {(row["week"], frozenset(version[0] for version in row["eval_set"])) for row in self.rows}
+        return len(evals) > len(self.weeks)
+
     def place(self, week: datetime.date) -> float:
         """From 0 to 1 along the axis, on which a week without a run leaves a gap."""
         first, last = self.rows[0]["week"], self.rows[-1]["week"]

@@ -15,6 +15,7 @@ from cohortlab.lab.root import results_folder
 
 Side = Literal["pinned", "latest"]
 SIDES: tuple[Side, Side] = ("pinned", "latest")
+ANSWERS = "answers"  # among a job's causes, the key of those that broke right answers on `latest`
 
 
 def state_folder(root: Path) -> Path:
@@ -25,6 +26,7 @@ class Job(BaseModel):
     started_at: AwareDatetime
     rehearsal: bool = False
     cohort: str | None = None  # the pinned one, which must not change if a newer one appears before a resume
+    budget_usd: float | None = None  # from --budget, which must still hold when the scheduler resumes the job
     starts: int = 0
     done: list[str] = []  # the steps that a resume need not take again
     causes: dict[str, list[str]] = {}  # the releases that bisect blamed, by `BEFORE AFTER`

@@ -4,20 +4,22 @@ import contextlib
 import dataclasses
 import io
 import json
+import shutil
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from cohortlab.analysis.changes import Match
-from cohortlab.analysis.factors import PACKAGES, factors
+from cohortlab.analysis.factors import PACKAGES
 from cohortlab.errors import CohortlabError, LabError, Reason
 from cohortlab.history.comparison import StoredRun
 from cohortlab.history.database import open_history
+from cohortlab.history.records import RunRecord
 from cohortlab.lab.lab import Lab
 from cohortlab.lab.root import results_folder
 from cohortlab.notices import say
-from cohortlab.publishing.shifts import Shift, shifts_of
+from cohortlab.publishing.shifts import Shift, broken_answers, shifts_of
+from cohortlab.report.bisect import UNEXPLAINED
 from cohortlab.report.comparison import comparison_data
 from cohortlab.report.text import count, money, some
 from cohortlab.running.plan import Plan
@@ -25,7 +27,7 @@ from cohortlab.running.pool import run_to_end
 from cohortlab.running.resume import Earlier
 from cohortlab.sandbox.engine import ENGINE_ERRORS, Engine, connected
 from cohortlab.weekly import pruning
-from cohortlab.weekly.jobs import SIDES, Job, Side, all_jobs
+from cohortlab.weekly.jobs import ANSWERS, SIDES, Job, Side, all_jobs
 from cohortlab.weekly.plans import check_job, options_of, plan_job
 from cohortlab.weekly.settings import Settings
 from cohortlab.weekly.verdict import Status, Verdict
@@ -38,6 +40,7 @@ class Week:
         self.lab, self.settings, self.job, self.command = lab, settings, job, command
         self.verdict = Verdict(job.name, job.rehearsal)
         self._images_before: list[str] = []
+        self.budget = job.budget_usd or settings.budget_usd
         self.width = [f"--concurrency={settings.concurrency}"] if settings.concurrency else []
 
     def run(self, start_engine: bool) -> Verdict:
@@ -56,7 +59,7 @@ class Week:
                     self._publish()
                     self._prune(engine)
         self.verdict.spent_usd = sum(map(self._spent, SIDES))
-        self.verdict.lines.append(f"Spent {money(self.verdict.spent_usd)} of {money(self.settings.budget_usd)}.")
+        self.verdict.lines.append(f"Spent {money(self.verdict.spent_usd)} of {money(self.budget)}.")
         return self.verdict
 
     def _begin(self, engine: Engine, pinned: Plan) -> None:
@@ -78,7 +81,7 @@ class Week:
         name = self.job.run(side)
         if side not in self.job.done:
             say(f"\n== The run {name}, on {plan.cohort.name}")
-            budget = self.settings.budget_usd - sum(self._spent(other) for other in SIDES if other != side)
+            budget = self.budget - sum(self._spent(other) for other in SIDES if other != side)
             if budget <= 0:
                 return self._problem("incomplete", f"The budget was spent before the run on {plan.cohort.name}.")
             with contextlib.redirect_stdout(sys.stderr):
@@ -93,17 +96,31 @@ class Week:
 
     def _note_the_ungraded(self, side: Side) -> None:
         record = StoredRun.named(self.lab.root, self.job.run(side)).record
+        if broken_answers(record):
+            if side == "latest" and ANSWERS not in self.job.causes:
+                with self._noting_errors():
+                    self._replay_and_bisect(record)
+            culprits = self.job.causes.get(ANSWERS, ()) if side == "latest" else ()
+            self._problem("canary_failed", broken_answers(record, culprits))
         ungraded = [trial for trial in record.trials if trial.outcome not in ("pass", "fail")]
-        if broken := [trial for trial in ungraded if trial.reason == Reason.CANARY_FAILED]:
-            pinned = StoredRun.named(self.lab.root, self.job.run("pinned")).record
-            own = [trial for trial in pinned.trials if trial.suite == broken[0].suite]
-            moved = dict(factors(pinned, record, [Match(own[:1], broken[:1])])).get(PACKAGES)
-            evals = some(sorted({f"{trial.suite}/{trial.eval}" for trial in broken}))
-            differ = f" These packages differ from {pinned.cohort}: {some(moved, 40)}." if moved else ""
-            self._problem("canary_failed", f"On {record.cohort}, the right answer no longer passes {evals}.{differ}")
-        if rest := [trial.reason or trial.outcome for trial in ungraded if trial.reason != Reason.CANARY_FAILED]:
-            lacking = f"{count(len(rest), 'trial')} ({', '.join(sorted(set(rest)))})"
+        if reasons := [trial.reason or trial.outcome for trial in ungraded if trial.reason != Reason.CANARY_FAILED]:
+            lacking = f"{count(len(reasons), 'trial')} ({', '.join(sorted(set(reasons)))})"
             self._problem("incomplete", f"On {record.cohort}, there is no grade for {lacking}.")
+
+    def _replay_and_bisect(self, later: RunRecord) -> None:
+        """No agent is paid for an eval whose own answer fails, so the pinned run's work stands in for the later run."""
+        pinned, replay = self.job.run("pinned"), results_folder(self.lab.root) / f"{self.job.name}-replay"
+        trials = StoredRun.named(self.lab.root, pinned).record.trials
+        left_out = {(trial.suite, trial.eval) for trial in later.trials if trial.reason == Reason.CANARY_FAILED}
+        evals = left_out & {(trial.suite, trial.eval) for trial in trials if trial.outcome == "pass"}
+        if not evals or any(self.lab.suite(trial.suite).config.app_models for trial in trials):  # those would spend
+            return
+        shutil.rmtree(replay, ignore_errors=True)
+        try:
+            self._data("regrade", pinned, f"--cohort={later.cohort}", f"--run={replay.name}", *self.width)
+            self._bisect(ANSWERS, pinned, replay.name, *(f"--eval={suite}/{name}" for suite, name in evals))
+        finally:
+            shutil.rmtree(replay, ignore_errors=True)
 
     def _compare(self) -> None:
         with open_history(self.lab.root) as history:
@@ -113,25 +130,28 @@ class Week:
         for shift in shifts:
             with self._noting_errors():
                 shift = self._bisected(shift)
-            line = " ".join(filter(None, [f"{shift.title}: {shift.figure}.", shift.finding, shift.cause]))
             if shift.comparison.changes.dropped:
-                self._problem("dropped", line)
+                self._problem("dropped", str(shift))
             else:
-                self.verdict.lines.append(line)
+                self.verdict.lines.append(str(shift))
             self.verdict.comparisons.append(comparison_data(shift.comparison) | {"culprits": shift.culprits})
 
     def _bisected(self, shift: Shift) -> Shift:
-        """It spends nothing, and its finding needs no statistics. So any fall will do, if packages differ."""
+        """It spends nothing, and its finding needs no statistics. So if packages differ, any fall is worth it."""
         comparison = shift.comparison
-        fell = [match for match in comparison.changes.matches if match.pair.change < 0]
-        if PACKAGES in dict(comparison.only(fell).factors) and shift.key not in self.job.causes:
-            say(f"\n== Bisecting {comparison.before.name} -> {comparison.after.name}")
-            found = self._data("bisect", comparison.before.name, comparison.after.name, *self.width)
-            if found["not_saved"]:
-                self.verdict.lines.append(f"Not bisected, for want of saved work: {some(found['not_saved'])}.")
-            self.job.causes[shift.key] = [each["change"] or "something outside the locks" for each in found["culprits"]]
-            self.job.save(self.lab.root)
+        fell = comparison.only([match for match in comparison.changes.matches if match.pair.change < 0])
+        if (comparison.changes.dropped or PACKAGES in dict(fell.factors)) and shift.key not in self.job.causes:
+            self._bisect(shift.key, comparison.before.name, comparison.after.name)
         return dataclasses.replace(shift, culprits=self.job.causes.get(shift.key, ()))
+
+    def _bisect(self, key: str, before: str, after: str, *options: str) -> None:
+        say(f"\n== Bisecting {before} -> {after}")
+        found = self._data("bisect", before, after, *options, *self.width)
+        self.verdict.lines += [
+            text.format(**found, cells=some(found[how])) for how, text in UNEXPLAINED.items() if found[how]
+        ]
+        self.job.causes[key] = [each["change"] or "something outside the locks" for each in found["culprits"]]
+        self.job.save(self.lab.root)
 
     def _publish(self) -> None:
         trials = StoredRun.named(self.lab.root, self.job.run("pinned")).record.trials
