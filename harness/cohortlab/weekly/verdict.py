@@ -16,7 +16,7 @@ Status = Literal["dropped", "canary_failed", "failed", "incomplete", "passed"]
 ENDINGS: dict[Status, tuple[int, str]] = {
     "dropped": (1, "a drop beyond noise"),
     "canary_failed": (1, "the canary failed"),
-    "failed": (2, "it could not run"),
+    "failed": (2, "a step could not run"),
     "incomplete": (3, "incomplete"),
     "passed": (0, "no drop beyond noise"),
 }
