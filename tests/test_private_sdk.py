@@ -99,8 +99,7 @@ def test_with_swaps_a_package_for_one_run_and_the_run_can_be_built_again(lab, tm
         shutil.rmtree(folder)
     assert lab.cli("shell", lab.artifact(after, "."), "-c", "python main.py; exit 7", code=7).stdout == "41\n"
     report = lab.cli("bisect", "r1", "r2").stdout
-    print(report)
-    assert f"acme {installed(lab, 'r1')['python', 'acme']} -> {installed(lab, 'r2')['python', 'acme']}" in report
+    assert f"Cause: acme {installed(lab, 'r1')['python', 'acme']} -> {installed(lab, 'r2')['python', 'acme']}" in report
 
 
 @pytest.mark.slow

@@ -5,6 +5,8 @@ import math
 from collections.abc import Callable
 from typing import TypeAlias, TypeVar
 
+from cohortlab.errors import LabError
+
 N = TypeVar("N", int, float)
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
@@ -56,10 +58,20 @@ def eval_selectors(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def _swap(text: str) -> str:
+    from cohortlab.lab.origins import read_swap
+
+    try:
+        return read_swap(text)
+    except LabError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
 def swap_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--with",
         dest="swaps",
+        type=_swap,
         metavar="PACKAGE=SOURCE",
         action="append",
         default=[],

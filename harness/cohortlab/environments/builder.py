@@ -133,14 +133,21 @@ class Builder:
         for key in pins or ():
             if key.partition(":")[0] not in locks:
                 raise LabError(f"{suite.file}: {key} cannot be overridden, since the suite has no such [packages].")
+        of_agent = await self.files(engine, self.agent_lock(agent)) if agent else None
+        of_servers = {
+            server: {kind: await self.files(engine, lock) for kind, lock in self.server_locks(suite, server).items()}
+            for server in sorted(servers)
+        }
+
+        def add_programs(layer: Layer) -> Layer:
+            if of_agent:
+                layer = recipes.packages_layer("agent", layer, "node", of_agent, recipes.AGENT_PREFIX)
+            for server, own in of_servers.items():
+                layer = recipes.server_layer(layer, server, own) if own else layer
+            return layer
+
         layer = await self._interpreters_layer(engine)
-        layer = recipes.runtime_layer(suite, layer, locks.get("python", {}), locks.get("npm", {}))
-        if agent:
-            lock = await self.files(engine, self.agent_lock(agent))
-            layer = recipes.packages_layer("agent", layer, "node", lock, recipes.AGENT_PREFIX)
-        for server in sorted(servers):
-            if own := {kind: await self.files(engine, lock) for kind, lock in self.server_locks(suite, server).items()}:
-                layer = recipes.server_layer(layer, server, own)
+        layer = recipes.runtime_layer(suite, layer, locks.get("python", {}), locks.get("npm", {}), add_programs)
         image = await ensure(engine, with_relay(layer))
         builds = {(kind, name): each for kind, files in locks.items() for name, each in builds_in(files).items()}
         return Image(image, await read_back(engine, image, builds))

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from cohortlab.environments import git
 from cohortlab.environments.builder import Builder
+from cohortlab.environments.committed import committed
 from cohortlab.environments.layers import image_files
 from cohortlab.errors import LabError
 from cohortlab.files import Tree, decode, read_text, read_tree, unpack
@@ -70,13 +71,13 @@ def _sources(suite: Suite, name: str, kind: str) -> dict[str, Source]:
         return sources
     usual = kind.removesuffix("s")
     if base in (usual, f"{usual}_mcp") and suite.config.contexts.keys().isdisjoint((base, usual)):
-        paths = git.committed(suite.folder / kind, ref) if (suite.folder / kind).is_dir() else {}
+        paths = committed(suite, kind, ref) if (suite.folder / kind).is_dir() else {}
         labels = {path.partition("/")[0] for path in paths if "/" in path and not path.startswith((".", "_"))}
         sources = {label: Source(path=f"{kind}/{label}") for label in sorted(labels)} | sources
     return {
         label: source
         for label, source in sources.items()
-        if not _is_local(source) or git.committed(suite.folder / source.path, ref)
+        if not _is_local(source) or committed(suite, source.path, ref)
     }
 
 
@@ -86,12 +87,14 @@ def _instructions(suite: Suite, config: ContextConfig, ref: str | None) -> str |
     path = suite.folder / config.instructions
     if not ref:
         return read_text(path)
-    return next((decode(f"{ref}:{path}", file.data) for file in git.committed(path, ref).values()), None)
+    return next(
+        (decode(f"{ref}:{path}", file.data) for file in committed(suite, config.instructions, ref).values()), None
+    )
 
 
 def _server_files(suite: Suite, server: str, ref: str | None) -> Tree:
     folder = suite.folder / "mcp" / server
-    return git.committed(folder, ref) if ref and folder.is_dir() else read_tree(folder)
+    return committed(suite, f"mcp/{server}", ref) if ref and folder.is_dir() else read_tree(folder)
 
 
 def _redirected(server: McpServer, variables: Mapping[str, str]) -> McpServer:
@@ -104,7 +107,7 @@ def _redirected(server: McpServer, variables: Mapping[str, str]) -> McpServer:
 
 def _folder(suite: Suite, source: Source, ref: str | None) -> tuple[str, Tree]:
     if ref:
-        return f"{ref}:{source.path}", git.committed(suite.folder / source.path, ref)
+        return f"{ref}:{source.path}", committed(suite, source.path, ref)
     if not (folder := suite.folder / source.path).is_dir():
         raise LabError(f"{suite.file}: there is no folder {folder}.")
     return str(folder), read_tree(folder, skip={".git"})

@@ -6,7 +6,7 @@ agent                                      one agent's CLI: what that agent's tr
 server                                     an MCP server's packages, closed to the agent unless its context has it
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from cohortlab.environments.builds import archives, builds_in
 from cohortlab.environments.layers import DEBIAN, Layer, image_files
@@ -28,7 +28,11 @@ def interpreters_layer(lock: Tree) -> Layer:
     return Layer("interpreters", tools_layer(), files, ("bash", "interpreters.sh"))
 
 
-def runtime_layer(suite: Suite, layer: Layer, python_lock: Tree, npm_lock: Tree) -> Layer:
+def runtime_layer(
+    suite: Suite, layer: Layer, python_lock: Tree, npm_lock: Tree, add_programs: Callable[[Layer], Layer]
+) -> Layer:
+    """An agent's CLI and servers go on top, unless only builds would lie under them: those change with each edit."""
+    builds_last = not suite.config.setup and suite.config.runtime in RUNTIMES
     if suite.config.services:
         layer = Layer("service-user", layer, image_files("service", "Dockerfile"))
     if apt := suite.config.packages.apt:
@@ -38,11 +42,14 @@ def runtime_layer(suite: Suite, layer: Layer, python_lock: Tree, npm_lock: Tree)
         layer = packages_layer("python-packages", layer, "python", _without_builds(python_lock), VENV)
     if npm_lock:
         layer = Layer("node", layer, image_files("node", "Dockerfile"))
-        if tarballs := archives(builds_in(npm_lock)):
-            files = {**image_files("node", "install.sh", "builds.sh"), **_without_builds(npm_lock), **tarballs}
-            layer = Layer("node-packages", layer, files, ("bash", "builds.sh"))
-        else:
-            layer = packages_layer("node-packages", layer, "node", _without_builds(npm_lock), "/")
+    tarballs = archives(builds_in(npm_lock))
+    if npm_lock and not tarballs:
+        layer = packages_layer("node-packages", layer, "node", _without_builds(npm_lock), "/")
+    if builds_last:
+        layer = add_programs(layer)
+    if tarballs:
+        files = {**image_files("node", "install.sh", "builds.sh"), **_without_builds(npm_lock), **tarballs}
+        layer = Layer("node-packages", layer, files, ("bash", "builds.sh"))
     if wheels := archives(builds_in(python_lock)):
         layer = Layer(
             "python-builds", layer, {**image_files("python", "builds.sh"), **wheels}, ("bash", "builds.sh", VENV)
@@ -53,7 +60,7 @@ def runtime_layer(suite: Suite, layer: Layer, python_lock: Tree, npm_lock: Tree)
         )
     if suite.config.runtime not in RUNTIMES:
         layer = Layer("suite", layer, _with_its_folder(suite, suite.config.runtime, "Dockerfile"))
-    return layer
+    return layer if builds_last else add_programs(layer)
 
 
 def _without_builds(lock: Tree) -> Tree:

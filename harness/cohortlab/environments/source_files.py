@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from cohortlab.environments import git
 from cohortlab.errors import LabError
 from cohortlab.files import File, Tree, read_tree
-from cohortlab.lab.origins import ARCHIVES, Origin, is_remote
+from cohortlab.lab.origins import Origin, is_remote, require_present
 
 NOT_SOURCE = re.compile(
     r"\.(env(\..*)?|envrc|npmrc|pypirc|netrc|git|venv|nox|tox|cohortlab|mypy_cache)|node_modules|.*\.egg-info"
@@ -16,33 +16,24 @@ NOT_SOURCE = re.compile(
 OF_A_LAB = ("evals", "cohorts", "results")
 
 
-def path_of(origin: Origin) -> Path:
-    return (origin.folder / os.path.expanduser(origin.source.git or origin.source.path)).resolve()
-
-
 def is_archive(origin: Origin) -> bool:
-    return not origin.source.git and path_of(origin).is_file()
-
-
-def require_present(origin: Origin) -> None:
-    if origin.source.index or (origin.source.git and is_remote(origin.source.git)):
-        return
-    if not (path := path_of(origin)).exists():
-        raise LabError(f"The source of {origin.name or 'the package'} is not there: {path}. Mend its path.")
-    if path.is_file() and not path.name.endswith(ARCHIVES):
-        raise LabError(f"{path}: is not a folder, a wheel or a tarball ({', '.join(ARCHIVES)}).")
+    return not origin.source.git and origin.path.is_file()
 
 
 def read_origin(origin: Origin) -> tuple[Tree, str | None]:
     """An archive by its name, or a project's files; and the commit that they are from, if any."""
     require_present(origin)
-    source, path = origin.source, path_of(origin)
+    source, path = origin.source, origin.path
     if source.git:
         url = source.git if is_remote(source.git) else str(path)
         commit = git.commit_at(url, source.ref, "")
         return _without_labs(git.files_at(url, commit, source.path)), commit
     if path.is_file():
         return {path.name: File(path.read_bytes())}, None
+    if any(path.glob("suite.toml")) or any(path.glob("*/suite.toml")):
+        raise LabError(
+            f"{path}: holds graders and answers, which must stay out of images. Give the package its own folder."
+        )
     ignored = git.ignored_in(path)
     return _without_labs(read_tree(path, {*ignored, *_not_worth_reading(path, ignored)})), git.state_of(path)
 

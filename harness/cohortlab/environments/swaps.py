@@ -6,31 +6,19 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from cohortlab.environments.builder import Builder
 from cohortlab.environments.locks import Lock
-from cohortlab.environments.source_files import require_present
 from cohortlab.errors import LabError, did_you_mean
 from cohortlab.lab.cohorts import Cohort
-from cohortlab.lab.origins import Origin, name_in, read_source, spelled
+from cohortlab.lab.origins import Origin, name_in, read_source
 from cohortlab.lab.suites import Suite
 
 
-def settled(swaps: Iterable[str]) -> list[str]:
-    """With absolute paths, so that they mean the same from any folder."""
-    found = []
-    for swap in swaps:
-        package, _, text = swap.partition("=")
-        source = read_source(text, f"--with {package}")
-        if not (package and (source or re.fullmatch(r"\w[\w.+!-]*", text))):
-            raise LabError("--with takes PACKAGE=SOURCE, where SOURCE is a path, git+URL@REF or a version.")
-        found.append(f"{package}={spelled(source) if source else text}")
-    return found
-
-
 def with_swaps(cohort: Cohort, suites: Iterable[Suite], swaps: Sequence[str]) -> Cohort:
+    """Each swap is as `lab.origins.read_swap` gives it."""
     if not swaps:
         return cohort
     locks = [(suite, lock) for suite in suites for lock in Builder(cohort).suite_locks(suite).values()]
     chosen: dict[str, dict[str, Origin | str]] = {}
-    for swap in settled(swaps):
+    for swap in swaps:
         package, _, text = swap.partition("=")
         kind, _, name = package.rpartition(":")
         having = [
@@ -47,8 +35,6 @@ def with_swaps(cohort: Cohort, suites: Iterable[Suite], swaps: Sequence[str]) ->
         for suite, lock in having:
             own = name_in(lock.kind, name)
             chosen.setdefault(lock.path, {})[own] = Origin(lock.kind, own, source, suite.folder) if source else text
-            if source:
-                require_present(Origin(lock.kind, own, source, suite.folder))
     return dataclasses.replace(cohort, swaps=chosen)
 
 

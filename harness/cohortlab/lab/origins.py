@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from cohortlab.errors import LabError
 from cohortlab.lab.parsing import validate
 from cohortlab.lab.private import PackageSource
 
@@ -17,6 +18,11 @@ class Origin:
     name: str  # as locks spell it
     source: PackageSource
     folder: Path  # what a relative path starts from
+
+    @property
+    def path(self) -> Path:
+        """Its folder, archive or repository, where that is on this machine."""
+        return (self.folder / os.path.expanduser(self.source.git or self.source.path)).resolve()
 
 
 def canonical(name: str) -> str:
@@ -62,9 +68,25 @@ def read_source(text: str, where: str) -> PackageSource | None:
     return None
 
 
-def spelled(source: PackageSource) -> str:
-    """What `read_source` makes this of."""
-    return f"git+{source.git}@{source.ref}#{source.path}" if source.git else source.path
+def read_swap(swap: str) -> str:
+    """`PACKAGE=SOURCE` with an absolute path, so that it means the same from any folder."""
+    package, _, text = swap.partition("=")
+    source = read_source(text, package)
+    if not (package and (source or re.fullmatch(r"\w[\w.+!-]*", text))):
+        raise LabError("takes PACKAGE=SOURCE, where SOURCE is a path, git+URL@REF or a version.")
+    if not source:
+        return swap
+    require_present(Origin("", package, source, Path.cwd()))
+    return f"{package}=git+{source.git}@{source.ref}#{source.path}" if source.git else f"{package}={source.path}"
+
+
+def require_present(origin: Origin) -> None:
+    if origin.source.index or (origin.source.git and is_remote(origin.source.git)):
+        return
+    if not (path := origin.path).exists():
+        raise LabError(f"The source of {origin.name or 'the package'} is not there: {path}. Mend its path.")
+    if path.is_file() and not path.name.endswith(ARCHIVES):
+        raise LabError(f"{path}: is not a folder, a wheel or a tarball ({', '.join(ARCHIVES)}).")
 
 
 def _absolute(path: str) -> str:

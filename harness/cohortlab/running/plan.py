@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from cohortlab.agents import Agent, load_agent
 from cohortlab.environments.contexts import check_context
-from cohortlab.environments.swaps import settled, with_swaps
+from cohortlab.environments.swaps import with_swaps
 from cohortlab.errors import LabError, did_you_mean
 from cohortlab.grading.graders import Grader, load_grader
 from cohortlab.lab.cohorts import Cohort
@@ -119,7 +119,6 @@ def make_plan(lab: Lab, selection: Selection) -> Plan:
     if not cells:
         raise LabError("\n".join(["Nothing is left to run.", *skipped]))
     distinct = _without_twins(list(cells.values()), selection.baseline or "cold", skipped)
-    selection = dataclasses.replace(selection, swaps=settled(selection.swaps))
     cohort = with_swaps(cohort, dict.fromkeys(cell.suite for cell in distinct), selection.swaps)
     plan = Plan(selection, cohort, distinct, list(skipped))
     _refuse_overridden_swaps(plan)
