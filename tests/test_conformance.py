@@ -85,6 +85,7 @@ def test_it_writes_runs_loads_a_skill_calls_both_kinds_of_server_and_is_metered(
     assert trial["turns"] == len(ledger) == len(requests)
     assert trial["cost_usd"] == pytest.approx(sum(call["cost_usd"] for call in ledger)) and trial["cost_usd"] > 0
     if not agent.startswith("api"):
+        assert lab.sql(f"FROM packages WHERE ecosystem = 'npm' AND version = '{trial['agent_version']}'")
         events = [json.loads(line) for line in lab.stdout(trial).splitlines()]
         assert own_count(agent, events) == (trial["input_tokens"], trial["output_tokens"])
 

@@ -25,8 +25,7 @@ class Shipment:
 
 
 def pack_lab(lab: Lab, plan: Plan, builder: Builder, settings: Sequence[Setting], debug: bool) -> Shipment:
-    folders = {plan.cohort.folder, *(suite.folder for suite in plan.suites)}
-    singles = {*lab.root.glob("*.py"), *lab.root.glob("evals/presets.toml"), *lab.root.glob("evals/*/suite.toml")}
+    folders, singles = {plan.cohort.folder, lab.root / "evals"}, set(lab.root.glob("*.py"))
     for cell in plan.cells:
         suite, parts = cell.suite, cell.parts
         sources = [*map(suite.skills.__getitem__, parts.skills), *map(suite.plugins.__getitem__, parts.plugins)]
