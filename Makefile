@@ -2,13 +2,14 @@
 PYTHON ?= python3
 NOX = .venv/bin/nox
 
-.PHONY: help setup demo test lint canary weekly
+.PHONY: help setup demo test lint canary weekly bench
 
 help:
 	@echo "make demo     rehearse the starter suite: no key, no spend"
 	@echo "make canary   prove the graders; takes SUITE=, EVAL= and COHORT="
 	@echo "make weekly   run the weekly job once; REHEARSE=1 needs no key"
 	@echo "make test     run the tests"
+	@echo "make bench    measure speed, beside Harbor; takes PARTS="
 	@echo "make lint     run ruff and the type checker"
 	@echo "make setup    only make .venv, which holds nox and cohortlab"
 
@@ -26,3 +27,6 @@ canary: setup
 
 weekly: setup
 	@$(NOX) -s weekly -- $(if $(REHEARSE),--rehearse)
+
+bench: setup
+	@$(NOX) -s bench -- $(PARTS)

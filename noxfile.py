@@ -42,3 +42,9 @@ def test(session: nox.Session) -> None:
     session.run(
         python(session), "-m", "pytest", "--numprocesses=3", "--dist=worksteal", *session.posargs, external=True
     )
+
+
+@nox.session(venv_backend="none", default=False)
+def bench(session: nox.Session) -> None:
+    """Measure the figures of docs/performance.md. The names of its parts follow --."""
+    session.run(python(session), "benchmarks/speed", *session.posargs, external=True)

@@ -18,7 +18,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # a terminal that is not UTF-8
     args = build_parser().parse_args(argv)
     try:
-        code = _load(args.handler)(args)
+        code = load_handler(args.handler)(args)
         sys.stdout.flush()
         return code
     except CohortlabError as error:
@@ -37,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return fault.exit_code
 
 
-def _load(handler: str) -> Callable[[Namespace], int]:
+def load_handler(handler: str) -> Callable[[Namespace], int]:
     """Imports make only objects that last, so the collector, at exit too, would search them for nothing."""
     gc.disable()
     function: Callable[[Namespace], int] = pkgutil.resolve_name(f"cohortlab.cli.{handler}")

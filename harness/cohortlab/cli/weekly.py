@@ -5,7 +5,7 @@ import os
 from argparse import Namespace
 from pathlib import Path
 
-from cohortlab.cli import _load
+from cohortlab.cli import load_handler
 from cohortlab.cli.arguments import build_parser
 from cohortlab.errors import CohortlabError, LabError
 from cohortlab.lab.root import find_root
@@ -71,4 +71,4 @@ def _run(root: Path, settings: Settings, job: Job, args: Namespace) -> int:
 
 def _command(argv: list[str]) -> int:
     args = build_parser().parse_args(argv)
-    return _load(args.handler)(args)
+    return load_handler(args.handler)(args)
