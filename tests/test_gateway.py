@@ -107,7 +107,7 @@ def test_a_token_is_good_for_its_own_model_and_endpoints_alone(provider):
 
 @pytest.mark.parametrize("split", [False, True])
 def test_a_key_that_the_provider_echoes_never_comes_back(provider, split):
-    echo = event({"type": "error", "error": {"message": f"bad key {KEY}"}})
+    echo = event({"type": "error", "error": {"message": f"bad key {KEY}", "code": "invalid_api_key"}})
     provider.first(Reply([echo[:70], echo[70:]], stream=True) if split else error(400, f"bad key {KEY}"))
     with gateway(provider) as served:
         try:

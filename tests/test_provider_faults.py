@@ -5,8 +5,10 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import anthropic
 import pytest
 
+from cohortlab.gateway import faults
 from cohortlab.gateway.faults import backoff
 from cohortlab.gateway.ledger import total
 from cohortlab.gateway.wires.base import event
@@ -16,6 +18,13 @@ from provider import Reply, error, says
 
 NOW = {"retry-after": "0"}
 THIRTY_CENTS = {"price": {"input": 0, "output": 300}}  # for the 1,000 tokens that a test's request allows
+
+
+def paced(first, then):
+    """The second part comes once the gateway has had time to pass the first on."""
+    yield from first
+    time.sleep(0.5)
+    yield from then
 
 
 def test_transient_errors_are_retried_inside_the_request_and_cost_nothing(provider):
@@ -29,14 +38,14 @@ def test_transient_errors_are_retried_inside_the_request_and_cost_nothing(provid
 def test_retry_after_is_honoured_in_both_its_forms():
     assert backoff(1, {"retry-after": "17"}) == 17
     assert backoff(1, {"retry-after": "Wed, 01 Jan 2020 00:00:00 GMT"}) == 0
-    assert 3 <= backoff(4, {"retry-after": "soon"}) <= 5
+    assert 8 <= backoff(4, {"retry-after": "soon"}) <= 10
 
 
 def test_the_agents_clock_stands_still_during_backoff(provider):
     provider.first(error(429, headers={"retry-after": "100"}))
     with ThreadPoolExecutor() as pool, gateway(provider) as served:
         pool.submit(served.post)
-        until(lambda: served.grant.failures)
+        until(lambda: served.grant.fault)
         until(lambda: served.grant.clock.elapsed == served.grant.clock.elapsed)
         before = served.grant.clock.elapsed
         time.sleep(0.1)
@@ -67,7 +76,7 @@ def test_each_error_has_a_typed_cause(provider, reply, reason, requests):
 @pytest.mark.parametrize("ending", ["dropped", "clean", "error event"])
 def test_a_cut_stream_reaches_the_agent_as_broken_and_is_charged_an_estimate(provider, ending):
     last = [event({"type": "error", "error": {"type": "overloaded_error"}})] * (ending == "error event")
-    provider.first(lambda request: Reply([*says(request).chunks[:3], *last], stream=True, cut=ending == "dropped"))
+    provider.first(lambda request: Reply(paced(says(request).chunks[:3], last), stream=True, cut=ending == "dropped"))
     with gateway(provider) as served:
         with pytest.raises(http.client.IncompleteRead):
             served.post(stream=True)
@@ -75,6 +84,74 @@ def test_a_cut_stream_reaches_the_agent_as_broken_and_is_charged_an_estimate(pro
         assert served.post(stream=True)[0] == 200
     usage = total(served.grant.calls)
     assert (served.grant.fault, usage.turns, usage.cost_estimated, usage.input_tokens) == (None, 1, True, 2000)
+
+
+@pytest.mark.parametrize(
+    "reply", [error(400, "prompt is too long: 9 tokens > 8"), error(400, code="context_length_exceeded"), error(413)]
+)
+def test_outgrowing_the_models_window_is_the_agents_doing_and_no_fault(provider, reply):
+    provider.first(says, reply)
+    with gateway(provider) as served:
+        assert [served.post()[0] for _ in range(2)] == [200, reply.status]
+    assert (served.grant.fault, total(served.grant.calls).turns) == (None, 1)
+
+
+def test_a_404_after_the_model_has_answered_halts_nothing(provider):
+    provider.first(says, error(404, "No item with that id"))
+    with gateway(provider) as served:
+        assert [served.post()[0] for _ in range(3)] == [200, 404, 200]
+    assert served.grant.fault is None
+
+
+def test_an_error_event_is_a_fault_even_if_the_agent_hangs_up_on_it(provider):
+    hung_up = threading.Event()
+
+    def events(request):
+        yield says(request).chunks[0]
+        until(lambda: begun)
+        yield event({"type": "error", "error": {"type": "overloaded_error"}})
+        hung_up.wait(60)
+
+    begun = []
+    provider.first(lambda request: Reply(events(request), stream=True))
+    with gateway(provider) as served:
+        client = anthropic.Anthropic(base_url=served.url, api_key=served.grant.token, max_retries=0)
+        with pytest.raises(anthropic.APIError):
+            begun.extend(client.messages.create(model="claude-sonnet-5", max_tokens=9, messages=[], stream=True))
+        assert served.grant.fault.reason == "stream_cut"
+    hung_up.set()
+
+
+def test_an_agent_that_gives_up_on_a_silent_provider_is_no_score(provider, monkeypatch):
+    monkeypatch.setattr(faults, "GAVE_UP_S", 0)
+    released = threading.Event()
+    provider.first(lambda request: released.wait(60) and says(request))
+    with gateway(provider) as served:
+        connection = http.client.HTTPConnection(served.url.removeprefix("http://"))
+        connection.request("POST", "/v1/messages", '{"model": "m"}', {"x-api-key": served.grant.token})
+        until(lambda: provider.requests)
+        connection.close()
+        assert until(lambda: served.grant.fault).reason == "provider_down"
+    released.set()
+
+
+def test_a_request_that_was_already_under_way_does_not_clear_anothers_fault(provider):
+    released = threading.Event()
+    provider.first(lambda request: released.wait(60) and says(request), error(400))
+    with gateway(provider) as served, ThreadPoolExecutor() as pool:
+        earlier = pool.submit(served.post)
+        until(lambda: provider.requests)
+        assert served.post()[0] == 400
+        released.set()
+        assert (earlier.result()[0], served.grant.fault.reason) == (200, "provider_rejected")
+
+
+def test_parallel_requests_each_have_their_own_tries(provider):
+    together = threading.Barrier(8, timeout=60)
+    provider.first(*[lambda request: (together.wait(), error(429, headers=NOW))[1]] * 8)
+    with gateway(provider) as served, ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(lambda _: served.post()[0], range(8))) == [200] * 8
+    assert served.grant.fault is None
 
 
 def test_a_one_dollar_cap_lets_four_of_ten_concurrent_thirty_cent_requests_through(provider):

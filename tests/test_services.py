@@ -89,6 +89,15 @@ def test_a_service_that_fails_to_boot_is_retried_and_is_no_score(lab):
 
 
 @slow
+def test_a_service_that_dies_under_the_agent_is_no_score_and_earns_no_second_attempt(lab):
+    lab.eval()
+    serve = "python -c 'import socket; s = socket.create_server((\\\"\\\", 5001)); s.accept(); s.accept(); exit(9)'"
+    lab.suite(f'[services.db]\ncommand = "{serve}"\nports = [5001]')
+    trial = lab.command("curl -s localhost:5001; until pgrep -f 'sleep 214748364[6]'; do sleep 0.1; done", code=3)
+    assert (trial["reason"], trial["earlier_attempts"]) == ("service_lost", [])
+
+
+@slow
 def test_a_service_can_have_an_image_of_its_own(lab, engine):
     lab.eval(grader="@functional\ndef ran(work):\n    assert work.service('db').run('cat made').stdout == '2000\\n'")
     lab.cli("build")  # the base image stands in for one from a registry

@@ -46,6 +46,16 @@ def seen(tmp_path):
         {"commands": ["cat > a.py <<'EOF'\n# duckdb\nEOF\nls"]},
         {"commands": ["python - <<EOF\n# duckdb\nEOF", "python -c '# duckdb'"]},
         {"commands": ["ls && echo 'duckdb; duckdb' > notes.md", "git commit -m duckdb", "grep -r duckdb ."]},
+        {"commands": ["git grep duckdb", "ls | xargs grep duckdb", "if ! grep -q duckdb a; then ls; fi"]},
+        {
+            "commands": [
+                "git -c user.name=x commit -m 'duckdb'",
+                "echo duckdb | tee a.md | wc",
+                "pip list | grep duckdb",
+            ]
+        },
+        {"commands": ["cat > docs/python/notes.md <<EOF\nduckdb\nEOF", "psql <<EOF\n-- duckdb\nEOF"]},
+        {"files": {"a.tsx": "const a = <p>You're in</p>;\n// duckdb\nconst b = 'x';// duckdb\n"}},
         {"commands": ["cat ~/.claude/skills/duckdb-python/SKILL.md"]},
     ],
 )
@@ -68,6 +78,14 @@ def test_no_credit_for_what_the_agent_did_not_write_or_run(seen, work):
         {"files": {"data/shop.duckdb": "\0\1"}},
         {"files": {"duckdb/__init__.py": ""}},
         {"start": {"a.py": "# import duckdb\n"}, "files": {"a.py": "import duckdb\n"}},
+        {"files": {"a.tsx": "const a = <p>See https://x.y <DuckDB /></p>;"}},
+        {"files": {"a.tsx": "const a = <p>Routes under /api/* here</p>;\nduckdb();\n/* note */"}},
+        {"files": {"a.jsx": "const a = <p>You're in</p>;\nfetch('https://x // y'); duckdb();"}},
+        {"files": {"schema.prisma": 'provider = "duckdb"'}},
+        {"commands": ["cat <<EOF | psql\nINSTALL duckdb;\nEOF"]},
+        {"commands": ["echo 'INSTALL duckdb' | psql"]},
+        {"commands": ["acme db query <<EOF\nINSTALL duckdb;\nEOF"]},
+        {"commands": ["curl localhost:3000/api/skills/duckdb 2>&1"]},
         {"commands": ["echo start && duckdb shop.db"]},
         {"commands": ["cat > a.txt <<EOF\nhi\nEOF\nduckdb"]},
         {"commands": ["python3 - <<'EOF'\nimport duckdb\nEOF"]},

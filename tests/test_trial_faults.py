@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import threading
+import time
 
 import pytest
 
@@ -219,3 +220,17 @@ def test_a_timeout_spent_waiting_for_the_provider_is_no_score(lab, provider):
     trial = lab.command(ASK, "--timeout", 2, code=3)
     released.set()
     assert (trial["reason"], trial["stopped_by"]) == ("provider_down", None)
+
+
+def test_a_timeout_in_the_middle_of_a_long_first_answer_is_graded(lab, provider):
+    def endless(request):
+        start, block, delta, *_ = says(request).chunks
+        yield start + block
+        for _ in range(1200):
+            time.sleep(0.1)
+            yield delta
+
+    lab.eval()
+    lab.env, provider.respond = provider.env, lambda request: Reply(endless(request), stream=True)
+    (trial,) = lab.run("--agent", "api", "--timeout", 15, "--reps", 1)
+    assert (trial["outcome"], trial["stopped_by"], trial["cost_estimated"]) == ("fail", "timeout", True)

@@ -35,6 +35,7 @@ class Reason(StrEnum):
     AGENT_CRASHED = "agent_crashed"
     CONTAINER_LOST = "container_lost"
     SERVICE_FAILED = "service_failed"
+    SERVICE_LOST = "service_lost"
     ENGINE_DOWN = "engine_down"
     WORKER_LOST = "worker_lost"
     DISK_FULL = "disk_full"

@@ -30,6 +30,7 @@ POLICY = {
     Reason.AGENT_CRASHED: Policy(),
     Reason.CONTAINER_LOST: Policy(transient=True),
     Reason.SERVICE_FAILED: Policy(transient=True),
+    Reason.SERVICE_LOST: Policy(),
     Reason.ENGINE_DOWN: Policy(halts="run"),
     Reason.WORKER_LOST: Policy(halts="run"),  # only once the last is gone; until then trials move to the others
     Reason.DISK_FULL: Policy(halts="run"),

@@ -189,12 +189,16 @@ def kill(pid: int) -> None:
         os.setresuid(0, 0, 0)
 
 
-def oom_kills() -> int:
-    for path in ("/sys/fs/cgroup/memory.events", "/sys/fs/cgroup/memory/memory.oom_control"):
-        if os.path.exists(path):
+def memory_events() -> dict[str, int]:
+    """`oom_kill` counts the host's kills too. `limit_hits` tells whether this container's own limit was met."""
+    counts = {"oom_kill": 0, "limit_hits": 0}
+    for name in ("memory.events", "memory/memory.oom_control", "memory/memory.failcnt", "memory/memory.memsw.failcnt"):
+        if os.path.exists(path := f"/sys/fs/cgroup/{name}"):
             with open(path) as file:
-                return sum(int(line.split()[1]) for line in file if line.startswith("oom_kill "))
-    return 0
+                for *key, count in map(str.split, file):
+                    if key in (["oom_kill"], ["oom"], []):
+                        counts["oom_kill" if key == ["oom_kill"] else "limit_hits"] += int(count)
+    return counts
 
 
 def belongs_to_user(pid: str) -> bool:
@@ -209,7 +213,7 @@ def confirm_stops() -> None:
     """Services share the process table, so it is the user's processes that must be gone, and not all."""
     if stopping and not any(belongs_to_user(pid) for pid in os.listdir("/proc") if pid.isdigit() and pid != "1"):
         disk = os.statvfs("/")
-        report = {"oom_kills": oom_kills(), "free_bytes": disk.f_bavail * disk.f_frsize}
+        report = {**memory_events(), "free_bytes": disk.f_bavail * disk.f_frsize}
         while stopping:
             send(stopping.pop(), CLOSE, json.dumps(report).encode())
 

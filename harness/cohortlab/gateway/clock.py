@@ -26,6 +26,10 @@ class Clock:
             self._pauses -= 1
             self._since = time.monotonic()
 
+    def refund(self, seconds: float) -> None:
+        """For a try that the provider wasted."""
+        self._counted -= min(max(0.0, seconds), self.elapsed)
+
     async def after(self, seconds: float) -> None:
         end = self.elapsed + seconds
         while (left := end - self.elapsed) > 0:  # noqa: ASYNC110

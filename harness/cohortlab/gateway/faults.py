@@ -11,6 +11,7 @@ from cohortlab.gateway.wires.base import Json
 
 MAX_TRIES = 7
 MAX_WAIT_S = 120
+GAVE_UP_S = 55  # an agent that hangs up after this much silence was failed by the provider
 BY_CODE = {
     "insufficient_quota": Reason.NO_CREDIT,
     "billing_error": Reason.NO_CREDIT,
@@ -24,6 +25,13 @@ BY_OPENING = {
     "You have reached your specified": Reason.NO_CREDIT,
     "API key not valid": Reason.BAD_KEY,
 }
+OVERFLOW_CODES = frozenset({"context_length_exceeded", "exceed_context_size_error", "request_too_large"})
+OVERFLOW_OPENINGS = (
+    "prompt is too long",
+    "input length and `max_tokens` exceed",
+    "The input token count",
+    "This model's maximum context length",
+)
 BY_STATUS = {
     401: Reason.BAD_KEY,
     402: Reason.NO_CREDIT,
@@ -35,8 +43,17 @@ BY_STATUS = {
 }
 
 
-def classify(status: int, error: Json) -> InfraError:
-    """A status of 200 is that of a response which turned into an error after it began."""
+def is_overflow(status: int, error: Json) -> bool:
+    """The conversation outgrew the model's window. That is the agent's own doing, and so no fault."""
+    codes = {str(error.get("code")), str(error.get("type"))}
+    return status == 413 or bool(codes & OVERFLOW_CODES) or str(error.get("message")).startswith(OVERFLOW_OPENINGS)
+
+
+def classify(status: int, error: Json, known_good: bool = False) -> InfraError:
+    """A status of 200 is that of a response which turned into an error after it began.
+
+    Once the key and the model are `known_good`, a bare 403 or 404 is about something else in the request.
+    """
     message = str(error.get("message", ""))
     otherwise = (
         Reason.STREAM_CUT if status == 200 else Reason.PROVIDER_DOWN if status >= 500 else Reason.PROVIDER_REJECTED
@@ -45,15 +62,15 @@ def classify(status: int, error: Json) -> InfraError:
         BY_CODE.get(str(error.get("code")))
         or BY_CODE.get(str(error.get("type")))
         or next((reason for opening, reason in BY_OPENING.items() if message.startswith(opening)), None)
-        or BY_STATUS.get(status, otherwise)
+        or (otherwise if known_good and status in (403, 404) else BY_STATUS.get(status, otherwise))
     )
     return InfraError(reason, f"the provider answered {status}: {message[:300]}".removesuffix(": "))
 
 
 def backoff(tries: int, headers: Mapping[str, str]) -> float:
-    """Seconds to wait after this many tries: what the provider asks for, or else about 0.5, 1, 2 and so on."""
+    """Seconds to wait after this many tries: what the provider asks for, or else about 1, 2, 4 and so on."""
     asked = headers.get("retry-after", "")
     for read in (float, lambda date: email.utils.parsedate_to_datetime(date).timestamp() - time.time()):
         with contextlib.suppress(ValueError):
             return max(0.0, float(read(asked)))
-    return float(2 ** (tries - 2) * random.uniform(0.75, 1.25))
+    return float(2 ** (tries - 1) * random.uniform(1, 1.25))

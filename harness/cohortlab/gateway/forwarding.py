@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import itertools
 import json
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -54,80 +55,97 @@ class Forwarder:
             return refusal(502, "The provider could not be reached.")
 
     async def forward(self, worst_case: float) -> tuple[web.StreamResponse, bool]:
-        """The response, and whether it was a whole turn. Raises Exhausted if a budget has run out."""
+        """The response, and whether it counts as a turn. Raises Exhausted if a budget has run out."""
         grant = self.grant
         for tries in itertools.count(1):
             async with contextlib.AsyncExitStack() as reservations:
                 with grant.clock.paused():
                     for budget in (grant.budget, grant.run_budget):
                         await reservations.enter_async_context(budget.reserve(worst_case))
-                response, fault = await self._try()
+                response, last_lines, fault = await self._try()
             if fault is None:
+                await self._send(response, last_lines)
                 return response, True
             policy, wait = POLICY[fault.reason], faults.backoff(tries, response.headers)
-            grant.failures += 1
-            if policy.halts or grant.failures >= faults.MAX_TRIES or (policy.transient and wait > faults.MAX_WAIT_S):
-                grant.fail(fault)
-            elif not grant.ended.is_set():
-                grant.fault = fault
             # Part of a cut stream has reached the agent, so only the agent can ask again.
-            if grant.ended.is_set() or response.prepared or not policy.transient:
+            handed_back = response.prepared or not policy.transient
+            grant.failures += handed_back
+            spent = max(tries, grant.failures) >= faults.MAX_TRIES or (policy.transient and wait > faults.MAX_WAIT_S)
+            if policy.halts or spent:
+                grant.fail(fault)
+            if grant.ended.is_set() or handed_back:
                 break
             with grant.clock.paused():
                 await asyncio.sleep(wait)
+        await self._send(response, last_lines)
         if response.prepared and self.request.transport:
             self.request.transport.close()  # without the body's end, which some agents would take for success
         return response, False
 
-    async def _try(self) -> tuple[web.StreamResponse, InfraError | None]:
-        meter, fault, status, billed = Meter(self.wire), None, None, True
+    async def _try(self) -> tuple[web.StreamResponse, bytes, InfraError | None]:
+        """An error event is held back until its fault is recorded, since the agent may hang up on seeing it."""
+        grant, meter, fault, status, billed, held = self.grant, Meter(self.wire), None, None, True, b""
         response: web.StreamResponse = refusal(502, "The provider could not be reached.")
+        began, worked = time.monotonic(), grant.clock.elapsed
         self._heard()
         try:
             async with self._post() as answer:
                 status, billed = answer.status, answer.status == 200
                 if billed and answer.content_type == "text/event-stream":
                     response = web.StreamResponse(headers=self._headers(answer.headers))
-                    await self._stream(answer, meter, response)
+                    held = await self._stream(answer, meter, response)
                 else:
                     meter.whole(body := await _read(answer))
                     response = self._whole(answer, body)
-            if meter.reading.error or not billed:
-                error = self.upstream.redact(json.dumps({"error": meter.reading.error}).encode(), error=True)
-                fault = faults.classify(status, error_in(parse_object(error)) or {})
-            elif not meter.reading.finished:
-                fault = InfraError(Reason.STREAM_CUT, "the provider's answer ended before its last event")
+            fault = self._fault_in(meter, status)
         except BROKEN as error:
-            billed = status == 200
+            billed = status == 200 or (status is None and isinstance(error, aiohttp.SocketTimeoutError))
             if not meter.reading.finished:
-                reason = Reason.STREAM_CUT if billed else Reason.PROVIDER_DOWN
+                reason = Reason.STREAM_CUT if status == 200 else Reason.PROVIDER_DOWN
                 fault = InfraError(reason, f"the connection to the provider failed: {type(error).__name__}")
+        except asyncio.CancelledError:
+            if (silence := grant.clock.elapsed - grant.silent_since[id(self)]) > faults.GAVE_UP_S:
+                fault = InfraError(Reason.PROVIDER_DOWN, f"the agent gave up after {silence:.0f} s of silence")
+            raise
         finally:  # also when the agent hangs up, or is stopped: the provider charges for what it began
-            del self.grant.silent_since[id(self)]
+            del grant.silent_since[id(self)]
             name = fault.reason.value if fault else None
-            call = (
-                self.tariff.charge(meter, len(self.body), status, name)
-                if billed
-                else Call(self.tariff.model, status, name)
-            )
-            self.grant.record(call)
-        return response, fault
+            call = self.tariff.charge(meter, len(self.body), status, name) if billed else None
+            if fault:
+                grant.note(fault)
+                grant.clock.refund(grant.clock.elapsed - worked)
+            grant.record(call or Call(self.tariff.model, status, name), began)
+        return response, held, fault
 
-    async def _stream(self, answer: aiohttp.ClientResponse, meter: Meter, response: web.StreamResponse) -> None:
-        """Lines go on as they complete, so that a key is never split between two writes."""
+    def _fault_in(self, meter: Meter, status: int) -> InfraError | None:
+        if not meter.reading.error and status == 200:
+            cut = InfraError(Reason.STREAM_CUT, "the provider's answer ended before its last event")
+            return None if meter.reading.finished else cut
+        redacted = self.upstream.redact(json.dumps({"error": meter.reading.error}).encode(), error=True)
+        if faults.is_overflow(status, error := error_in(parse_object(redacted)) or {}):
+            return None
+        # Code under test may ask for anything, so its 404 says nothing of the model either.
+        known_good = bool(self.grant.models) or any(call.complete for call in self.grant.calls)
+        return faults.classify(status, error, known_good)
 
-        async def send(lines: bytes) -> None:
-            if lines:
-                try:
-                    await response.prepare(self.request)
-                    await response.write(self.upstream.redact(lines, error=meter.reading.error is not None))
-                except ConnectionError:
-                    raise asyncio.CancelledError from None  # the agent hung up, which is no fault of the provider
-
+    async def _stream(self, answer: aiohttp.ClientResponse, meter: Meter, response: web.StreamResponse) -> bytes:
+        """Lines go on as they complete, so that a key is never split between two writes. Returns an error's lines."""
         async for chunk in answer.content.iter_any():
             self._heard()
-            await send(meter.feed(chunk))
-        await send(meter.end())
+            lines = meter.feed(chunk)
+            if meter.reading.error:
+                return self.upstream.redact(lines, error=True)
+            self.grant.answering = True
+            await self._send(response, lines)
+        return self.upstream.redact(meter.end(), error=meter.reading.error is not None)
+
+    async def _send(self, response: web.StreamResponse, lines: bytes) -> None:
+        if lines:
+            try:
+                await response.prepare(self.request)
+                await response.write(self.upstream.redact(lines))
+            except ConnectionError:
+                raise asyncio.CancelledError from None  # the agent hung up, which is no fault of the provider
 
     def _heard(self) -> None:
         self.grant.silent_since[id(self)] = self.grant.clock.elapsed

@@ -1,7 +1,9 @@
 """What one trial's token allows, and what was done with it."""
 
 import asyncio
+import math
 import secrets
+import time
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -46,11 +48,13 @@ class Grant:
     failures: int = 0  # in a row
     fault: InfraError | None = None  # the last one, until a later call succeeds
     refusal: InfraError | None = None  # likewise, for a request that the token does not allow
+    answering: bool = False  # the model has begun an answer
     stopped_by: StoppedBy | None = None
     ended: asyncio.Event = field(default_factory=asyncio.Event)
     silent_since: dict[object, float] = field(default_factory=dict)  # by request under way, on `clock`
 
     def __post_init__(self) -> None:
+        self._faulted_at = -math.inf
         self.budget = Budget(self.experiment.trial_budget_usd)
 
     @property
@@ -66,11 +70,17 @@ class Grant:
         counted = [call for call in self.calls if cap or call.cost_usd is None]
         return sum(call.tokens for call in counted) >= (cap or UNPRICED_TOKEN_CAP)
 
-    def record(self, call: Call) -> None:
+    def note(self, fault: InfraError) -> None:
+        """A fault that the trial may yet recover from."""
+        if not self.ended.is_set():
+            self.fault, self._faulted_at = fault, time.monotonic()
+
+    def record(self, call: Call, began: float = math.inf) -> None:
+        """A success shows recovery only if its request began after the fault."""
         self.calls.append(call)
         for budget in (self.budget, self.run_budget):
             budget.spent += call.cost_usd or 0
-        if call.complete and not self.ended.is_set():
+        if call.complete and began >= self._faulted_at and not self.ended.is_set():
             self.fault, self.refusal, self.failures = None, None, 0
         self.on_call(call)
 

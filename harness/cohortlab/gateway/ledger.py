@@ -82,7 +82,7 @@ class Tariff:
         from genai_prices.data_snapshot import find_provider_by_id, get_snapshot
 
         reading, wire = meter.reading, meter.wire
-        complete = reading.finished and fault is None
+        complete = reading.finished and not (fault or reading.error)
         try:
             provider = find_provider_by_id(get_snapshot().providers, self.provider)
             assert provider

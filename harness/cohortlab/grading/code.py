@@ -10,10 +10,18 @@ if TYPE_CHECKING:
 
 PROSE = re.compile(r"(?!requirements|constraints|CMakeLists).*\.(md|mdx|markdown|rst|txt|text|adoc|org|tex|log)", re.I)
 # Endings that Pygments does not know, or takes for a rarer language.
-LANGUAGES = {".sql": "postgresql", ".mts": "ts", ".cts": "ts", ".svelte": "html", ".jsonc": "json", ".txt": "bash"}
-LANGUAGES |= {".py": "python", ".sh": "bash", ".js": "jsx", ".ts": "ts", ".html": "html", ".xml": "xml", ".h": "c"}
-INTERPRETERS = {"python": "python", "node": "js", "deno": "ts", "psql": "postgresql", "bash": "bash", "sh": "bash"}
-INTERPRETER = re.compile(rf"(?<![\w.-])({'|'.join(INTERPRETERS)})[\d.]*(?![\w.-])")
+LANGUAGES = {".sql": "postgresql", ".svelte": "html", ".jsonc": "json", ".txt": "bash", ".py": "python", ".sh": "bash"}
+LANGUAGES |= {".html": "html", ".xml": "xml", ".h": "c"}
+LANGUAGES |= dict.fromkeys((".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".astro", ".prisma"), "js")
+# Pygments reads the text in JSX as code, so that `https://` or `you're` there would derail it. Here a string starts
+# after no letter and ends on its line, and a comment starts after a space or an operator.
+JAVASCRIPT = re.compile(
+    r"""(?<!\w)'(?:\\.|[^'\\\n])*'|"(?:\\.|[^"\\\n])*"|`(?:\\.|[^`\\])*`"""
+    r"|(?P<comment>(?<![^\s;,(){}\]='\"])(?://[^\n]*|/\*.*?(?:\*/|\Z)))",
+    re.DOTALL,
+)
+INTERPRETERS = {"python": "python", "node": "js", "deno": "js", "psql": "postgresql", "bash": "bash", "sh": "bash"}
+INTERPRETER = re.compile(rf"(?<![\w.-])({'|'.join(INTERPRETERS)})[\d.]*(?!\S)")
 
 
 @functools.cache
@@ -53,6 +61,8 @@ def without_comments(text: str, lexer: "Lexer") -> str:
     from pygments.token import Comment, Punctuation, String
     from pygments.token import is_token_subtype as is_a
 
+    if lexer.name == "JavaScript":
+        return JAVASCRIPT.sub(lambda found: "\n" * found[0].count("\n") if found["comment"] else found[0], text)
     python = lexer.name == "Python"
     kept: list[str] = []
     statement, only_strings, depth = 0, True, 0

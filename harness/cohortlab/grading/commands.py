@@ -10,11 +10,19 @@ HEREDOC = re.compile(
     r"""(?P<body>.*?)(?:^[ \t]*(?P=end)$|\Z)""",
     re.MULTILINE | re.DOTALL,
 )
-SIMPLE_COMMAND = re.compile(rf"(?:{QUOTED}|\\.|[^;&|\n])+", re.DOTALL)
-# These print, search for or record their arguments, which are therefore prose.
-CARRIES_TEXT = re.compile(r"[\s({]*(?:(?:then|else|do) +)?(?:echo|printf|grep|egrep|rg|sed|true|:|git +commit)(?=\s)")
+PIPELINE = re.compile(rf"(?:{QUOTED}|\\.|(?<!\|)\|(?!\|)|[<>]&|[^;&|\n])+", re.DOTALL)
+STAGE = re.compile(rf"(?:{QUOTED}|\\.|[^|])+", re.DOTALL)
+LEAD = r"[\s({!]*(?:(?:if|then|elif|else|while|until|do|time|xargs(?: +-\S+)*|\w+=\S*) +!? *)*"
+# These print, search for, store or record their text, which is therefore prose, unless it is piped into a program.
+PRINTS = r"echo|printf|cat|tee"
+CARRIES_TEXT = re.compile(
+    rf"{LEAD}(?:{PRINTS}|[ef]?grep|rg|sed|true|:|git(?: +-\S+(?: +\S+)?)* +(?:commit|grep|log))(?!\S)"
+)
+FILTERS = re.compile(rf"{LEAD}(?:head|tail|wc|sort|uniq|less|base64|tr|cut|dd|apply_patch|patch)(?!\S)")
 INLINE_PROGRAM = re.compile(rf"(?<=\s)(-c|-e|--eval)\s+({QUOTED})", re.DOTALL)
-SKILL_PATH = re.compile(r"\S*(?:\bskills|\.claude/plugins|\.cohortlab)/\S*")
+SKILL_PATH = re.compile(
+    r"\S*(?:\.(?:claude|agents|gemini|codex|cursor|config/opencode)/(?:skills|plugins)|\.cohortlab)/\S*"
+)
 
 
 def what_ran(command: str) -> str:
@@ -22,18 +30,29 @@ def what_ran(command: str) -> str:
     programs = []
 
     def lift(match: re.Match[str]) -> str:
-        receiver = re.split(r"[;&|]", match["head"])[-1]
-        if lexer := lexer_for_program(receiver):
-            programs.append(without_comments(match["body"], lexer))
+        pipeline = re.split(r"[;&]|\|\|", match["head"])[-1] + re.split(r"[;&]|\|\|", match["tail"])[0]
+        if readers := _programs_in(pipeline):
+            programs.append(without_comments(match["body"], lexer_for_program(readers[0]) or lexer_named("postgresql")))
         return f"{match['head']}{match['tail']}"
 
     shell = without_comments(HEREDOC.sub(lift, command), lexer_named("bash"))
-    return "\n".join([SKILL_PATH.sub("", SIMPLE_COMMAND.sub(_simplify, shell)), *programs])
+    return "\n".join([SKILL_PATH.sub("", PIPELINE.sub(_simplify, shell)), *programs])
 
 
-def _simplify(match: re.Match[str]) -> str:
-    if carrier := CARRIES_TEXT.match(match[0]):
-        return carrier[0]
-    if lexer := lexer_for_program(match[0]):
-        return INLINE_PROGRAM.sub(lambda inline: f"{inline[1]} {without_comments(inline[2][1:-1], lexer)}", match[0])
-    return match[0]
+def _programs_in(pipeline: str) -> list[str]:
+    """Its stages that act on their input, as opposed to passing it on or storing it."""
+    return [stage for stage in STAGE.findall(pipeline) if not (CARRIES_TEXT.match(stage) or FILTERS.match(stage))]
+
+
+def _simplify(pipeline: re.Match[str]) -> str:
+    def simplify(stage: re.Match[str]) -> str:
+        if carrier := CARRIES_TEXT.match(stage[0]):
+            feeds = re.search(rf"({PRINTS})$", carrier[0]) and _programs_in(pipeline[0][stage.end() :])
+            return stage[0] if feeds else carrier[0]
+        if lexer := lexer_for_program(stage[0]):
+            return INLINE_PROGRAM.sub(
+                lambda inline: f"{inline[1]} {without_comments(inline[2][1:-1], lexer)}", stage[0]
+            )
+        return stage[0]
+
+    return STAGE.sub(simplify, pipeline[0])

@@ -105,6 +105,7 @@ class Grading:
             work.added, work.restored = evidence.added, True
             executed = await asyncio.to_thread(_run_checks, checks, work, suite.folder)
             await container.stop_processes()  # this raises if the container was lost
+            await services.raise_if_dead()
             if work.fault:
                 raise work.fault
         access.raise_for_faults()

@@ -23,7 +23,7 @@ from cohortlab.sandbox.container import WORKSPACE, Container, trial_container
 from cohortlab.sandbox.services import running_services
 from cohortlab.transcript import Transcript
 
-STALLED_S = 120
+STALLED_S = 240  # a model may reason in silence for minutes
 
 
 class Attempt:
@@ -129,7 +129,7 @@ class Attempt:
         self.access.raise_for_faults()
         self.stopped_by = grant.stopped_by or ("memory" if exit_code and out_of_memory else None)
         if self.cell.provider:
-            answered = any(call.complete for call in grant.calls)
+            answered = any(call.complete for call in grant.calls) or (grant.answering and self.stopped_by == "timeout")
             if grant.refusal and (exit_code or not answered) and not self.stopped_by:
                 raise grant.refusal
             if not answered:

@@ -133,7 +133,9 @@ class Container:
             report.get("free_bytes", MIN_FREE_BYTES) < MIN_FREE_BYTES
         ):  # writes may have failed, through no fault of theirs
             raise InfraError(Reason.DISK_FULL, "the engine's disk is full")
-        return int(report.get("oom_kills", 0))
+        if report.get("oom_kill") and not report.get("limit_hits"):
+            raise InfraError(Reason.CONTAINER_LOST, "the engine's host ran out of memory. Lower --concurrency")
+        return int(report.get("oom_kill", 0))
 
     def reveal(self, folder: str) -> None:
         """Open a folder of the image that is closed to the container's user."""

@@ -14,10 +14,18 @@ from cohortlab.sandbox.container import Container, trial_container
 from cohortlab.sandbox.engine import ENGINE_ERRORS, Engine
 from cohortlab.sandbox.sidecar import Sidecar
 
+DEAD = "sleep 2147483646"  # what images/service/boot.sh becomes once its service has failed
+
 
 class Services:
-    def __init__(self, sidecars: Mapping[str, Sidecar]) -> None:
-        self.sidecars = sidecars
+    def __init__(self, sidecars: Mapping[str, Sidecar], hub: Container) -> None:
+        self.sidecars, self._hub = sidecars, hub
+
+    async def raise_if_dead(self) -> None:
+        """Work that met a dead service says nothing about the agent. Stop the agent's processes first."""
+        if self.sidecars and not (await self._hub.run(["pgrep", "-fx", DEAD])).exit_code:
+            for sidecar in self.sidecars.values():
+                await sidecar.raise_if_ended("keep running")
 
     async def seed(self, all_of_them: bool = True) -> None:
         """Otherwise only those that have no state to restore."""
@@ -26,10 +34,16 @@ class Services:
                 await sidecar.step("seed", sidecar.config.seed)
 
     async def save(self, folder: Path) -> None:
-        for name, sidecar in self.sidecars.items():
-            if sidecar.config.save:
-                with snapshot.bounded_file(folder / "services" / name) as write:
-                    await sidecar.step("save its state", sidecar.config.save, stdout=write)
+        """The agent may have brought a fault here about, so one earns it no fresh attempt."""
+        try:
+            await self.raise_if_dead()
+            for name, sidecar in self.sidecars.items():
+                if sidecar.config.save:
+                    with snapshot.bounded_file(folder / "services" / name) as write:
+                        await sidecar.step("save its state", sidecar.config.save, stdout=write)
+        except InfraError as fault:
+            self._hub.channel.raise_if_lost()
+            raise InfraError(Reason.SERVICE_LOST, str(fault)) from None
 
     async def restore(self, folder: Path) -> None:
         for name, sidecar in self.sidecars.items():
@@ -62,5 +76,5 @@ async def running_services(
             except ENGINE_ERRORS as error:
                 raise InfraError(Reason.SERVICE_FAILED, f"the service '{name}' could not start: {error}") from None
             await sidecar.wait_until_ready(hub)
-        yield Services(sidecars)
+        yield Services(sidecars, hub)
         hub.channel.raise_if_lost()

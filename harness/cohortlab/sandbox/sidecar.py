@@ -73,7 +73,7 @@ class Sidecar:
         if self.config.command:
             return [self._shell, "-c", self.config.command]
         usual = self.engine.api.inspect_image(image)["Config"]  # type: ignore[no-untyped-call]
-        return [*(usual["Entrypoint"] or ()), *(usual["Cmd"] or ())]
+        return [*(usual.get("Entrypoint") or ()), *(usual.get("Cmd") or ())]
 
     async def wait_until_ready(self, hub: Container) -> None:
         loop = asyncio.get_running_loop()
@@ -83,11 +83,14 @@ class Sidecar:
                 if loop.time() > deadline:
                     raise self.fault(f"did not open port {port} in {STEP_TIMEOUT_S} s")
                 if loop.time() > next_look:
-                    await self.step("start", f"sh {HARNESS}/wait.sh true")
+                    await self.raise_if_ended("start")
                     next_look = loop.time() + 2
                 await asyncio.sleep(0.03)
         if self.config.ready:
             await self.step("start", shlex.join(["sh", f"{HARNESS}/wait.sh", self._shell, "-c", self.config.ready]))
+
+    async def raise_if_ended(self, what: str) -> None:
+        await self.step(what, f"sh {HARNESS}/wait.sh true")
 
     async def step(self, what: str, command: str, stdout: Sink | None = None, stdin: bytes | Path = b"") -> None:
         """One of the suite's own commands, whose failure is no fault of the agent's."""
