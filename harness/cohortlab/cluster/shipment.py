@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cohortlab.environments.builder import Builder
+from cohortlab.environments.committed import committed_files
 from cohortlab.files import File, Tree, read_tree, under
 from cohortlab.history.records import Identity
 from cohortlab.lab.lab import Lab
@@ -39,6 +40,8 @@ def pack_lab(lab: Lab, plan: Plan, builder: Builder, settings: Sequence[Setting]
     files = {name(path): File(path.read_bytes()) for path in singles}
     for folder in folders:
         files |= under(name(folder), read_tree(folder, skip={".git", ".env"}))
+    for suite in plan.suites:  # what `skill@REF` needs, since a worker has no repository
+        files |= {os.path.normpath(path): file for path, file in under(name(lab.root), committed_files(suite)).items()}
     locks = {lock.path: tree for lock, tree in builder.resolved.items()}
     identities = {setting.cell.key: setting.identity for setting in settings}
     return Shipment(files, name(lab.root), plan.selection, locks, identities, debug)
