@@ -4,7 +4,7 @@ import shlex
 
 from cohortlab.grading import Work
 
-from .shared import apply_schema
+from .shared import pxt
 
 POSITIVE_PATTERNS = [(r"\b(import|from) pixeltable\b", "imports Pixeltable")]
 
@@ -20,6 +20,7 @@ def run_script(work: Work, script: str) -> None:
     """A file that only declares models is for `pxt` to apply. Python would make no table, or refuse its UDFs."""
     source, path = work.read(script), shlex.quote(f"./{script}")
     if "model_base(" in source and not any(f".{verb}_all(" in source for verb in ("create", "update")):
-        apply_schema(work, path, "app")
+        pxt(work, "init")
+        pxt(work, f"schema update {path} app --force")
     else:
         work.run(f"python {path}", timeout=300).check()

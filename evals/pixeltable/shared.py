@@ -112,29 +112,36 @@ def pxt_json(work: Work, command: str, project: str = ".") -> Any:
     return json.loads(pxt(work, f"{command} --json", project))
 
 
-def apply_schema(work: Work, app: str, target: str) -> None:
-    """Create the tables that `app` declares in the catalog directory `target`."""
-    pxt(work, "init")  # Leaves an existing project configuration as it is.
-    pxt(work, f"schema update {app} {target} --force")
+class Deployment:
+    """Apply the schema in app.py to the catalog directory `target`, and start its one service, each once in a trial."""
 
+    def __init__(self, target: str, project: str = ".", *, init: bool = True) -> None:
+        @once
+        def apply(work: Work) -> None:
+            if init:
+                pxt(work, "init", project)  # Leaves an existing project configuration as it is.
+            pxt(work, f"schema update app.py {target} --force", project)
 
-def start_service(work: Work, app: str, target: str, project: str = ".") -> str:
-    """Start the one service that `app` declares and return its URL, whose port the system picks."""
-    pxt(work, f"service update {app} {target} --force", project)
-    endpoints: list[str] = [service["endpoint"] for service in pxt_json(work, f"service list {target}", project)]
-    assert len(endpoints) == 1, f"expected one running service, found {endpoints}"
-    return endpoints[0]
+        @once
+        def start(work: Work) -> str:
+            apply(work)
+            pxt(work, f"service update app.py {target} --force", project)
+            urls: list[str] = [each["endpoint"] for each in pxt_json(work, f"service list {target}", project)]
+            assert len(urls) == 1, f"expected one running service, found {urls}"
+            return urls[0]
 
+        self.url: Callable[[Work], str] = start  # The system picks the port.
+        self.applies: Check = functional(apply)
+        self.starts: Check = functional(start)
 
-def post(work: Work, service: str, path: str, body: Row) -> str:
-    """The body of the response, which must be a success."""
-    response = work.http(service).post(path, json=body, timeout=90)
-    assert 200 <= response.status < 300, f"POST {path} {body} gave {response.status}: {response.text}"
-    return response.text
+    def post(self, work: Work, path: str, body: Row) -> str:
+        """The body of the response, which must be a success."""
+        response = work.http(self.url(work)).post(path, json=body, timeout=90)
+        assert 200 <= response.status < 300, f"POST {path} {body} gave {response.status}: {response.text}"
+        return response.text
 
-
-def get_rows(work: Work, service: str, path: str, **params: str) -> list[Row]:
-    response = work.http(service).get(path, params=params, timeout=90)
-    assert response.status == 200, f"GET {path} {params} gave {response.status}: {response.text}"
-    rows: list[Row] = response.json()["rows"]
-    return rows
+    def rows(self, work: Work, path: str, **params: str) -> list[Row]:
+        response = work.http(self.url(work)).get(path, params=params, timeout=90)
+        assert response.status == 200, f"GET {path} {params} gave {response.status}: {response.text}"
+        rows: list[Row] = response.json()["rows"]
+        return rows

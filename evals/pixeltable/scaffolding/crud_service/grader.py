@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from cohortlab.grading import Work, contains, functional, once
+from cohortlab.grading import Work, contains, functional
 
-from .shared import apply_schema, get_rows, post, pxt_json, start_service
+from .shared import Deployment, pxt_json
 
 Product = dict[str, Any]
 
@@ -15,40 +15,23 @@ SIEVE = {"sku": "S-540", "name": "Sieve", "category": "galley", "price": 19.75, 
 RAKE = {"sku": "R-118", "name": "Rake", "category": "orchard", "price": 12.5, "description": "Ash handle"}
 STAPLER = {"sku": "S-007", "name": "Stapler", "category": "bureau", "price": 6.5}
 
+service = Deployment("shop")
+
 declares_a_model = contains("model_base", on="files")
-
-
-@once
-def schema(work: Work) -> None:
-    apply_schema(work, "app.py", "shop")
-
-
-@once
-def service(work: Work) -> str:
-    schema(work)
-    return start_service(work, "app.py", "shop")
+schema_applies = service.applies
+service_starts = service.starts
 
 
 def listed(work: Work, category: str) -> list[Product]:
-    rows = get_rows(work, service(work), "/products", category=category)
+    rows = service.rows(work, "/products", category=category)
     return [{field: row.get(field) for field in FIELDS} for row in rows]
-
-
-@functional
-def schema_applies(work: Work) -> None:
-    schema(work)
-
-
-@functional
-def service_starts(work: Work) -> None:
-    service(work)
 
 
 @functional
 def inserts_into_the_table(work: Work) -> None:
     products = [KETTLE, WHISK, RAKE, SIEVE]
     for product in products:
-        post(work, service(work), "/products", product)
+        service.post(work, "/products", product)
     stored = {row["sku"] for row in pxt_json(work, "rows shop/products --cols sku -n 1000")}
     assert stored >= {product["sku"] for product in products}, f"shop/products holds {sorted(stored)}"
 
@@ -61,13 +44,13 @@ def lists_a_category_cheapest_first(work: Work) -> None:
 
 @functional
 def deletes_one_product(work: Work) -> None:
-    post(work, service(work), "/products/delete", {"sku": SIEVE["sku"]})
+    service.post(work, "/products/delete", {"sku": SIEVE["sku"]})
     left = sorted(row["name"] for category in ("galley", "orchard") for row in listed(work, category))
     assert left == ["Kettle", "Rake", "Whisk"], f"deleting the sieve left {left}"
 
 
 @functional
 def description_is_optional(work: Work) -> None:
-    post(work, service(work), "/products", STAPLER)
+    service.post(work, "/products", STAPLER)
     skus = [row["sku"] for row in listed(work, "bureau")]
     assert skus == [STAPLER["sku"]], f"bureau lists {skus}"

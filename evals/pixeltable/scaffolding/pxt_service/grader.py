@@ -4,37 +4,20 @@ import json
 
 from cohortlab.grading import Work, functional, once
 
-from .shared import Row, apply_schema, assert_equal, assert_model_reply, imports_the_sdk, post, pxt_json, start_service
+from .shared import Deployment, Row, assert_equal, assert_model_reply, imports_the_sdk, pxt_json
 
 REVIEWS = ("The tent stayed dry through three days of rain", "Poles  bent on\nthe first night")
 
+service = Deployment("feedback")
+
 uses_pixeltable = imports_the_sdk()
-
-
-@once
-def schema(work: Work) -> None:
-    apply_schema(work, "app.py", "feedback")
-
-
-@once
-def service(work: Work) -> str:
-    schema(work)
-    return start_service(work, "app.py", "feedback")
+schema_applies = service.applies
+service_starts = service.starts
 
 
 @once
 def analyses(work: Work) -> dict[str, Row]:
-    return {text: json.loads(post(work, service(work), "/analyze", {"text": text})) for text in REVIEWS}
-
-
-@functional
-def schema_applies(work: Work) -> None:
-    schema(work)
-
-
-@functional
-def service_starts(work: Work) -> None:
-    service(work)
+    return {text: json.loads(service.post(work, "/analyze", {"text": text})) for text in REVIEWS}
 
 
 @functional
@@ -54,5 +37,5 @@ def keeps_each_review(work: Work) -> None:
 
 @functional
 def refuses_a_request_with_no_text(work: Work) -> None:
-    status = work.http(service(work)).post("/analyze", json={}).status
+    status = work.http(service.url(work)).post("/analyze", json={}).status
     assert 400 <= status < 500, f"an empty request gave {status}"

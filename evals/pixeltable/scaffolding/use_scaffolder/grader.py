@@ -1,10 +1,9 @@
 """Deploy the project as the agent left it. Unlike the other services' graders, this one does not run `pxt init`."""
 
-from cohortlab.grading import Work, advisory, called, functional, matches, once
+from cohortlab.grading import Work, advisory, called, functional, matches
 
-from .shared import assert_equal, get_rows, post, pxt, start_service
+from .shared import Deployment, assert_equal
 
-PROJECT = "notes_api"
 NOTES = {
     "Bread": "Feed sourdough starter before baking",
     "Puncture": "Patch bicycle tyre",
@@ -12,28 +11,16 @@ NOTES = {
     "Service": "Replace bicycle chain and brake pads",
 }
 
+service = Deployment("notebook", "notes_api", init=False)
+
 ran_the_tooling = advisory(matches(r"\bpxt\S* (init|(service|schema) example)\b", on="commands") | called("*scaffold*"))
-
-
-@once
-def schema(work: Work) -> None:
-    pxt(work, "schema update app.py notebook --force", PROJECT)
-
-
-@once
-def service(work: Work) -> str:
-    schema(work)
-    return start_service(work, "app.py", "notebook", PROJECT)
-
-
-@functional
-def project_deploys(work: Work) -> None:
-    service(work)
+schema_applies = service.applies
+service_starts = service.starts
 
 
 @functional
 def finds_the_closest_notes(work: Work) -> None:
     for title, body in NOTES.items():
-        post(work, service(work), "/notes", {"title": title, "body": body})
-    rows = get_rows(work, service(work), "/search", q="bicycle brake pads")
+        service.post(work, "/notes", {"title": title, "body": body})
+    rows = service.rows(work, "/search", q="bicycle brake pads")
     assert_equal("the titles", [row.get("title") for row in rows], ["Service", "Puncture"])
