@@ -11,6 +11,8 @@ from cohortlab.grading import Check, ModelCall, Work, functional, matches, once
 
 Row = dict[str, Any]
 
+PATIENCE_S = 300  # for a command that takes seconds on an idle machine
+
 
 def imports_the_sdk() -> Check:
     return matches(r"\b(import|from) pixeltable\b", on="files")
@@ -58,13 +60,13 @@ class Scenario:
         @once
         def run(work: Work) -> None:
             use_unseen_data(work)
-            work.run(f"python {script}").check()
+            work.run(f"python {script}", timeout=PATIENCE_S).check()
 
         @once
         def probe(work: Work) -> Findings:
             run(work)
             source = Path(__file__).with_name("probe.py").read_text(encoding="utf-8")
-            output = work.python(source, json.dumps(steps)).check().stdout
+            output = work.python(source, json.dumps(steps), timeout=PATIENCE_S).check().stdout
             return Findings(json.loads(re.findall(r"(?m)^PROBED (.*)", output)[-1]))
 
         self.run: Callable[[Work], None] = run
@@ -105,7 +107,12 @@ def assert_model_reply(work: Work, value: object, about: str) -> None:
 
 def pxt(work: Work, command: str, project: str = ".") -> str:
     """Run a `pxt` subcommand, which must succeed, and return its output."""
-    return work.run(f"cd {project} && pxt {command}").check().stdout
+    for _ in range(3):
+        result = work.run(f"cd {project} && pxt {command}", timeout=PATIENCE_S)
+        # pxt gives a service a fixed 60 s to start, which a right one can miss on a busy machine.
+        if "never reported healthy" not in result.stderr:
+            break
+    return result.check().stdout
 
 
 def pxt_json(work: Work, command: str, project: str = ".") -> Any:
