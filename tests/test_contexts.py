@@ -48,13 +48,14 @@ def test_a_slow_server_is_waited_for(lab):
 
 
 @slow
-def test_the_override_redirects_a_hosted_server_and_its_outage_is_no_score(lab, hosted_mcp):
+@pytest.mark.parametrize("status", [401, 503])
+def test_the_override_redirects_a_hosted_server_and_its_outage_is_no_score(lab, hosted_mcp, status):
     lab.proven_eval()
-    lab.suite('[mcp.hosted]\nurl = "https://mcp.example.invalid/mcp"\ndocs = ["lookup"]')
+    lab.suite('[mcp.hosted]\nurl = "https://mcp.example.invalid/mcp"\ndocs = ["lookup"]\nheaders.X-Key = "k"')
     lab.env = {"MCP_SERVER_URL_OVERRIDE": f"{hosted_mcp.url}/mcp"}
     assert lab.run("--rehearse", "--agent", "api", "--mcp", "--reps", 1)[0]["outcome"] == "pass"
     usual = hosted_mcp.respond
-    hosted_mcp.respond = lambda request: error(503) if b"tools/call" in request.body else usual(request)
+    hosted_mcp.respond = lambda request: error(status) if b"tools/call" in request.body else usual(request)
     (trial,) = lab.run("--rehearse", "--agent", "api", "--mcp", "--reps", 1, code=3)
     assert trial["outcome"] == "infra_error"
 

@@ -72,9 +72,9 @@ class Proxy:
                         if not line.lower().startswith((b"connection:", b"proxy-"))
                     ]
                     far_writer.write(f"{method} {path} {version}\r\nConnection: close\r\n".encode() + b"".join(kept))
-                sending = asyncio.create_task(_copy(reader, far_writer))
+                sending = asyncio.create_task(copy(reader, far_writer))
                 try:
-                    await _copy(far_reader, writer)
+                    await copy(far_reader, writer)
                 finally:
                     sending.cancel()
 
@@ -90,7 +90,7 @@ class Proxy:
         return addresses[0] if all(map(is_public, addresses)) else None
 
 
-async def _copy(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+async def copy(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
     with contextlib.suppress(OSError):
         while data := await reader.read(2**16):
             writer.write(data)

@@ -66,7 +66,9 @@ class Passage:
                 allow_redirects=False,
             ) as answer:
                 if self.port or request.method == "POST":
-                    report(f"answered {answer.status}" if answer.status in (429, 502, 503, 504) else None)
+                    # The credentials are the harness's, so their refusal is no fault of the agent's.
+                    down = answer.status in (429, 502, 503, 504) or (answer.status == 401 and bool(self.headers))
+                    report(f"answered {answer.status}" if down else None)
                 response.set_status(answer.status)
                 for name, value in answer.headers.items():
                     if (
