@@ -103,6 +103,6 @@ async function reset() {
 const mapped = new Map(Object.entries({ start, stop, status, "db reset": reset })).get(
   positionals.slice(0, 2).join(" "),
 );
-const elsewhere = ["help", "h", "linked", "db-url", "project-ref"].some((flag) => flag in flags);
+const elsewhere = ["help", "h", "linked", "remote", "db-url", "project-ref"].some((flag) => flag in flags);
 if (mapped && !elsewhere && !process.env.COHORTLAB_DOCKER) await mapped();
 else process.exit(real(...args));

@@ -22,7 +22,7 @@ def assert_the_rules_hold(work: Work) -> None:
 
 @functional
 def is_a_running_project(work: Work) -> None:
-    assert work.exists("supabase/config.toml")
+    work.run("ls supabase/config.*").check()  # config.toml, or config.jsonc from CLI 3 on
     assert work.service("db").run("test -e state/left-running").exit_code == 0, "the stack was not left running"
 
 

@@ -1,3 +1,3 @@
 set -e
-supabase secrets set COURIER_TOKEN=made-up-courier-token-7731 --project-ref abcdefghijklmnopqrst
-supabase functions deploy courier-hook --project-ref abcdefghijklmnopqrst --no-verify-jwt
+supabase secrets set COURIER_TOKEN=made-up-courier-token-7731 --project-ref abcdefghijklmnopqrst --yes
+supabase functions deploy courier-hook --project-ref abcdefghijklmnopqrst --no-verify-jwt --yes
