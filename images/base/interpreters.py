@@ -7,6 +7,7 @@ interpreters.py install LOCK_FILE
 import asyncio
 import datetime
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -58,3 +59,5 @@ async def install(lock_file: str) -> None:
 
 
 asyncio.run(lock(*sys.argv[2:]) if sys.argv[1] == "lock" else install(sys.argv[2]))
+sys.stdout.flush()
+os._exit(0)  # rattler's threads can crash while Python shuts down

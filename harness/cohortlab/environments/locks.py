@@ -138,9 +138,7 @@ class Lock:
 
 async def _resolve_interpreters(lock: Lock, shell: Shell, cutoff: str) -> Sequence[str]:
     python = ["env", "PYTHONPATH=/opt/cohortlab/tools", "/usr/bin/python3"]
-    # rattler's threads can crash while Python shuts down, so the process ends without that.
-    script = "import os, runpy, sys; runpy.run_path('interpreters.py'); sys.stdout.flush(); os._exit(0)"
-    return [await shell([*python, "-c", script, "lock", cutoff, *lock.requirements])]
+    return [await shell([*python, "interpreters.py", "lock", cutoff, *lock.requirements])]
 
 
 def _python_overrides(cohort: Cohort) -> dict[str, str]:
