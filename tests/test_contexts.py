@@ -79,6 +79,16 @@ def test_a_baseline_that_has_the_arms_skill_is_not_counted(lab):
 
 
 @slow
+def test_a_plugin_and_its_own_skill_can_be_arms_of_one_run(lab):
+    lab.proven_eval()
+    plugin = {".claude-plugin/plugin.json": '{"name": "acme"}', "skills/answers/SKILL.md": SKILL.format("Forty-two.")}
+    lab.write(plugin, "evals/demo/plugins/acme")
+    lab.suite('skills.answers = { path = "plugins/acme/skills/answers" }')
+    trials = lab.run("--rehearse", "--context", "skill,plugin", "--reps", 1)
+    assert [(each["outcome"], each["delivery"]) for each in trials] == [("pass", "confirmed")] * 2
+
+
+@slow
 def test_a_git_skill_is_pinned_by_the_cohorts_date_beside_a_local_version(lab, tmp_path):
     repo = tmp_path / "repo"
     (repo / "skills/answers").mkdir(parents=True)

@@ -24,9 +24,12 @@ class Delivery:
         for what, listed in own.items():
             if listed is False:
                 raise InfraError(Reason.NOT_DELIVERED, f"the agent did not show the model {what}")
+        entries = "\n".join(f"{skill.name} {skill.description}" for skill in self.setting.context.all_skills)
         for rival in self.setting.rivals:
+            # A plugin's entry, `plugin:skill`, also reads as the entry of that skill alone.
+            shared = {f"the skill '{skill.name}'" for skill in rival.all_skills if skill.is_listed_in(entries)}
             for what, listed in self._listed(rival, conversation):
-                if listed and what not in own:
+                if listed and what not in own and what not in shared:
                     raise InfraError(
                         Reason.CONTAMINATED, f"the model was shown {what}, which only {rival.name} should have"
                     )
