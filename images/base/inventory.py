@@ -7,6 +7,7 @@ import re
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 
 def interpreters() -> Iterator[tuple[str, str, str]]:
@@ -20,13 +21,18 @@ def python_packages(environment: Path) -> Iterator[tuple[str, str, str]]:
         yield "python", re.sub(r"[-_.]+", "-", found.name).lower(), found.version
 
 
-def npm_packages(modules: Path) -> Iterator[tuple[str, str, str]]:
+def manifests(modules: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     for manifest in (*modules.glob("[!.@]*/package.json"), *modules.glob("@*/*/package.json")):
-        fields = json.loads(manifest.read_bytes())
-        # A package built for one processor is part of the platform, like the operating system's own.
-        ecosystem = "npm-native" if fields.get("cpu") else "npm"
-        yield ecosystem, manifest.parent.relative_to(modules).as_posix(), fields.get("version", "")
-        yield from npm_packages(manifest.parent / "node_modules")
+        yield manifest.parent.relative_to(modules).as_posix(), json.loads(manifest.read_bytes())
+        yield from manifests(manifest.parent / "node_modules")
+
+
+def npm_packages(modules: Path) -> Iterator[tuple[str, str, str]]:
+    """Another package's optional build for this processor is part of the platform, and follows from that package."""
+    found = list(manifests(modules))
+    optional = {name for _, fields in found for name in fields.get("optionalDependencies", ())}
+    for name, fields in found:
+        yield "npm-native" if fields.get("cpu") and name in optional else "npm", name, fields.get("version", "")
 
 
 def system_packages() -> Iterator[tuple[str, str, str]]:
