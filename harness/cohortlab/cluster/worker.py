@@ -113,7 +113,7 @@ class Session:
         options = {"variables": lab.variables, "judge_model": plan.selection.judge_model, "debug": shipment.debug}
         opening = open_bench(engine, plan.rehearse, budget=self.budget, providers=providers, **options)
         self.bench = await self.stack.enter_async_context(opening)
-        room = pool.default_concurrency(engine, [cell.limits for cell in plan.cells])
+        room = pool.default_concurrency(engine, [cell.grader for cell in plan.cells])
         return room, {key: setting.image.environment for key, setting in self.settings.items()}
 
     async def run(self, cell: str, rep: int, journals: Tree) -> None:

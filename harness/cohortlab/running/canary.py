@@ -108,8 +108,8 @@ async def prove(
 
     if pending:
         async with open_bench(engine, variables=lab.variables) as bench:
-            limits = [cell.limits for cell in cells]
-            await pool.each(list(pending), try_case, concurrency or pool.default_concurrency(engine, limits))
+            graders = [trial.cell.grader for trial in pending]
+            await pool.each(list(pending), try_case, concurrency or pool.default_concurrency(engine, graders))
 
 
 def _problems(cell: Cell, record: TrialRecord) -> list[str]:

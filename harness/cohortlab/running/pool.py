@@ -5,19 +5,29 @@ import contextlib
 import signal
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from cohortlab.lab.models import Limits
 from cohortlab.sandbox.engine import Engine
+from cohortlab.sandbox.services import Phase, container_count
+
+if TYPE_CHECKING:  # commands that grade nothing import this module too
+    from cohortlab.grading.graders import Grader
 
 T = TypeVar("T")
 MAX_THREADS = 1024  # they start only as they are needed
 MAX_DEFAULT_CONCURRENCY = 8  # more than this tends to meet a provider's rate limit
 
 
-def default_concurrency(engine: Engine, limits: Iterable[Limits]) -> int:
-    """As many trials as fit in four fifths of the engine's memory at their limit, and two for each CPU."""
-    by_memory = int(engine.info["MemTotal"] * 0.8) // (max(each.memory_mb for each in limits) * 2**20)
+def default_concurrency(engine: Engine, graders: Iterable["Grader"], phase: Phase = "agent") -> int:
+    """Two trials for each CPU, as far as the largest fits in four fifths of the engine's memory.
+
+    Each of a trial's containers counts at its limit.
+    """
+    largest_mb = max(
+        grader.suite.config.limits.memory_mb * container_count(grader.suite, grader.eval, phase)
+        for grader in set(graders)
+    )
+    by_memory = int(engine.info["MemTotal"] * 0.8) // (largest_mb * 2**20)
     return max(1, min(by_memory, 2 * int(engine.info["NCPU"]), MAX_DEFAULT_CONCURRENCY))
 
 

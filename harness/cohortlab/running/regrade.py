@@ -61,8 +61,7 @@ class Regrade:
         images = await self._as_the_agents_had_them(engine, examples) if self.cohort else {}
         cap = self.budget or self.builder.cohort.config.budget_usd
         async with replayer(engine, self.lab, self.judge_model, cap) as replaying:
-            for record in self.saved:
-                replaying.grader(record)
+            graders = [replaying.grader(record)[1] for record in self.saved]
             store = self._open_store(folder, images)
 
             async def regrade(record: TrialRecord) -> None:
@@ -76,9 +75,9 @@ class Regrade:
                 report(after)
 
             try:
-                limits = [suite.config.limits for suite in self.suites.values()]
+                concurrency = self.concurrency or pool.default_concurrency(engine, graders, "grading")
                 with progress(Tally(len(self.saved), lambda: replaying.bench.budget.spent or None)) as report:
-                    await pool.each(self.saved, regrade, self.concurrency or pool.default_concurrency(engine, limits))
+                    await pool.each(self.saved, regrade, concurrency)
             finally:
                 store.finish()
         return store

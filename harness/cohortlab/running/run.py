@@ -103,7 +103,7 @@ class Run:
     ) -> None:
         plan, variables = self.plan, self.lab.variables
         budget = Budget(None if plan.rehearse else plan.budget, self.earlier.spent if self.earlier else 0)
-        concurrency = self.concurrency or pool.default_concurrency(engine, [cell.limits for cell in plan.cells])
+        concurrency = self.concurrency or pool.default_concurrency(engine, [cell.grader for cell in plan.cells])
         providers = {} if plan.rehearse else upstreams(variables)
         options = {"variables": variables, "judge_model": plan.selection.judge_model, "debug": self.debug}
         uncounted = " and ".join({cell.experiment.agent for cell in preflight.unmetered(plan)})

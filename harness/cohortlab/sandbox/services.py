@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Mapping
 from pathlib import Path
+from typing import Literal
 
 from cohortlab.errors import InfraError, Reason
 from cohortlab.files import Tree, under
@@ -14,6 +15,7 @@ from cohortlab.sandbox.container import Container, trial_container
 from cohortlab.sandbox.engine import ENGINE_ERRORS, Engine
 from cohortlab.sandbox.sidecar import Sidecar
 
+Phase = Literal["agent", "grading"]
 DEAD = "sleep 2147483646"  # what images/service/boot.sh becomes once its service has failed
 
 
@@ -53,18 +55,34 @@ class Services:
                 await sidecar.step("restore its state", sidecar.config.restore, stdin=state)
 
 
+def _forwarded_ports(suite: Suite, found: Eval, phase: Phase) -> tuple[int, ...] | None:
+    """None where the services are on the trial's own loopback, and not behind a second container."""
+    return suite.mode_of(found).reach if phase == "agent" and suite.services_of(found) else None
+
+
+def container_count(suite: Suite, found: Eval, phase: Phase) -> int:
+    """How many containers a trial has at once: its own, its services', and any that those are behind."""
+    return 1 + len(suite.services_of(found)) + (_forwarded_ports(suite, found, phase) is not None)
+
+
 @contextlib.asynccontextmanager
 async def running_services(
-    engine: Engine, container: Container, runtime: str, suite: Suite, found: Eval, start: Tree, remote: Tree, phase: str
+    engine: Engine,
+    container: Container,
+    runtime: str,
+    suite: Suite,
+    found: Eval,
+    start: Tree,
+    remote: Tree,
+    phase: Phase,
 ) -> AsyncIterator[Services]:
     """Ready, and not yet seeded. They are on the container's loopback, or behind the ports that its mode may reach."""
     env = {**suite.config.env, **suite.variables_of(found, exported_only=False), "COHORTLAB_PHASE": phase}
     sidecars = {name: Sidecar(engine, name, config, env) for name, config in suite.services_of(found).items()}
     seeds = {**under("/srv/local", start), **under("/srv/remote", remote)} if sidecars else {}
-    reach = suite.mode_of(found).reach if phase == "agent" else None
     async with contextlib.AsyncExitStack() as stack:
         hub = container
-        if sidecars and reach is not None:
+        if (reach := _forwarded_ports(suite, found, phase)) is not None:
             hub = await stack.enter_async_context(trial_container(engine, runtime, suite.config.limits))
             for port in reach:
                 container.forward(port, hub)
