@@ -1,9 +1,14 @@
 import json
 import signal
+from types import SimpleNamespace
 
 import pytest
 
 from cohortlab.environments.layers import DEBIAN
+from cohortlab.files import user_cache
+from cohortlab.grading.graders import load_grader
+from cohortlab.lab.lab import Lab
+from cohortlab.running.pool import default_concurrency
 from labs import REPO, checks, containers_of, until
 
 slow = pytest.mark.slow
@@ -107,6 +112,41 @@ def test_a_service_can_have_an_image_of_its_own(lab, engine):
 
 
 @slow
+def test_a_service_has_the_suites_limits_and_none_of_the_hosts_docker_settings(lab, engine, tmp_path):
+    proxies = {"proxies": {"default": {"httpProxy": "http://me:hunter2@127.0.0.1:9"}}}
+    elsewhere = f"tc.host=unix://{tmp_path}/another-engine.sock"
+    lab.write({".docker/config.json": json.dumps(proxies), ".testcontainers.properties": elsewhere}, tmp_path)
+    address = engine.address.geturl().replace("http+unix:", "unix://")
+    lab.env = {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(user_cache().parent), "DOCKER_HOST": address}
+    lab.suite('limits = { memory_mb = 256, cpus = 0.5, processes = 64 }\nservices.db.command = "sleep 999"')
+    lab.eval()
+    with lab.start("run", "--command", "sleep 999", "--reps", 1) as process:
+        try:
+            until(lambda: process.poll() is not None or len(containers_of(engine, process)) == 2)
+            assert process.poll() is None, process.stderr.read()
+            both = [engine.api.inspect_container(each["Id"]) for each in containers_of(engine, process)]
+        finally:
+            process.terminate()
+    keys = ("Memory", "MemorySwap", "CpuQuota", "PidsLimit", "CapDrop", "SecurityOpt", "AutoRemove")
+    held = [2**28, 2**28, 50_000, 64, ["ALL"], ["no-new-privileges"], True]
+    assert [[each["HostConfig"][key] for key in keys] for each in both] == [held, held]
+    assert "hunter2" not in json.dumps(both)
+
+
+@slow
+def test_a_service_stays_on_the_trials_loopback_when_the_harness_is_itself_in_a_container(lab):
+    grader = """
+        from testcontainers.core.docker_client import DockerClient
+
+        DockerClient.find_host_network = lambda self: "none"  # stands in for the network of the harness's container
+        any = contains("x")
+    """
+    lab.eval(grader=grader)
+    lab.suite('[services.db]\ncommand = "python -m http.server 5001"\nready = "curl -sf localhost:5001"')
+    assert lab.stdout(lab.command("curl -so /dev/null localhost:5001; echo $?")) == "0\n"
+
+
+@slow
 def test_sigkill_ends_the_sidecars_too_and_spares_another_run(notes, engine):
     def running(containers):
         return engine.api.containers(filters={"id": [each["Id"] for each in containers]})
@@ -137,6 +177,25 @@ def test_the_plan_leaves_out_twin_contexts_and_evals_that_an_experiment_does_not
         ("tool", "remote", "cold"),
     }
     assert len(plan["skipped"]) == 2
+
+
+@pytest.mark.parametrize(
+    ("evals", "phase", "cpus", "expected"),
+    [
+        (["bare"], "agent", 16, 6),  # 24 GB of the 30, at 2 GB for each of two containers
+        (["bare"], "agent", 2, 4),
+        (["task"], "agent", 16, 4),
+        (["bare", "tool"], "agent", 16, 3),  # its services are behind a fourth
+        (["tool"], "grading", 16, 4),
+    ],
+)
+def test_default_concurrency_counts_the_memory_of_all_of_a_trials_containers(notes, evals, phase, cpus, expected):
+    notes.eval("bare", prompt="---\nservices: []\n---\nGo.", files={"local/.keep": ""})
+    notes.eval("tool")
+    suite = Lab(notes.root).suite("demo")
+    graders = [load_grader(suite, found) for found in suite.evals if found.id in evals]
+    engine = SimpleNamespace(info={"MemTotal": 30 * 2**30, "NCPU": cpus})
+    assert default_concurrency(engine, graders, phase) == expected
 
 
 def test_asking_for_a_working_docker_is_a_clear_error(lab):

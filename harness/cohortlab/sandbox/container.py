@@ -22,6 +22,9 @@ AGENT_UID = 1000
 RELAY = ["/usr/bin/python3", "-I", "-S", "/opt/cohortlab/relay.py"]
 MAX_OUTPUT_BYTES = 8 * 2**20
 MIN_FREE_BYTES = 16 * 2**20
+CPU_PERIOD_US = 100_000
+# The default log driver would copy the channel to disk, which is slow and would keep what passes through it.
+TRACELESS: dict[str, Any] = {"auto_remove": True, "log_config": {"Type": "none"}}
 
 Sink = Callable[[bytes], object]
 Acceptor = Callable[[socket.socket], Awaitable[object]]
@@ -129,9 +132,7 @@ class Container:
     async def stop_processes(self) -> int:
         """Kill every process of the container's user. Returns how many the memory limit has killed so far."""
         report = await self.channel.open(do="stop").wait()
-        if (
-            report.get("free_bytes", MIN_FREE_BYTES) < MIN_FREE_BYTES
-        ):  # writes may have failed, through no fault of theirs
+        if report.get("free_bytes", MIN_FREE_BYTES) < MIN_FREE_BYTES:  # so the agent's writes may have failed
             raise InfraError(Reason.DISK_FULL, "the engine's disk is full")
         if report.get("oom_kill") and not report.get("limit_hits"):
             raise InfraError(Reason.CONTAINER_LOST, "the engine's host ran out of memory. Lower --concurrency")
@@ -230,30 +231,33 @@ async def _splice(stream: Stream, connection: socket.socket) -> None:
         connection.close()
 
 
+def confinement(limits: Limits) -> dict[str, Any]:
+    """What holds a trial's container and each of its services, as arguments for Docker's client."""
+    memory = limits.memory_mb * 2**20
+    return {
+        "cap_drop": ["ALL"],
+        "security_opt": ["no-new-privileges"],
+        "mem_limit": memory,
+        "memswap_limit": memory,
+        "cpu_period": CPU_PERIOD_US,
+        "cpu_quota": int(limits.cpus * CPU_PERIOD_US),
+        "pids_limit": limits.processes,
+    }
+
+
 def trial_container(engine: "Engine", image: str, limits: Limits) -> contextlib.AbstractAsyncContextManager[Container]:
     """Where an agent works, or its work is graded: no network, no mounts, an unprivileged user, and limits."""
-    memory = limits.memory_mb * 2**20
-    isolation = {
-        "NetworkMode": "none",
-        "CapDrop": ["ALL"],
-        "CapAdd": ["SETUID", "SETGID"],  # for the relay alone: a process loses them as it becomes the agent
-        "SecurityOpt": ["no-new-privileges"],
-        "Memory": memory,
-        "MemorySwap": memory,
-        "CpuPeriod": 100_000,
-        "CpuQuota": int(limits.cpus * 100_000),
-        "PidsLimit": limits.processes,
-    }
-    return _started(engine, image, AGENT_UID, isolation)
+    for_the_relay = ["SETUID", "SETGID"]  # a process loses them as it becomes the agent
+    return _started(engine, image, AGENT_UID, network_mode="none", cap_add=for_the_relay, **confinement(limits))
 
 
 def build_container(engine: "Engine", image: str) -> contextlib.AbstractAsyncContextManager[Container]:
     """Where packages are locked and installed: root, with a network. /run/host is never part of an image."""
-    return _started(engine, image, 0, {"Tmpfs": {"/run/host": "exec"}})
+    return _started(engine, image, 0, tmpfs={"/run/host": "exec"})
 
 
 @contextlib.asynccontextmanager
-async def _started(engine: "Engine", image: str, user: int, settings: dict[str, Any]) -> AsyncIterator[Container]:
+async def _started(engine: "Engine", image: str, user: int, **settings: Any) -> AsyncIterator[Container]:
     from cohortlab.sandbox.engine import ENGINE_ERRORS, LABEL
 
     config = {
@@ -265,8 +269,7 @@ async def _started(engine: "Engine", image: str, user: int, settings: dict[str, 
         "OpenStdin": True,
         "StdinOnce": True,
         "Labels": {LABEL: engine.owner},
-        # The default log driver would copy the channel to disk, which is slow and would keep what passes through it.
-        "HostConfig": {"AutoRemove": True, "LogConfig": {"Type": "none"}, **settings},
+        "HostConfig": engine.api.create_host_config(**TRACELESS, **settings),
     }
     try:
         container_id = (await asyncio.to_thread(engine.api.create_container_from_config, config))["Id"]

@@ -14,7 +14,7 @@ from typing import Any
 from cohortlab.errors import InfraError, Reason
 from cohortlab.files import File, Tree, bundled, pack, under
 from cohortlab.lab.models import Limits, Service
-from cohortlab.sandbox.container import Capture, Container, Result, Sink
+from cohortlab.sandbox.container import TRACELESS, Capture, Container, Result, Sink, confinement
 from cohortlab.sandbox.engine import ENGINE_ERRORS, LABEL, Engine
 
 HOME = "/srv/service"
@@ -40,29 +40,26 @@ class Sidecar:
                 self.get_wrapped_container().put_archive(destination, archive)
 
         testcontainers_config.ryuk_disabled = True  # sidecars end with their trial, and Ryuk would need the socket
+        testcontainers_config.tc_properties.pop("tc.host", None)  # it would choose another engine than the trial's
         scripts = {name: File(bundled(f"images/service/{name}").read_bytes()) for name in ("boot.sh", "wait.sh")}
         tree = {**under(HOME, files), **seeds, **under(HARNESS, scripts)}
-        memory, image = limits.memory_mb * 2**20, self.config.image or runtime
+        image = self.config.image or runtime
         container = Loaded(
             image,
             docker_client_kw={"version": self.engine.api.api_version},
             env=self._env,
             transferables=[(pack(tree, open_folders=(HOME, "/srv/local", "/srv/remote", HARNESS)), "/")],
+        ).with_kwargs(
             entrypoint=["sh", f"{HARNESS}/boot.sh", *self._argv(image)],
             user=self.config.user,
             working_dir=HOME,
             labels={LABEL: self.engine.owner},
+            use_config_proxy=False,  # the proxies of ~/.docker/config.json, with their passwords
+            network=None,  # left out, it is that of any container that the harness runs in, and beats network_mode
             network_mode=f"container:{hub.id}",
             pid_mode=f"container:{hub.id}",
-            cap_drop=["ALL"],
-            security_opt=["no-new-privileges"],
-            mem_limit=memory,
-            memswap_limit=memory,
-            cpu_period=100_000,
-            cpu_quota=int(limits.cpus * 100_000),
-            pids_limit=limits.processes,
-            auto_remove=True,
-            log_config={"Type": "none"},
+            **confinement(limits),
+            **TRACELESS,
         )
         try:
             self._id = container.start().get_container_id()
