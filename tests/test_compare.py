@@ -29,6 +29,7 @@ def compared(lab, passes=0, environments=None, **changed):
         ("MCP server", "m removed", {"context_parts": {"skill:s": "1"}}),
         ("prompt", "demo/task", {"task_hash": "new"}),
         ("grader", "demo/task", {"grader_hash": "new"}),
+        ("image recipe", "the setup script or Dockerfile of demo", {"settings": {"image_recipe": "new"}}),
         ("limits", "timeout 600 -> 60", {"limits": {"timeout": 60}}),
         (
             "packages",
@@ -62,3 +63,22 @@ def test_runs_with_no_cell_in_common_are_refused(lab):
     write_run(lab, "a", cell(1, 1))
     write_run(lab, "b", cell(1, 1, eval="other"))
     assert "nothing can be compared" in lab.refuses("compare", "a", "b")
+
+
+@pytest.mark.parametrize(("cold", "skill", "cause"), [(0, 10, None), (0, 0, None), (10, 0, "skill")])
+def test_a_factor_is_no_cause_of_a_drop_in_cells_that_it_never_touched(lab, cold, skill, cause):
+    write_run(lab, "a", cell(10, 10) + cell(10, 10, context="skill", context_parts={"skill:s": "1"}))
+    write_run(lab, "b", cell(cold, 10) + cell(skill, 10, context="skill", context_parts={"skill:s": "2"}))
+    assert json.loads(lab.cli("compare", "a", "b", "--json").stdout)["cause"] == cause
+
+
+@pytest.mark.slow
+def test_an_edit_to_the_setup_script_is_blamed_on_the_image_and_not_the_grader(lab):
+    lab.suite("setup = 'setup.sh'")
+    lab.eval()
+    for number in (42, 41):
+        lab.write({"evals/demo/setup.sh": f"echo 'print({number})' > /opt/main.py\n"})
+        lab.run("--command", "cp /opt/main.py .", "--reps", 3)
+    lab.cli("regrade", "r1", "--run", "again")
+    assert json.loads(lab.cli("compare", "r1", "r2", "--json").stdout)["cause"] == "image recipe"
+    assert list(json.loads(lab.cli("compare", "r1", "again", "--json").stdout)["factors"]) == ["image recipe"]

@@ -106,3 +106,29 @@ def test_every_query_in_the_docs_finds_rows(lab):
     assert len(queries) == 10
     with open_history(lab.root) as history:
         assert [query for query in queries if not history.rows(query)] == []
+
+
+def test_a_swap_of_bisects_stays_out_of_trends_and_no_user_takes_its_name(lab):
+    write_run(lab, "real", cell(9, 10))
+    write_run(lab, "swap-skill-1", cell(0, 10))
+    write_run(lab, "regraded", cell(0, 10), kind="regrade", source="swap-skill-1")
+    assert lab.sql("SELECT passes, n FROM weekly") == [{"passes": 9, "n": 10}]
+    assert "swap- marks those of bisect" in lab.refuses("run", "--run", "swap-models")
+
+
+def test_a_time_with_an_offset_falls_in_its_week_by_utc(lab):
+    local = "2026-10-05T01:00:00+02:00"
+    record = {"schema_version": 1, "started_at": local, "trials": [trial(started_at=local)]}
+    lab.write({"results/a/results.json": json.dumps(record)})
+    assert lab.sql("SELECT week, started_at FROM measured") == [
+        {"week": "2026-09-28", "started_at": "2026-10-04 23:00:00"}
+    ]
+
+
+def test_more_rows_than_one_batch_are_all_loaded_and_all_printed(lab):
+    for name in "abc":
+        write_run(lab, name, cell(1000, 3000))
+    query = "SELECT run, rep FROM trials ORDER BY ALL"
+    expected = [(run, rep) for run in "abc" for rep in range(1, 3001)]
+    assert [tuple(row.values()) for row in lab.sql(query)] == expected
+    assert lab.cli("sql", "--csv", query).stdout.split() == ["run,rep", *(f"{run},{rep}" for run, rep in expected)]

@@ -101,3 +101,12 @@ def test_markup_in_names_stays_text(lab):
     assert readme.count(END) == 1
     drawn = ElementTree.fromstring(chart)
     assert "<script>a</script>|[b](c)" in "".join(drawn.itertext()) and not list(drawn.iter(f"{SVG}script"))
+
+
+def test_a_regrade_of_an_old_run_does_not_displace_a_newer_one(lab):
+    write_run(lab, "old", cell(1, 10))
+    write_run(lab, "new", cell(9, 10), started_at="2026-10-15T12:00:00Z")
+    write_run(lab, "old-again", cell(3, 10), kind="regrade", source="old", started_at="2026-10-20T12:00:00Z")
+    assert "Published new:" in lab.cli("publish").stderr
+    write_run(lab, "new-again", cell(8, 10), kind="regrade", source="new", started_at="2026-10-16T12:00:00Z")
+    assert "Published new-again:" in lab.cli("publish").stderr

@@ -220,6 +220,10 @@ def test_regrade_replays_the_same_work_on_another_cohort(lab):
         ["new", "2026w39", "fail", "1.17.0"],
         ["r1", "old", "pass", "1.16.0"],
     ]
+    lab.write({"cohorts/old/cohort.toml": "date = 2026-09-20"})  # the same name, as with `latest` a week on
+    lab.cli("lock", "old", "--suite", "demo")
+    assert "1 flipped" in lab.cli("regrade", "r1", "--cohort", "old", "--run", "moved").stdout
+    assert lab.sql("SELECT run, outcome FROM measured") == [{"run": "r1", "outcome": "pass"}]
 
 
 @slow

@@ -88,7 +88,7 @@ def test_groups_follow_any_dimension_and_say_what_they_pool(lab):
 
 
 def test_fail_under_gates_on_the_pass_rate(lab):
-    write_run(lab, "r", [*cell(4, 5), trial("infra_error")])
+    write_run(lab, "r", [*cell(4, 5), trial("unverified")])
     lab.cli("scorecard", "--fail-under", 0.8)
     assert "4/5 passed" in lab.cli("scorecard", "--fail-under", 0.81, code=1).stderr
     assert "from 0 to 1" in lab.refuses("scorecard", "--fail-under", 80)
@@ -118,3 +118,30 @@ def test_junit_and_the_summary_keep_an_agents_text_as_text(lab):
     assert (gates.get("failures"), demo.get("tests"), demo.get("failures"), demo.get("errors")) == ("1", "3", "1", "1")
     assert demo.find("testcase/failure").text.startswith("runs: <b>")
     assert r"| a\|\<i\> | cold | 1 |" in (lab.root / "out/s.md").read_text()
+
+
+def test_gates_that_saw_only_part_of_a_run_do_not_exit_0(lab):
+    write_run(lab, "faulty", [trial(), *(trial("infra_error", reason="no_credit") for _ in range(9))])
+    write_run(lab, "killed", [trial()], finished_at=None)
+    assert "Not counted: 9" in lab.cli("scorecard", "faulty", "--fail-under", 0.8, code=3).stderr
+    assert "incomplete" in lab.cli("scorecard", "killed", "--against", "faulty", code=3).stderr
+
+
+def test_stored_answers_beside_a_real_agent_lift_neither_the_total_nor_the_gate(lab):
+    write_run(lab, "r", [*cell(0, 3), *cell(3, 3, experiment="answer", rehearsal=True)])
+    assert "In all: 0 of 3 passed" in printed(lab, "scorecard", "--fail-under", 0.5, code=1)
+
+
+def test_a_closed_pipe_is_not_a_passed_gate(lab):
+    write_run(lab, "r", [trial("fail")])
+    with lab.start("scorecard", "--fail-under", 0.9) as process:
+        process.stdout.close()
+    assert process.returncode in (1, 141)
+
+
+def test_a_row_says_when_it_pools_versions_of_a_skill(lab):
+    write_run(lab, "a", cell(3, 3, context="skill", context_hash="1"))
+    write_run(lab, "b", cell(0, 3, context="skill", context_hash="2"))
+    assert "pools several versions of a context" in printed(lab, "scorecard", "--all", "--by", "context")
+    assert "pools" not in printed(lab, "scorecard", "--all", "--by", "run")
+    assert card(lab, "--all", "--by", "context")["groups"][0]["pass_all_k"] == 0.5

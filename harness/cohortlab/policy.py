@@ -4,6 +4,7 @@ None of these is graded, and none counts in a rate. A limit that the agent itsel
 is graded on what it left, and counted.
 """
 
+from collections.abc import Collection
 from typing import Literal, NamedTuple
 
 from cohortlab.errors import Reason
@@ -39,3 +40,8 @@ POLICY = {
     Reason.RUN_BUDGET: Policy("not_run", halts="run"),
     Reason.INTERRUPTED: Policy("not_run", halts="run"),
 }
+
+
+def exit_code(reasons: Collection[str]) -> int:
+    """Of a run in which these left some trials without a grade."""
+    return 1 if set(reasons) == {Reason.CANARY_FAILED} else 3

@@ -1,16 +1,20 @@
 """Everything recorded that differs between two runs, and whether that names a cause."""
 
+import itertools
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
-from cohortlab.analysis.changes import Match
-from cohortlab.history.records import Environment, RunRecord, TrialRecord
+from cohortlab.analysis.changes import Changes, Match
+from cohortlab.analysis.lift import grouped
+from cohortlab.history.records import RECIPE, Environment, RunRecord, TrialRecord
 
 PACKAGES, AGENT, MODEL, SYSTEM = "packages", "agent CLI", "model", "system"
 PARTS = {"skill": "skill", "mcp": "MCP server", "plugin": "plugin"}
+LOCKED_ECOSYSTEMS = ("interpreter", "python", "npm")
 SYSTEM_ECOSYSTEMS = ("deb", "conda")
-Attribution = Literal["cause", "confounded", "provider_or_chance", "unknown"]
+Attribution = Literal["cause", "confounded", "elsewhere", "provider_or_chance", "unknown"]
 Versions = dict[tuple[str, str], str]  # by ecosystem and name
 
 
@@ -44,37 +48,46 @@ def environment_of(run: RunRecord, trial: TrialRecord) -> Environment | None:
     return next((each for each in fitting if each.os_id == trial.os_id), next(iter(fitting), None))
 
 
-def factors(
+def differences(
     before: RunRecord, after: RunRecord, matches: Sequence[Match], of_agents: Collection[str] = ()
-) -> list[Factor]:
-    """`of_agents` names the npm packages that only agents' CLIs bring, which count as part of the CLI."""
-    found: dict[str, dict[str, None]] = defaultdict(dict)
-    environments_seen = set()
+) -> dict[Match, list[Factor]]:
+    """By cell. `of_agents` names the npm packages that only agents' CLIs bring, which count as part of the CLI."""
+    installed: dict[object, list[Factor]] = {}
+    found: dict[Match, list[Factor]] = {match: [] for match in matches}
     for match in matches:
-        for old in _variants(match.before):
-            for new in _variants(match.after):
-                differences = list(_differences(old, new))
-                if (key := (old.env_id, old.os_id, new.env_id, new.os_id)) not in environments_seen:
-                    environments_seen.add(key)
-                    pair = environment_of(before, old), environment_of(after, new)
-                    differences += _installed(old, new, *pair, of_agents)
-                for name, detail in differences:
-                    found[name][detail] = None
+        for old, new in itertools.product(_variants(match.before), _variants(match.after)):
+            if (key := (old.env_id, old.os_id, new.env_id, new.os_id)) not in installed:
+                pair = environment_of(before, old), environment_of(after, new)
+                installed[key] = merged(Factor(name, [each]) for name, each in _installed(old, new, *pair, of_agents))
+            found[match] += [*(Factor(name, [each]) for name, each in _differences(old, new)), *installed[key]]
+    return found
+
+
+def merged(factors: Iterable[Factor]) -> list[Factor]:
+    found: dict[str, dict[str, None]] = defaultdict(dict)
+    for name, details in factors:
+        found[name] |= dict.fromkeys(details)
     return [Factor(name, list(details)) for name, details in found.items()]
 
 
-def attribution(found: Sequence[Factor], fully_recorded: bool) -> Attribution:
-    if len(found) > 1:
+def attribution(cells: Mapping[Match, Sequence[Factor]], fully_recorded: bool) -> Attribution:
+    """A lone factor is no cause unless the cells that it touches moved, and the others did not."""
+    names = {factor.name for factors in cells.values() for factor in factors}
+    if len(names) > 1:
         return "confounded"
     if not fully_recorded:
         return "unknown"
-    return "cause" if found else "provider_or_chance"
+    if not names:
+        return "provider_or_chance"
+    sides = grouped(cells, lambda match: bool(cells[match])).items()
+    accounts = all(Changes(matches, 0).beyond_noise == touched for touched, matches in sides)
+    return "cause" if accounts or not Changes(list(cells), 0).beyond_noise else "elsewhere"
 
 
 def _variants(trials: Sequence[TrialRecord]) -> list[TrialRecord]:
     """One trial for each setup in a cell. There are several only if the lab changed before a run was resumed."""
-    hashes = ("env_id", "os_id", "task_hash", "grader_hash", "context_hash", "experiment_hash", "model", "limits")
-    return list({str([getattr(trial, name) for name in hashes]): trial for trial in trials}.values())
+    hashes = attrgetter("env_id", "os_id", "task_hash", "grader_hash", "context_hash", "experiment_hash", "model")
+    return list({(hashes(trial), *trial.limits.items()): trial for trial in trials}.values())
 
 
 def _changed(before: Mapping[str, object], after: Mapping[str, object]) -> list[str]:
@@ -110,7 +123,9 @@ def _differences(old: TrialRecord, new: TrialRecord) -> Iterator[tuple[str, str]
     for name in (limits := _changed(old.limits, new.limits) if old.limits and new.limits else []):
         yield "limits", arrow(name, old.limits.get(name), new.limits.get(name))
     for name in (settings := _changed(old.settings, new.settings)):
-        if not name.startswith("package:"):  # an override counts by what it installed
+        if name == RECIPE:
+            yield "image recipe", f"the setup script or Dockerfile of {old.suite}"
+        elif not name.startswith("package:"):  # an override counts by what it installed
             factor = "services" if name.startswith("service:") else "settings"
             yield factor, arrow(name, old.settings.get(name), new.settings.get(name))
     if differs("experiment_hash") and not (settings or limits or differs("agent") or differs("model")):
@@ -130,7 +145,7 @@ def _installed(
         if old.env_id and new.env_id and old.env_id != new.env_id:
             yield PACKAGES, arrow("environment", old.env_id, new.env_id)
         return
-    locked = [versions_in(each, ("interpreter", "python", "npm")) for each in (before, after)]
+    locked = [versions_in(each, LOCKED_ECOSYSTEMS) for each in (before, after)]
     for key in sorted({*locked[0], *locked[1]}, key=lambda key: key[::-1]):
         if (versions := tuple(side.get(key) for side in locked))[0] == versions[1]:
             continue

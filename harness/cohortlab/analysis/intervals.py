@@ -3,12 +3,29 @@
 import math
 from collections.abc import Iterable, Sequence
 from statistics import NormalDist, fmean
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from cohortlab.history.records import TrialRecord
+if TYPE_CHECKING:  # a scorecard does without pydantic, which is slow to load
+    from cohortlab.history.records import TrialRecord
 
 ALPHA = 0.025  # on each side of a 95% interval
 NORMAL = NormalDist()
+
+
+class Result(NamedTuple):
+    """As much of a trial's record as a lift needs."""
+
+    suite: str
+    experiment: str
+    env_id: str | None
+    context: str
+    eval: str
+    task_hash: str | None
+    grader_hash: str | None
+    outcome: str
+
+
+Counted: TypeAlias = "TrialRecord | Result"
 
 
 class Tally(NamedTuple):
@@ -16,7 +33,7 @@ class Tally(NamedTuple):
     n: int
 
     @classmethod
-    def of(cls, trials: Iterable[TrialRecord]) -> "Tally":
+    def of(cls, trials: Iterable[Counted]) -> "Tally":
         passed = [trial.outcome == "pass" for trial in trials if trial.outcome in ("pass", "fail")]
         return cls(sum(passed), len(passed))
 

@@ -5,8 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeVar
 
-from cohortlab.analysis.intervals import Difference, Pair, Tally, difference, trials_to_narrow
-from cohortlab.history.records import TrialRecord
+from cohortlab.analysis.intervals import Counted, Difference, Pair, Tally, difference, trials_to_narrow
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
@@ -68,7 +67,7 @@ def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     return dict(groups)
 
 
-def paired_arms(trials: Iterable[TrialRecord], baseline: str) -> dict[Arm, list[tuple[str, Pair | None]]]:
+def paired_arms(trials: Iterable[Counted], baseline: str) -> dict[Arm, list[tuple[str, Pair | None]]]:
     """Each context that ran beside the baseline, with its evals. One without a grade on both sides has no pair.
 
     Only trials of one environment and one version of an eval are ever set against each other.
@@ -87,11 +86,11 @@ def paired_arms(trials: Iterable[TrialRecord], baseline: str) -> dict[Arm, list[
     return arms
 
 
-def _version(trial: TrialRecord) -> tuple[str, str, str]:
+def _version(trial: Counted) -> tuple[str, str, str]:
     return trial.eval, trial.task_hash or "", trial.grader_hash or ""
 
 
-def lifts(trials: Iterable[TrialRecord], baseline: str, bands: Bands = USUAL_BANDS) -> list[Lift]:
+def lifts(trials: Iterable[Counted], baseline: str, bands: Bands = USUAL_BANDS) -> list[Lift]:
     arms = paired_arms(trials, baseline)
     return [
         _lift(arm, arms[arm], baseline, sum(other[:3] == arm[:3] for other in arms), bands)

@@ -1,6 +1,5 @@
 """The command line. Each command imports what it needs when it runs, so that the quick ones stay quick."""
 
-import gc
 import io
 import os
 import pkgutil
@@ -9,6 +8,7 @@ from argparse import Namespace
 from collections.abc import Callable, Sequence
 
 from cohortlab.cli.arguments import build_parser
+from cohortlab.collector import uncollected
 from cohortlab.errors import CohortlabError, disk_fault
 from cohortlab.notices import say
 
@@ -29,7 +29,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 3
     except BrokenPipeError:  # as with `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
+        return 141  # as if by SIGPIPE: the gates were never reached
     except OSError as error:
         if not (fault := disk_fault(error)):
             raise
@@ -38,9 +38,6 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def load_handler(handler: str) -> Callable[[Namespace], int]:
-    """Imports make only objects that last, so the collector, at exit too, would search them for nothing."""
-    gc.disable()
-    function: Callable[[Namespace], int] = pkgutil.resolve_name(f"cohortlab.cli.{handler}")
-    gc.freeze()
-    gc.enable()
+    with uncollected():
+        function: Callable[[Namespace], int] = pkgutil.resolve_name(f"cohortlab.cli.{handler}")
     return function

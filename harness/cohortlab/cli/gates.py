@@ -4,7 +4,7 @@ import argparse
 import os
 from pathlib import Path
 
-from cohortlab.errors import LabError
+from cohortlab.errors import LabError, Reason
 from cohortlab.notices import say
 
 
@@ -32,12 +32,12 @@ def wants_gates(args: argparse.Namespace) -> bool:
 
 def check_gate_options(root: Path, args: argparse.Namespace) -> None:
     """Raises LabError for what would otherwise fail only after the run's money is spent."""
-    from cohortlab.history.scorecard import stored_run
-
     if args.against is not None:
-        name, earlier = stored_run(root, args.against)
+        from cohortlab.history.comparison import StoredRun
+
+        earlier = StoredRun.named(root, args.against).record
         if not any(trial.outcome in ("pass", "fail") for trial in earlier.trials):
-            raise LabError(f"--against: the run {name} has no graded trial. Name another.")
+            raise LabError(f"--against: the run {args.against} has no graded trial. Name another.")
     for option, path in (("--junit", args.junit), ("--summary", args.summary)):
         if path:
             nearest = next(each for each in (path, *path.absolute().parents) if os.path.exists(each))
@@ -46,29 +46,40 @@ def check_gate_options(root: Path, args: argparse.Namespace) -> None:
 
 
 def apply_gates(root: Path, run_name: str, args: argparse.Namespace) -> int:
-    """Says on stderr what each gate found, and writes the files asked for. Returns 1 if a gate failed, else 0."""
+    """Says on stderr what each gate found, and writes the files asked for. Returns the exit code."""
     if not wants_gates(args):
         return 0
     from cohortlab.cli.history import bands_of
+    from cohortlab.history.comparison import StoredRun
     from cohortlab.history.database import open_history
-    from cohortlab.history.scorecard import scorecard_of, stored_run
+    from cohortlab.history.scorecard import scorecard_of
+    from cohortlab.policy import exit_code
     from cohortlab.report.gates import drop_gate, floor_gate, junit, summary
 
-    trials = stored_run(root, run_name)[1].trials
+    record = StoredRun.named(root, run_name).record
+    trials = record.trials
     gates = [] if args.fail_under is None else [floor_gate(trials, args.fail_under)]
     if args.against == run_name:
         raise LabError(f"--against: {run_name} is the run being gated. Name an earlier one.")
     if args.against is not None:
-        gates.append(drop_gate(args.against, stored_run(root, args.against)[1].trials, trials))
+        gates.append(drop_gate(args.against, StoredRun.named(root, args.against).record.trials, trials))
     for gate in gates:
         say(f"Gate {gate.name}: {gate.status}. {gate.message}")
     if args.junit:
         _write(args.junit, junit(run_name, trials, gates))
     if args.summary:
         with open_history(root) as history:
-            card = scorecard_of(history, root, run_name, getattr(args, "baseline", None), bands_of(args))
+            card = scorecard_of(history, run_name, getattr(args, "baseline", None), bands_of(args))
         _write(args.summary, summary(card, gates).encode())
-    return int(any(gate.status == "failed" for gate in gates))
+    if any(gate.status == "failed" for gate in gates):
+        return 1
+    reasons = {trial.reason for trial in trials if trial.reason}
+    if not record.finished_at and record.kind != "import":
+        reasons.add(Reason.INTERRUPTED)
+    if gates and reasons:
+        say(f"The run {run_name} is incomplete, so the gates saw only a part of it.")
+        return exit_code(reasons)
+    return 0
 
 
 def _write(path: Path, data: bytes) -> None:

@@ -50,7 +50,7 @@ def print_scorecard(
 ) -> str:
     """Returns the run's name."""
     with open_history(root) as history:
-        card = scorecard_of(history, root, name, baseline, bands, k)
+        card = scorecard_of(history, name, baseline, bands, k)
         if as_json:
             show_json(card)
         else:

@@ -11,6 +11,7 @@ from cohortlab.errors import LabError, Reason
 from cohortlab.lab.lab import Lab
 from cohortlab.lab.root import find_root, results_folder
 from cohortlab.notices import say
+from cohortlab.policy import exit_code
 from cohortlab.report.plan import announcement, dry_run
 from cohortlab.report.text import count
 from cohortlab.running import layout, preflight
@@ -86,4 +87,4 @@ def report_run(root: Path, store: RunStore, as_json: bool | None) -> int:
     if store.header.kind == "run":
         more = " --budget USD" * (Reason.RUN_BUDGET in reasons)
         say(f"Once the cause is gone, finish it with `cohortlab run --run {name} --skip-existing{more}`.")
-    return 1 if set(reasons) == {Reason.CANARY_FAILED} else 3
+    return exit_code(reasons)

@@ -3,16 +3,22 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from cohortlab.analysis.changes import Changes, Match, changes_between
-from cohortlab.analysis.factors import Attribution, Factor, attribution, factors
+from cohortlab.analysis.factors import Attribution, Factor, attribution, differences, merged
 from cohortlab.errors import LabError
 from cohortlab.files import read_text
+from cohortlab.history.database import fingerprint, open_history
+from cohortlab.history.loading import read_run
 from cohortlab.history.records import RunRecord
-from cohortlab.history.scorecard import stored_run
 from cohortlab.lab.root import results_folder
+
+
+@lru_cache(maxsize=4)  # a weekly report reads four runs, most of them more than once
+def _record(file: Path, version: str) -> RunRecord:
+    return read_run(file)
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +29,10 @@ class StoredRun:
 
     @classmethod
     def named(cls, root: Path, name: str) -> "StoredRun":
-        return cls(root, *stored_run(root, name))
+        if not (file := results_folder(root) / name / "results.json").is_file():
+            with open_history(root) as history:
+                history.run(name)  # it says which runs there are
+        return cls(root, name, _record(file, fingerprint(file)))
 
     @property
     def folder(self) -> Path:
@@ -63,13 +72,17 @@ class Comparison:
         return Comparison(self.before, self.after, Changes(matches, 0))
 
     @cached_property
-    def factors(self) -> list[Factor]:
+    def _differences(self) -> dict[Match, list[Factor]]:
         of_agents, of_suites = (
             self.before.npm_packages(pattern) | self.after.npm_packages(pattern)
             for pattern in ("agents/*", "suites/*/npm")
         )
-        return factors(self.before.record, self.after.record, self.changes.matches, of_agents - of_suites)
+        return differences(self.before.record, self.after.record, self.changes.matches, of_agents - of_suites)
 
-    @property
+    @cached_property
+    def factors(self) -> list[Factor]:
+        return merged(factor for factors in self._differences.values() for factor in factors)
+
+    @cached_property
     def attribution(self) -> Attribution:
-        return attribution(self.factors, "import" not in (self.before.record.kind, self.after.record.kind))
+        return attribution(self._differences, "import" not in (self.before.record.kind, self.after.record.kind))

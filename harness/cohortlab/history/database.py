@@ -17,7 +17,8 @@ from cohortlab.notices import say
 SQL = Path(__file__).parent / "sql"
 SCHEMA = ("tables", "macros", "views")
 TABLES = ("files", "runs", "environments", "trials", "lift")
-LOADERS = ("history/records.py", "analysis/intervals.py", "analysis/lift.py")  # they too decide what is stored
+# These too decide what is stored.
+LOADERS = ("history/records.py", "history/loading.py", "analysis/intervals.py", "analysis/lift.py")
 Row = dict[str, Any]
 
 
@@ -62,11 +63,20 @@ def _fingerprints(results: Path) -> dict[str, str]:
     """By run. The entry with no name stands for the schema, whose change starts the database afresh."""
     code = [(SQL.parent.parent / name).read_bytes() for name in LOADERS]
     found = {"": digest([statement(name) for name in SCHEMA], code, duckdb.__version__)}
-    for file in results.glob("*/results.json"):
-        with contextlib.suppress(FileNotFoundError):
-            status = file.stat()
-            found[file.parent.name] = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
+    for run in os.listdir(results) if results.is_dir() else ():
+        try:
+            found[run] = fingerprint(os.path.join(results, run, "results.json"))
+        except (FileNotFoundError, NotADirectoryError):
+            pass
+        except OSError as error:  # loading it then fails too, and it is named as left out
+            found[run] = str(error.errno)
     return found
+
+
+def fingerprint(file: str | Path) -> str:
+    """It changes whenever the file does."""
+    status = os.stat(file)
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
 
 
 def _loaded(connection: duckdb.DuckDBPyConnection) -> dict[str, str]:
@@ -84,7 +94,7 @@ def _open_if_current(path: Path, files: dict[str, str]) -> duckdb.DuckDBPyConnec
 
 def _refresh(path: Path, results: Path, files: dict[str, str]) -> duckdb.DuckDBPyConnection:
     """Update a copy and then swap it in, so that no client, and no other run, is ever waited for."""
-    from cohortlab.history.loading import load_run
+    from cohortlab.history.loading import load_runs
 
     draft = path.with_name(f"draft-{os.getpid()}") / path.name
     draft.parent.mkdir(exist_ok=True)
@@ -95,9 +105,8 @@ def _refresh(path: Path, results: Path, files: dict[str, str]) -> duckdb.DuckDBP
             stale = [run for run in loaded if loaded[run] != files.get(run)]
             for table in TABLES if stale else ():
                 connection.execute(f"DELETE FROM stored.{table} WHERE run IN (SELECT unnest($1))", [stale])
-            for run in sorted(run for run in files if loaded.get(run) != files[run]):
-                problem = load_run(connection, run, results / run / "results.json")
-                connection.execute("INSERT INTO stored.files VALUES (?, ?, ?)", [run, files[run], problem])
+            new = sorted(run for run in files if loaded.get(run) != files[run])
+            load_runs(connection, {run: (results / run / "results.json", files[run]) for run in new})
             connection.commit()
         connection = duckdb.connect(draft, read_only=True)
         path.with_name(f"{path.name}.wal").unlink(missing_ok=True)

@@ -1,21 +1,29 @@
-"""Reading one results.json, and putting it into the database."""
+"""Reading results.json files, and putting them into the database."""
 
 import json
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import duckdb
 from pydantic import ValidationError
 
 from cohortlab.analysis.lift import lifts
+from cohortlab.collector import uncollected
 from cohortlab.errors import LabError
 from cohortlab.files import read_text
 from cohortlab.history.records import SCHEMA_VERSION, RunRecord
+
+BATCH_TRIALS = 4000
+Batch = dict[str, list[str]]  # for each table, its rows as JSON objects
 
 
 def read_run(path: Path) -> RunRecord:
     text = read_text(path)
     try:
-        record = RunRecord.model_validate_json(text)
+        with uncollected():
+            record = RunRecord.model_validate_json(text)
     except ValidationError as error:
         problem = error.errors()[0]
         where = ".".join(map(str, problem["loc"]))
@@ -27,23 +35,48 @@ def read_run(path: Path) -> RunRecord:
     raise LabError(f"{path}: its schema_version is not {SCHEMA_VERSION}. If it is newer, upgrade cohortlab.")
 
 
-def load_run(connection: duckdb.DuckDBPyConnection, run: str, path: Path) -> str | None:
-    """Returns what is wrong with the file, if anything is."""
-    try:
-        record = read_run(path)
-    except LabError as error:
-        return str(error).removeprefix(f"{path}: ")
-    documents = {
-        "runs": f"[{record.model_dump_json(exclude={'trials', 'environments'})}]",
-        "environments": f"[{','.join(each.model_dump_json() for each in record.environments)}]",
-        "trials": f"[{','.join(each.model_dump_json() for each in record.trials)}]",
-        "lift": json.dumps([vars(each) for each in lifts(record.trials, record.baseline)]),
+def load_runs(connection: duckdb.DuckDBPyConnection, files: Mapping[str, tuple[Path, str]]) -> None:
+    """`files` has each run's path and fingerprint. DuckDB takes in one batch while the next is being checked."""
+    with ThreadPoolExecutor(1) as inserting:
+        last = None
+        for batch in _batches(files):
+            if last:
+                last.result()
+            last = inserting.submit(_insert, connection, batch)
+        if last:
+            last.result()
+
+
+def _batches(files: Mapping[str, tuple[Path, str]]) -> Iterator[Batch]:
+    batch: Batch = defaultdict(list)
+    for run, (path, fingerprint) in files.items():
+        problem, rows = None, {}
+        try:
+            rows = _rows(read_run(path))
+        except LabError as error:
+            problem = str(error).removeprefix(f"{path}: ")
+        rows["files"] = [json.dumps({"fingerprint": fingerprint, "problem": problem})]
+        opening = f'{{"run":{json.dumps(run)},'
+        for table, objects in rows.items():
+            batch[table] += [opening + text[1:] for text in objects]
+        if len(batch["trials"]) >= BATCH_TRIALS:
+            yield batch
+            batch = defaultdict(list)
+    yield batch
+
+
+def _rows(record: RunRecord) -> Batch:
+    return {
+        "runs": [record.model_dump_json(exclude={"trials", "environments"})],
+        "environments": [each.model_dump_json() for each in record.environments],
+        "trials": [each.model_dump_json() for each in record.trials],
+        "lift": [json.dumps(vars(each)) for each in lifts(record.trials, record.baseline)],
     }
-    for table, document in documents.items():
+
+
+def _insert(connection: duckdb.DuckDBPyConnection, batch: Batch) -> None:
+    for table, objects in batch.items():
         columns = connection.table(f"stored.{table}")
-        shape = [{name: str(kind) for name, kind in zip(columns.columns, columns.types, strict=True) if name != "run"}]
-        rows = "SELECT $run AS run, unnest(row) FROM (SELECT unnest(from_json($document, $shape)) AS row)"
-        connection.execute(
-            f"INSERT INTO stored.{table} BY NAME {rows}", {"run": run, "document": document, "shape": json.dumps(shape)}
-        )
-    return None
+        shape = json.dumps(dict(zip(columns.columns, map(str, columns.types), strict=True)))
+        rows = "SELECT unnest(from_json(text, $shape)) FROM unnest($objects::VARCHAR[]) AS given (text)"
+        connection.execute(f"INSERT INTO stored.{table} {rows}", {"objects": objects, "shape": shape})

@@ -3,16 +3,19 @@
 A value that is not known is None, never 0.
 """
 
+import datetime
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict
 
 SCHEMA_VERSION = 1
+RECIPE = "image_recipe"  # among a trial's settings, the hash of its suite's setup script and Dockerfile
 
 Outcome = Literal["pass", "fail", "unverified", "infra_error", "not_run"]
 StoppedBy = Literal["timeout", "turns", "budget", "memory"]
 CheckKind = Literal["static", "functional", "judged"]
 Text = Annotated[str, AfterValidator(lambda text: text.encode(errors="replace").decode())]  # no lone surrogates
+Moment = Annotated[AwareDatetime, AfterValidator(lambda moment: moment.astimezone(datetime.UTC))]  # as SQL has it
 
 
 class Record(BaseModel):
@@ -118,7 +121,7 @@ class Egress(Record):
 
 
 class TrialRecord(Grade, Usage, Identity):
-    started_at: AwareDatetime | None = None
+    started_at: Moment | None = None
     duration_s: float | None = None
     reason: str | None = None
     stopped_by: StoppedBy | None = None
@@ -138,8 +141,8 @@ class RunRecord(Record):
     source: str | None = None  # the run whose saved work was graded again; of an import, the system
     baseline: str = "cold"
     budget_usd: float | None = None
-    started_at: AwareDatetime | None = None
-    finished_at: AwareDatetime | None = None  # None while it runs, and after a kill
+    started_at: Moment | None = None
+    finished_at: Moment | None = None  # None while it runs, and after a kill
     cohort: str | None = None
     harness_version: str | None = None
     planned: int | None = None

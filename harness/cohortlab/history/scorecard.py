@@ -1,32 +1,20 @@
 """All that a run's scorecard says, as data. `scorecard --json` prints it as it is."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
+from cohortlab.analysis.intervals import Result
 from cohortlab.analysis.lift import USUAL_BANDS, Bands, lifts
 from cohortlab.errors import LabError, did_you_mean
-from cohortlab.history.database import History, Row, open_history
+from cohortlab.history.database import History, Row, statement
 from cohortlab.history.groups import group_rows
-from cohortlab.history.loading import read_run
-from cohortlab.history.records import RunRecord
-from cohortlab.lab.root import results_folder
 
 ARM = ("suite", "experiment", "env_id", "context")
 USE = ("skill_use", "mcp_use", "docs_use", "unconfirmed")
 SATURATED_FROM = 3  # trials
 
 
-def stored_run(root: Path, name: str | None) -> tuple[str, RunRecord]:
-    """The named run, or the latest, and its name."""
-    if name is None or not (results_folder(root) / name / "results.json").is_file():
-        with open_history(root) as history:
-            name = str(history.run(name)["run"])
-    return name, read_run(results_folder(root) / name / "results.json")
-
-
 def scorecard_of(
     history: History,
-    root: Path,
     name: str | None,
     baseline: str | None = None,
     bands: Bands = USUAL_BANDS,
@@ -44,17 +32,16 @@ def scorecard_of(
     baseline = baseline or str(run["baseline"])
     arms = [{**row.pop("group"), **row} for row in group_rows(history, [name], ARM, k)]
     use = {tuple(arm[key] for key in ARM): {key: arm[key] for key in USE} for arm in arms}
+    results = history.connection.execute(f"SELECT {', '.join(Result._fields)} FROM trials WHERE run = ?", [name])
+    found = lifts(map(Result._make, results.fetchall()), baseline, bands)
     return {
         "run": run,
         "baseline": baseline,
         "bands": bands._asdict(),
-        "total": history.rows("SELECT unnest(figures(t)) FROM trials AS t WHERE run = $run", run=name)[0],
+        "total": history.rows(statement("total"), run=name, scripted=run["rehearsal"])[0]["total"],
         "cells": cells,
         "arms": sorted(arms, key=lambda arm: arm["context"] != baseline),
-        "lift": [
-            {**vars(lift), **use[lift.suite, lift.experiment, lift.env_id, lift.context]}
-            for lift in lifts(stored_run(root, name)[1].trials, baseline, bands)
-        ],
+        "lift": [{**vars(lift), **use[lift.suite, lift.experiment, lift.env_id, lift.context]} for lift in found],
         "saturated": _saturated(cells),
         "invented": history.rows(
             "SELECT api, count(*) AS trials FROM (SELECT unnest(invented) AS api FROM trials WHERE run = $run) "

@@ -62,6 +62,8 @@ class Shift:
             return (
                 f"No one cause can be named, since these all differ: {', '.join(f.name for f in comparison.factors)}."
             )
+        if comparison.attribution == "elsewhere":
+            return f"No cause can be named: the {comparison.factors[0].name} differs, but not in all that moved."
         if comparison.attribution == "unknown":
             return "An imported run records too little to name a cause."
         return "Nothing recorded differs, which leaves the provider or chance."

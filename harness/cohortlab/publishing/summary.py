@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cohortlab.analysis.lift import grouped
+from cohortlab.history.comparison import StoredRun
 from cohortlab.history.database import History, Row
 from cohortlab.history.records import RunRecord
-from cohortlab.history.scorecard import scorecard_of, stored_run
+from cohortlab.history.scorecard import scorecard_of
 from cohortlab.publishing import plain
 from cohortlab.publishing.actions import Action, actions_for
 from cohortlab.publishing.shifts import Shift, broken_answers, causes_of, shifts_of, twin_of
@@ -39,7 +40,7 @@ class Summary:
     @classmethod
     def of(cls, history: History, root: Path, run: str, named_packages: frozenset[str]) -> "Summary":
         def read(name: str) -> "Summary":
-            return cls(scorecard_of(history, root, name), stored_run(root, name)[1], (), named_packages)
+            return cls(scorecard_of(history, name), StoredRun.named(root, name).record, (), named_packages)
 
         twin = twin_of(root, run)
         return dataclasses.replace(

@@ -9,6 +9,7 @@ from cohortlab.report.text import change, count, points, some, table
 
 def comparison_data(comparison: Comparison) -> Row:
     changes = comparison.changes
+    moved = set(changes.moved)
     named = comparison.attribution == "cause" and changes.beyond_noise
     return {
         "before": comparison.before.name,
@@ -23,7 +24,7 @@ def comparison_data(comparison: Comparison) -> Row:
                 "cell": match.name,
                 "before": match.pair.before._asdict(),
                 "after": match.pair.after._asdict(),
-                "beyond_noise": match in changes.moved,
+                "beyond_noise": match in moved,
             }
             for match in changes.matches
         ],
@@ -69,6 +70,8 @@ def _conclusion(comparison: Comparison) -> str:
         text = f"The runs are confounded: {', '.join(names)}. With several factors differing, none can be named."
     elif comparison.attribution == "unknown":
         text = "An imported run records too little to rule anything out, so no cause can be named."
+    elif comparison.attribution == "elsewhere":
+        text = f"No cause can be named: the {names[0]} is all that differs, and not in all the cells that moved."
     elif not names:
         text = "Nothing recorded differs, which leaves the provider or chance."
     elif comparison.changes.beyond_noise:

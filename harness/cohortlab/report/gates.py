@@ -19,8 +19,11 @@ JUNIT_TAGS = {"fail": "failure", "infra_error": "error", "unverified": "skipped"
 
 
 def floor_gate(trials: Sequence[TrialRecord], least: float) -> Gate:
+    trials = [trial for trial in trials if not trial.rehearsal] or trials  # stored answers must not lift a real rate
     tally, passed = Tally.of(trials), reaches(trials, least)
     message = f"{tally} passed, a rate of {tally.rate:.3f}." if tally.n else "No trial was graded."
+    if 0 < tally.n < len(trials):
+        message += f" Not counted: {len(trials) - tally.n:,}."
     return Gate(f"--fail-under {least:g}", "passed" if passed else "failed", message)
 
 

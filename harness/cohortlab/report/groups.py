@@ -53,6 +53,7 @@ def pooling_notes(labels: Sequence[Sequence[str]], rows: Sequence[Row]) -> list[
         pooled = [count(row["environments"], "environment")] if row["environments"] > 1 else []
         if row["eval_versions"] > len(row["evals"]):
             pooled.append(f"{row['eval_versions']} versions of {count(len(row['evals']), 'eval')}")
+        pooled += ["several versions of a context"] * row["pools_context_versions"]
         if pooled:
             notes.append(f"The row {', '.join(label)} pools {' and '.join(pooled)}.")
     if len({tuple(row["evals"]) for row in rows if row["n"]}) > 1:

@@ -9,8 +9,9 @@ from cohortlab.agents import source_hash
 from cohortlab.environments.builder import Image
 from cohortlab.errors import Reason
 from cohortlab.files import digest
-from cohortlab.history.records import Identity, TrialRecord
+from cohortlab.history.records import RECIPE, Identity, TrialRecord
 from cohortlab.lab.contexts import Context
+from cohortlab.lab.suites import Suite
 from cohortlab.running.plan import Cell
 
 PRIVATE_SETTINGS = ("command", "env")  # hashed, since results.json is committed
@@ -38,6 +39,12 @@ def pins_of(record: Identity) -> dict[str, str]:
     return {key.removeprefix("package:"): value for key, value in record.settings.items() if key.startswith("package:")}
 
 
+def with_recipe(settings: Mapping[str, str], suite: Suite) -> dict[str, str]:
+    """These settings, on the image that the suite's own setup script and Dockerfile make today."""
+    others = {key: value for key, value in settings.items() if key != RECIPE}
+    return others | {RECIPE: suite.recipe_hash} if suite.recipe_hash else others
+
+
 @dataclass(frozen=True, eq=False)
 class Setting:
     """A cell, made ready: all that its trials share."""
@@ -61,6 +68,7 @@ class Setting:
         services = cell.suite.services_of(cell.eval)
         settings |= {f"package:{key}": version for key, version in cell.pins.items()}
         settings |= {f"service:{name}": image[7:23] for name, image in self.service_images.items() if name in services}
+        settings = with_recipe(settings, cell.suite)
         if source := source_hash(experiment.agent):
             settings["agent_source"] = source
         caps = experiment.model_dump(

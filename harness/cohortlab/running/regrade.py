@@ -19,7 +19,7 @@ from cohortlab.policy import POLICY
 from cohortlab.report.progress import Tally, progress
 from cohortlab.running import layout, pool
 from cohortlab.running.bench import upstream_passages
-from cohortlab.running.identity import harness_version, pins_of
+from cohortlab.running.identity import harness_version, pins_of, with_recipe
 from cohortlab.running.replay import Replayer, has_saved_work, replayer
 from cohortlab.running.store import RunStore
 from cohortlab.sandbox.engine import Engine
@@ -68,6 +68,7 @@ class Regrade:
                 grade, reason = await _grade(replaying, self.source, record, runtimes[_image_key(record)], folder)
                 found, grader = replaying.grader(record)
                 changes = {**dict(grade), "reason": reason, "grader_hash": grader.hash, "proven": found.proven}
+                changes["settings"] = with_recipe(record.settings, grader.suite)
                 if image := images.get(_image_key(record)):
                     environment = image.environment
                     changes |= {"cohort": self.cohort, "env_id": environment.env_id, "os_id": environment.os_id}
@@ -102,7 +103,7 @@ class Regrade:
             self._moved(each).model_copy(update=waiting if each.trial_id in kept else {}) for each in self.before.trials
         ]
         changes = {
-            "kind": "replay" if self.cohort and self.cohort != self.before.cohort else "regrade",
+            "kind": "replay" if self.cohort or self.before.kind == "replay" else "regrade",
             "source": self.source.name,
             "cohort": self.builder.cohort.name,
             "started_at": datetime.datetime.now(datetime.UTC),
@@ -113,8 +114,6 @@ class Regrade:
             ),
             "trials": [],
         }
-        if self.before.kind == "replay" or self.swaps:
-            changes["kind"] = "replay"
         shutil.copytree(
             self.source / "inputs", folder / "inputs", ignore=shutil.ignore_patterns("plan.json"), dirs_exist_ok=True
         )

@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from cohortlab.analysis.factors import LOCKED_ECOSYSTEMS, versions_in
 from cohortlab.errors import LabError
 from cohortlab.files import write_atomically
 from cohortlab.history.loading import read_run
@@ -122,6 +123,4 @@ def _differing(old: dict[str, object], new: dict[str, object]) -> Iterator[str]:
 
 
 def _versions(environment: Environment) -> dict[str, object]:
-    return {
-        each.name: each.version for each in environment.packages if each.ecosystem in ("interpreter", "python", "npm")
-    }
+    return {name: version for (_, name), version in versions_in(environment, LOCKED_ECOSYSTEMS).items()}

@@ -24,6 +24,8 @@ def run_folder(results: Path, name: str | None, kind: str, existing: bool = Fals
         return results / f"{kind}-{datetime.datetime.now(datetime.UTC):%Y%m%d-%H%M%S}"
     if not re.fullmatch(r"\w[\w.@+-]{0,99}", name):
         raise LabError(f"'{name}' cannot name a run. Use up to 100 letters, digits and . _ - + @")
+    if name.startswith("swap-") and not (results / name).exists():
+        raise LabError(f"'{name}' cannot name a run: swap- marks those of bisect, which stay out of trends.")
     if (results / name / "results.json").exists() and not existing:
         raise LabError(f"The run '{name}' exists. Add --skip-existing to finish it, or choose another name.")
     return results / name

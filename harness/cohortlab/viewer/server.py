@@ -1,6 +1,5 @@
 """The report on this machine, which reads a trial's files only when its page is opened."""
 
-import functools
 import json
 import secrets
 import threading
@@ -11,8 +10,7 @@ from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 from cohortlab.errors import CohortlabError, LabError
-from cohortlab.history.loading import read_run
-from cohortlab.history.records import TrialRecord
+from cohortlab.history.comparison import StoredRun
 from cohortlab.lab.root import results_folder
 from cohortlab.viewer.details import details_of
 
@@ -33,15 +31,12 @@ class ReportServer(ThreadingHTTPServer):
                 return "text/html", self.page(query.get("run"))
         if path == f"{self.prefix}trial":
             run, _, trial_id = query.get("id", "").partition("/")
-            for file in results_folder(self.root).glob("*/results.json"):
-                if file.parent.name == run and (trial := _trials(file, file.stat().st_mtime_ns).get(trial_id)):
-                    return "application/json", json.dumps(details_of(file.parent, trial))
+            if run in (file.parent.name for file in results_folder(self.root).glob("*/results.json")):
+                stored = StoredRun.named(self.root, run)
+                for trial in stored.record.trials:
+                    if trial.trial_id == trial_id:
+                        return "application/json", json.dumps(details_of(stored.folder, trial))
         raise LabError("There is no such page. Open the address that `cohortlab view` printed.")
-
-
-@functools.lru_cache(maxsize=4)
-def _trials(file: Path, version: int) -> dict[str, TrialRecord]:
-    return {trial.trial_id: trial for trial in read_run(file).trials}
 
 
 class Handler(BaseHTTPRequestHandler):

@@ -1,17 +1,15 @@
--- The weekly figures of these suites, in the order in which they were measured. Bisect's swaps are no part of a trend.
-SELECT weekly.*, began, eval_set
-FROM weekly
-JOIN (
+-- The weekly figures of these suites, in the order in which they were measured.
+SELECT * EXCLUDE (figures), figures.*
+FROM (
     SELECT
         week, suite, experiment, agent, model, context, cohort, env_id,
         min(started_at) AS began,
-        list(DISTINCT [eval, task_hash, grader_hash]) FILTER (is_graded(t)) AS eval_set
+        count(DISTINCT eval) FILTER (is_graded(t)) AS evals,
+        list(DISTINCT [eval, task_hash, grader_hash]) FILTER (is_graded(t)) AS eval_set,
+        figures(t) AS figures
     FROM measured AS t
-    GROUP BY ALL
-) AS more
-    ON (weekly.week, weekly.suite, weekly.experiment, weekly.context) = (more.week, more.suite, more.experiment, more.context)
-    AND (weekly.agent, weekly.model, weekly.cohort, weekly.env_id)
-        IS NOT DISTINCT FROM (more.agent, more.model, more.cohort, more.env_id)
-WHERE n > 0 AND weekly.week NOT NULL AND list_contains($suites, weekly.suite)
-    AND NOT contains(coalesce(weekly.cohort, ''), '+')
-ORDER BY weekly.suite, weekly.experiment, weekly.week, began, weekly.env_id, weekly.context;
+    WHERE week NOT NULL AND list_contains($suites, suite)
+    GROUP BY week, suite, experiment, agent, model, context, cohort, env_id
+)
+WHERE figures.n > 0
+ORDER BY suite, experiment, week, began, env_id, context;

@@ -47,13 +47,14 @@ WHERE ecosystem IN ('deb', 'conda');
 
 CREATE VIEW scorecard AS
 SELECT
-    *,
-    pass_any(passes, n, 3) AS pass_at_3,
-    pass_all(passes, n, 3) AS pass_all_3
+    * EXCLUDE (figures),
+    figures.*,
+    pass_any(figures.passes, figures.n, 3) AS pass_at_3,
+    pass_all(figures.passes, figures.n, 3) AS pass_all_3
 FROM (
     SELECT
         run, suite, eval, experiment, agent, agent_version, model, context, cohort, env_id, task_hash, grader_hash,
-        rehearsal, proven, unnest(figures(t))
+        rehearsal, proven, figures(t) AS figures
     FROM trials AS t
     GROUP BY
         run, suite, eval, experiment, agent, agent_version, model, context, cohort, env_id, task_hash, grader_hash,
@@ -83,6 +84,18 @@ WITH RECURSIVE chain (run, origin, replayed, depth) AS (
 )
 SELECT run, arg_max(origin, depth) AS origin, bool_or(replayed) AS replayed FROM chain GROUP BY run;
 
+-- Of work that was graded more than once, all but its newest grade.
+CREATE VIEW stored.superseded AS
+SELECT run, trial_id
+FROM stored.trials
+JOIN stored.origins USING (run)
+JOIN stored.runs USING (run)
+WHERE NOT replayed AND origin IN (SELECT origin FROM stored.origins WHERE run != origin)
+QUALIFY 1 < rank() OVER (
+    PARTITION BY origin, suite, eval, experiment, context, rep
+    ORDER BY outcome IN ('infra_error', 'not_run'), kind != 'regrade', runs.started_at DESC, run DESC
+);
+
 -- What trends are made of: each piece of a real agent's work once, with its newest grade.
 CREATE VIEW measured AS
 SELECT
@@ -97,11 +110,8 @@ FROM trials AS t
 JOIN stored.origins USING (run)
 JOIN stored.runs AS own USING (run)
 LEFT JOIN stored.runs AS first ON first.run = origin
-WHERE NOT t.rehearsal AND NOT replayed
-QUALIFY 1 = rank() OVER (
-    PARTITION BY origin, t.suite, t.eval, t.experiment, t.context, t.rep
-    ORDER BY t.outcome IN ('infra_error', 'not_run'), t.kind != 'regrade', own.started_at DESC, t.run DESC
-);
+ANTI JOIN stored.superseded USING (run, trial_id)
+WHERE NOT t.rehearsal AND NOT replayed AND origin NOT LIKE 'swap-%';
 
 CREATE VIEW weekly AS
 SELECT

@@ -7,5 +7,8 @@ SELECT
     cohort
 FROM runs
 JOIN stored.origins USING (run)
-WHERE NOT replayed AND run NOT LIKE 'swap-%' AND regexp_extract(run, $weekly, 2) != 'latest'
-ORDER BY started_at DESC NULLS LAST, run DESC;
+WHERE NOT replayed AND origin NOT LIKE 'swap-%' AND regexp_extract(origin, $weekly, 2) != 'latest'
+ORDER BY
+    coalesce((SELECT started_at FROM stored.runs AS first WHERE first.run = origin), started_at) DESC NULLS LAST,
+    started_at DESC NULLS LAST,
+    run DESC;
