@@ -1,10 +1,13 @@
 """The sql command."""
 
 import csv
+import io
+import itertools
 import os
 import re
 import sys
 from argparse import Namespace
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +20,8 @@ from cohortlab.lab.root import find_root
 from cohortlab.notices import printable
 from cohortlab.report.text import show, table
 
-FORMULA = re.compile(r"\s*[=+@-]|\t")
+FORMULA = r"^(\s*[=+@-]|\t)"
+TEXTS = ("varchar", "enum", "union")
 
 
 def sql(args: Namespace) -> int:
@@ -36,20 +40,30 @@ def sql(args: Namespace) -> int:
 
 def _print(result: Any, args: Namespace) -> None:
     if args.json:
-        rows = result.query("named", "SELECT to_json(named) FROM named").fetchall()
-        print("[" + ",".join(f"\n  {row}" for (row,) in rows) + "\n]")
-        return
-    rows = result.query("named", "SELECT COLUMNS(*)::VARCHAR FROM named").fetchall()
-    if args.csv:
-        writer = csv.writer(sys.stdout, lineterminator="\n")
-        writer.writerow(map(_inert, result.columns))
-        is_text = [kind.id in ("varchar", "enum", "union") for kind in result.types]
-        for row in rows:
-            writer.writerow(_inert(cell) if cell and text else cell for cell, text in zip(row, is_text, strict=True))
+        sys.stdout.write("[")
+        for number, rows in enumerate(_batches(result, "to_json(named)")):
+            sys.stdout.write("," * bool(number) + ",".join(f"\n  {row}" for (row,) in rows))
+        print("\n]")
+    elif args.csv:
+        _print_csv(result)
     else:
-        show(table(result.columns, [["NULL" if cell is None else cell for cell in row] for row in rows]))
+        batches = _batches(result, "coalesce(COLUMNS(*)::VARCHAR, 'NULL')")
+        show(table(result.columns, [row for rows in batches for row in rows]))
 
 
-def _inert(text: str) -> str:
-    """Text that a spreadsheet will not take for a formula."""
-    return "'" * bool(FORMULA.match(text)) + printable(text)
+def _print_csv(result: Any) -> None:
+    """Text that a spreadsheet would take for a formula gets a leading quote."""
+    names = [re.sub(FORMULA, r"'\g<0>", name) for name in result.columns]
+    cells = [
+        f"regexp_replace(#{number}::VARCHAR, '{FORMULA}', '''\\0')" if kind.id in TEXTS else f"#{number}::VARCHAR"
+        for number, kind in enumerate(result.types, 1)
+    ]
+    batches: Iterator[Sequence[Sequence[object]]] = _batches(result, ", ".join(cells))
+    for rows in itertools.chain([[names]], batches):
+        csv.writer(text := io.StringIO(), lineterminator="\n").writerows(rows)
+        sys.stdout.write(printable(text.getvalue()))
+
+
+def _batches(result: Any, columns: str) -> Iterator[list[tuple[Any, ...]]]:
+    rows = result.query("named", f"SELECT {columns} FROM named").iter_rows()
+    return iter(lambda: list(itertools.islice(rows, 2048)), [])

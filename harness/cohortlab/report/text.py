@@ -11,12 +11,14 @@ UNKNOWN = "-"
 
 def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
     """Columns are never cut to fit a terminal: a figure that is cut is a wrong one."""
-    cells = [
-        [printable(str(value)).replace("\n", "\\n").replace("\t", " ") for value in row] for row in (header, *rows)
-    ]
+    cells = [[text if text.isprintable() else _one_line(text) for text in map(str, row)] for row in (header, *rows)]
     widths = [min(100, max(map(len, column))) for column in zip(*cells, strict=True)]
     cells.insert(1, ["-" * width for width in widths])
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def _one_line(text: str) -> str:
+    return printable(text).replace("\n", "\\n").replace("\t", " ")
 
 
 def percent(share: float) -> str:
