@@ -53,21 +53,20 @@ def read_tree(folder: Path, skip: Collection[str] = ()) -> dict[str, File]:
         raise LabError(f"{folder}: is a link, and links in a lab are not followed. Copy the folder here.")
     tree: dict[str, File] = {}
     size = 0
-    pending = [folder] if folder.is_dir() else []
+    pending = [""] if folder.is_dir() else []
     while pending:
-        for path in pending.pop().iterdir():
-            name = path.relative_to(folder).as_posix()
-            if path.name in LITTER or name in skip:
+        for entry in list(os.scandir(os.path.join(folder, prefix := pending.pop()))):
+            if (name := prefix + entry.name) in skip or entry.name in LITTER:
                 continue
-            if path.is_symlink():
-                tree[name] = File(os.fsencode(os.readlink(path)), link=True)
-            elif path.is_dir():
-                pending.append(path)
-            elif path.is_file():
-                status = path.stat()
+            if entry.is_symlink():
+                tree[name] = File(os.fsencode(os.readlink(entry)), link=True)
+            elif entry.is_dir():
+                pending.append(f"{name}/")
+            elif entry.is_file():
+                status = entry.stat()
                 if (size := size + status.st_size) > MAX_TREE_BYTES:
                     raise LabError(f"{folder}: over {MAX_TREE_BYTES >> 20} MB. Put large data in the suite's image.")
-                tree[name] = File(path.read_bytes(), bool(status.st_mode & 0o100))
+                tree[name] = File(Path(entry).read_bytes(), bool(status.st_mode & 0o100))
     return dict(sorted(tree.items()))
 
 

@@ -1,5 +1,6 @@
 """One eval's folder: its prompt, its starting state, and its right and wrong answers."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -142,7 +143,6 @@ def _read_eval(suite: Path, keys: Mapping[str, FrontmatterKey], name: str, folde
 
 
 def _subfolders(folder: Path) -> list[Path]:
-    children = sorted(folder.iterdir()) if folder.is_dir() else []
-    return [
-        path for path in children if path.is_dir() and not path.is_symlink() and not path.name.startswith((".", "__"))
-    ]
+    entries = os.scandir(folder) if folder.is_dir() else ()
+    names = sorted(entry.name for entry in entries if entry.is_dir(follow_symlinks=False))
+    return [folder / name for name in names if not name.startswith((".", "__"))]
