@@ -95,7 +95,13 @@ def _add_selection(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--mcp", action="store_true", help="the same as --context mcp")
     parser.add_argument("--spike", action="store_true", help="run what the suite's [spike] names")
     parser.add_argument("--command", metavar="SHELL", help="for --agent command: gets the prompt on stdin")
-    parser.add_argument("--reps", "--runs", type=positive(int), metavar="N", help="trials in each cell; default 3")
+    parser.add_argument(
+        "--reps",
+        "--runs",
+        type=positive(int),
+        metavar="N",
+        help="trials in each cell; default 3, or 20 with --until-decided",
+    )
     parser.add_argument(
         "--timeout", type=positive(float), metavar="SECONDS", help="for each agent; default: the suite's"
     )

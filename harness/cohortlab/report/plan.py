@@ -49,9 +49,7 @@ def dry_run(root: Path, plan: Plan, as_json: bool) -> None:
     columns = ("suite", "eval", "experiment", "context", "reps")
     rows = [[*(cell[key] for key in columns), money(cell["estimate_usd"]), cell["basis"] or UNKNOWN] for cell in cells]
     if total is None:
-        ending = (
-            f"No estimate of the whole: {count(len(cells) - len(known), 'cell')} has no like in this lab's history."
-        )
+        ending = f"No estimate of the whole: nothing like {count(len(cells) - len(known), 'cell')} has run in this lab."
     else:
         ending = f"Estimated cost: {money(total)}." + " That is over the budget." * (total > plan.budget)
     for each in _detectable(plan):
