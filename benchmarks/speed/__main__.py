@@ -9,6 +9,7 @@ from pathlib import Path
 REPO = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(REPO / "tests"))
 
+import commands
 import first_byte
 import growth
 import peers
@@ -21,6 +22,7 @@ PARTS = {
     "peers": peers.measure,
     "gateway": first_byte.measure,
     "history": scorecards.measure,
+    "commands": commands.measure,
     "rebuild": growth.rebuilds,
     "workspace": growth.workspaces,
     "trials": growth.trials,
