@@ -266,3 +266,21 @@ def test_doctor_names_each_problem_with_its_fix(starter):
     report = {row["check"]: row for row in json.loads(starter.cli("doctor", "--json", code=2).stdout)}
     assert [name for name, row in report.items() if not row["ok"]] == ["keys", "engine"]
     assert "ANTHROPIC_API_KEY" in report["keys"]["fix"] and "DOCKER_HOST" in report["engine"]["fix"]
+
+
+@slow
+def test_a_command_that_never_got_to_work_is_no_score(lab, provider):
+    lab.eval(files={"local/given.txt": "given"})
+    missing = lab.command("my-agent --yes", code=3)
+    assert missing["reason"] == "agent_crashed" and "my-agent: command not found" in missing["detail"]
+    assert lab.command("exit 1")["outcome"] == "fail"
+    lab.env = provider.env
+    assert lab.command("python -c 'import my_agent'", code=3)["reason"] == "agent_crashed"
+    assert lab.command(f"{WRITE_42}; my-agent")["outcome"] == "pass"
+
+
+def test_an_agent_that_no_experiment_names_is_told_how_to_get_a_lock(lab):
+    lab.eval()
+    mine = "from cohortlab.agents.command import Command\nclass Mine(Command):\n    packages = ('my-cli',)\n"
+    lab.write({"mine.py": mine})
+    assert "Name it in an experiment" in lab.refuses("run", "--agent", "mine:Mine", "--dry-run")

@@ -13,6 +13,7 @@ from cohortlab.errors import InfraError, Reason
 from cohortlab.files import under, write_atomically
 from cohortlab.gateway import ledger
 from cohortlab.gateway.wires.base import Json, Wire
+from cohortlab.grading.evidence import Evidence
 from cohortlab.history.records import StoppedBy, TrialRecord
 from cohortlab.running.bench import Bench
 from cohortlab.running.delivery import Delivery
@@ -24,6 +25,7 @@ from cohortlab.sandbox.services import running_services
 from cohortlab.transcript import Transcript
 
 STALLED_S = 240  # a model may reason in silence for minutes
+CANNOT_RUN = (126, 127)  # a shell's exit codes for a program that is not executable, or not there
 
 
 class Attempt:
@@ -62,6 +64,7 @@ class Attempt:
                 out_of_memory = await container.stop_processes() > 0
                 self._judge_the_ending(exit_code, out_of_memory)
                 await snapshot.save(container, suite.config.state, self.folder.path / "snapshot.tar")
+                self._refuse_a_false_start(exit_code)
                 await services.save(self.folder.path)
         finally:
             self._keep_the_transcript()
@@ -133,15 +136,30 @@ class Attempt:
             if grant.refusal and (exit_code or not answered) and not self.stopped_by:
                 raise grant.refusal
             if not answered:
-                ending = f"met its {self.stopped_by} limit" if self.stopped_by else f"exited with {exit_code}"
                 reason = (
                     Reason.NOT_DELIVERED
                     if self.context.servers and not self.delivery.inspected
                     else Reason.AGENT_CRASHED
                 )
-                last_words = self.stderr.text.strip()[-300:]
-                raise InfraError(reason, f"the agent {ending} before the model answered it. {last_words}".strip())
+                raise self._unanswered(reason, exit_code)
         self.delivery.require()
+
+    def _refuse_a_false_start(self, exit_code: int | None) -> None:
+        """A program need not call a model. But if it failed with no answer and no file written, it never got to work.
+
+        Without a key, as with a shell line that probes a grader, only the shell's own word for that counts.
+        """
+        answered = any(call.complete for call in self.grant.calls)
+        failed = exit_code if self.grant.upstreams else exit_code in CANNOT_RUN
+        if failed and not (answered or self.stopped_by or self.cell.answer):
+            archive = self.folder.path / "snapshot.tar"
+            if not Evidence(archive, self.transcript, self.cell.eval.start, self.context.files.values()).added:
+                raise self._unanswered(Reason.AGENT_CRASHED, exit_code)
+
+    def _unanswered(self, reason: Reason, exit_code: int | None) -> InfraError:
+        ending = f"met its {self.stopped_by} limit" if self.stopped_by else f"exited with {exit_code}"
+        last_words = self.stderr.text.strip()[-300:]
+        return InfraError(reason, f"the agent {ending} before the model answered it. {last_words}".strip())
 
     def _on_request(self, wire: Wire, request: Json) -> None:
         if self.bench.debug:
