@@ -143,5 +143,6 @@ def test_a_row_says_when_it_pools_versions_of_a_skill(lab):
     write_run(lab, "a", cell(3, 3, context="skill", context_hash="1"))
     write_run(lab, "b", cell(0, 3, context="skill", context_hash="2"))
     assert "pools several versions of a context" in printed(lab, "scorecard", "--all", "--by", "context")
+    assert lab.sql("SELECT pools_context_versions AS pools FROM weekly") == [{"pools": True}]
     assert "pools" not in printed(lab, "scorecard", "--all", "--by", "run")
     assert card(lab, "--all", "--by", "context")["groups"][0]["pass_all_k"] == 0.5

@@ -161,16 +161,17 @@ def test_the_server_shows_other_runs_and_only_at_its_own_address(lab, page):
             urllib.request.urlopen(url.rsplit("/", 2)[0])
 
 
-def test_the_trend_marks_the_week_in_which_the_environment_changed(lab, page):
+def test_the_trend_marks_the_week_in_which_the_environment_or_a_context_changed(lab, page):
     for day, passes, version in ((7, 4, "1.0"), (14, 3, "1.0"), (21, 1, "2.0")):
         fields = {"started_at": f"2026-09-{day:02}T12:00:00Z", "environments": [environment(version, sdk=version)]}
-        write_run(lab, f"day{day}", cell(passes, 4, env_id=version), **fields)
+        write_run(lab, f"day{day}", cell(passes, 4, env_id=version, context_hash=str(day > 7)), **fields)
     write_run(lab, "scripted", cell(4, 4, rehearsal=True))
     page.goto(f"{shared(lab, '--run', 'day21')}#trend")
     dots = ["cold, 2026-09-07: 4 of 4", "cold, 2026-09-14: 3 of 4", "cold, 2026-09-21: 1 of 4"]
     expect(page.locator(".trend circle")).to_have_text(dots)
-    expect(page.locator(".marks li")).to_have_text(["2026-09-21: sdk 1.0 -> 2.0"])
-    assert page.locator(".mark").get_attribute("x1") == page.locator(".trend circle").last.get_attribute("cx")
+    marks = ["2026-09-14: the context cold was edited", "2026-09-21: sdk 1.0 -> 2.0"]
+    expect(page.locator(".marks li")).to_have_text(marks)
+    assert page.locator(".mark").last.get_attribute("x1") == page.locator(".trend circle").last.get_attribute("cx")
 
 
 def test_ten_thousand_trials_are_drawn_a_page_at_a_time_and_all_can_be_found(lab, page):

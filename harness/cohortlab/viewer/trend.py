@@ -87,8 +87,19 @@ def _changes(
     old, new = ({tuple(each) for row in rows for each in row["eval_set"]} for rows in (before, after))
     if differing := sorted({version[0] for version in old ^ new}):
         changes.append(f"evals added, removed or edited: {', '.join(differing)}")
+    changes += [f"the context {name} was edited" for name in _edited_contexts(before, after)]
     if (sides := [versions(before), versions(after)])[0] and sides[1]:
         changes += sorted(version_changes(*sides), key=lambda change: change.split()[0] not in first)
     elif (ids := [values(rows, "env_id") for rows in (before, after)])[0] != ids[1]:
         changes.append(arrow("environment", *ids))
     return changes
+
+
+def _edited_contexts(before: Sequence[Row], after: Sequence[Row]) -> list[str]:
+    """Eval by eval, since a task's own MCP server is part of its context's hash."""
+    old, new = (
+        {(row["context"], name, version) for row in rows for name, version in row["context_set"] or ()}
+        for rows in (before, after)
+    )
+    in_both = {each[:2] for each in old} & {each[:2] for each in new}
+    return sorted({each[0] for each in old ^ new if each[:2] in in_both})

@@ -118,6 +118,7 @@ SELECT
     week, suite, experiment, agent, model, context, cohort, env_id,
     count(DISTINCT eval) FILTER (is_graded(t)) AS evals,
     count(DISTINCT (eval, task_hash, grader_hash)) FILTER (is_graded(t)) AS eval_versions,
+    count(DISTINCT (eval, context_hash)) FILTER (is_graded(t)) > evals AS pools_context_versions,
     unnest(figures(t))
 FROM measured AS t
 GROUP BY week, suite, experiment, agent, model, context, cohort, env_id;
