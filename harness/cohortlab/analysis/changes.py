@@ -38,7 +38,7 @@ class Changes:
 
     @cached_property
     def moved(self) -> list[Match]:
-        """The cells that moved beyond noise, each taken alone."""
+        """The cells that moved beyond noise, allowing for how many are looked at."""
         if len(self.matches) == 1:
             return [] if self.overall.low <= 0 <= self.overall.high else list(self.matches)
         return [match for match in self.matches if match.pair.beyond_noise(len(self.matches))]

@@ -46,7 +46,7 @@ def doctor(args: Namespace) -> int:
         plan = check("lab files", lambda: make_plan(lab, selection_of(args)))
         if plan:
             builder = Builder(plan.cohort)
-            check("locks", lambda: builder.check(layout.locks_of(builder, plan)))
+            check("locks", lambda: layout.check_locks(builder, plan))
             check("keys", lambda: preflight.check_keys(plan, lab.variables))
             check("prices", lambda: preflight.check_prices(plan))
         check("disk", lambda: preflight.check_disk(results_folder(lab.root)))

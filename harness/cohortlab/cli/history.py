@@ -9,6 +9,7 @@ from pathlib import Path
 
 from cohortlab.analysis.lift import USUAL_BANDS, Bands
 from cohortlab.cli.gates import apply_gates, check_gate_options, wants_gates
+from cohortlab.collector import uncollected
 from cohortlab.errors import LabError
 from cohortlab.files import read_text
 from cohortlab.history.database import open_history
@@ -21,6 +22,7 @@ from cohortlab.report.scorecard import REHEARSAL, render_scorecard
 from cohortlab.report.text import show, show_json
 
 
+@uncollected()
 def scorecard(args: Namespace) -> int:
     root = find_root()
     if args.all and args.runs:

@@ -4,6 +4,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from cohortlab.cli.history import declared_packages
+from cohortlab.collector import uncollected
 from cohortlab.errors import LabError
 from cohortlab.history.database import History, open_history
 from cohortlab.lab.root import find_root
@@ -16,6 +17,7 @@ def summarise(history: History, root: Path, run: str) -> Summary:
     return Summary.of(history, root, run, frozenset(declared_packages(root)))
 
 
+@uncollected()
 def publish(args: Namespace) -> int:
     root = find_root()
     with open_history(root) as history:

@@ -51,7 +51,7 @@ def run(args: Namespace) -> int:
     if args.against is not None and args.against == args.run:
         raise LabError("--against names this very run. Name an earlier one.")
     check_gate_options(lab.root, args)
-    builder.check(layout.locks_of(builder, plan))
+    layout.check_locks(builder, plan)
     if args.dry_run:
         dry_run(lab.root, plan, args.json)
         return 0

@@ -13,6 +13,7 @@ from typing import Any
 
 import duckdb
 
+from cohortlab.collector import uncollected
 from cohortlab.errors import LabError
 from cohortlab.files import read_text
 from cohortlab.history.database import open_history
@@ -24,6 +25,7 @@ FORMULA = r"^(\s*[=+@-]|\t)"
 TEXTS = ("varchar", "enum", "union")
 
 
+@uncollected()
 def sql(args: Namespace) -> int:
     is_file = args.query.lower().endswith(".sql") and (" " not in args.query or os.path.exists(args.query))
     query = read_text(Path(args.query)) if is_file else args.query

@@ -83,7 +83,9 @@ class Lab:
         return cohort
 
     def suites_of(self, cohort: Cohort) -> list[Suite]:
-        return [self.suite(name) for name in cohort.config.suites or self.suites]
+        for name in set(cohort.config.suites) - self.suites.keys():
+            raise LabError(f"{cohort.file}: suites: there is no suite '{name}'. {did_you_mean(name, self.suites)}")
+        return [self.suites[name] for name in cohort.config.suites or self.suites]
 
     def select(
         self, cohort: str | None, suites: Sequence[str], evals: Sequence[str], filters: Sequence[str] = ()
@@ -124,6 +126,7 @@ def filter_evals(evals: Sequence[Eval], filters: Sequence[str]) -> list[Eval]:
                 for name in (*found.tags, "category")
                 for own in found.values_of(name)
             ]
-            raise LabError(f"No eval has '{each}'. {did_you_mean(each, known)}")
+            hint = did_you_mean(each, known) if known else "None has a category or a declared frontmatter key."
+            raise LabError(f"No eval has '{each}'. {hint}")
         wanted.setdefault(key, []).append(value)
     return [found for found in evals if found.has(wanted)]

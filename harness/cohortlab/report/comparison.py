@@ -44,20 +44,18 @@ def render_comparison(comparison: Comparison) -> str:
         *([f"Left out, with a grade in one run only: {count(changes.unmatched, 'cell')}."] * bool(changes.unmatched)),
         *([REHEARSAL] * data["rehearsal"]),
     ]
+    moved = set(changes.moved)
     rows = [
-        (
-            match.name,
-            *match.pair,
-            points(match.pair.change),
-            "beyond noise" if match in changes.moved else "within noise",
-        )
+        (match.name, *match.pair, points(match.pair.change), "beyond noise" if match in moved else "within noise")
         for match in sorted(changes.matches, key=lambda match: match.pair.change)
         if match.pair.change
     ]
+    if rows and len(changes.matches) > 1:
+        heading.append("With several cells, chance moves some of them, so each needs a larger change to stand out.")
     differences = [f"  {name}: {some(details, 60)}" for name, details in comparison.factors]
     parts = [
         "\n".join(heading),
-        table(("cell", data["before"], data["after"], "points", "taken alone"), rows) if rows else "",
+        table(("cell", data["before"], data["after"], "points", "this cell"), rows) if rows else "",
         "\n".join(["What differs:", *differences]) if differences else "",
         _conclusion(comparison),
     ]

@@ -54,7 +54,7 @@ def findings(card: Row) -> list[str]:
         if total["looks_right_but_broken"]:
             facts.append(f"{total['looks_right_but_broken']:,} looked right but failed when run")
         if total["median_turns"] is not None:
-            facts.append(f"median {total['median_turns']:g} turns")
+            facts.append(f"median {total['median_turns']:g} turn{'s' * (total['median_turns'] != 1)}")
         lines.append(f"In all: {', '.join(facts)}. Not counted: {not_counted(total)}.")
     else:
         lines.append(f"No trial was graded, so there is no rate and no verdict. Not counted: {not_counted(total)}.")

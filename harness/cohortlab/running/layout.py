@@ -5,10 +5,12 @@ import random
 import shutil
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
+from cohortlab.agents import BUILT_IN
 from cohortlab.environments.builder import Builder, Image
 from cohortlab.environments.builds import INDEX
 from cohortlab.environments.contexts import gather_context
 from cohortlab.environments.locks import Lock
+from cohortlab.errors import LabError
 from cohortlab.files import digest
 from cohortlab.history.records import Environment
 from cohortlab.lab.contexts import Context
@@ -24,6 +26,18 @@ from cohortlab.sandbox.engine import Engine
 
 def locks_of(builder: Builder, plan: Plan) -> list[Lock]:
     return builder.locks_for(plan.suites, [cell.agent.packages for cell in plan.cells], plan.contexts)
+
+
+def check_locks(builder: Builder, plan: Plan) -> None:
+    for cell in plan.cells if not plan.cohort.floats else ():
+        agent, packages = cell.experiment.agent, cell.agent.packages
+        locked_for = (*BUILT_IN, *(each.agent for each in cell.suite.experiments.values()))
+        if packages and agent not in locked_for and not builder.agent_lock(packages).folder.is_dir():
+            raise LabError(
+                f"Cohort {plan.cohort.name} has no lock for the agent {agent}. Name it in an experiment of "
+                f"{cell.suite.file}, and run `cohortlab lock {plan.cohort.name}`."
+            )
+    builder.check(locks_of(builder, plan))
 
 
 async def make_ready(

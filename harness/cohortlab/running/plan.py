@@ -205,7 +205,8 @@ def _rows(
     for row in matrix:
         if row.suite not in lab.suites or not cohort.covers(row.suite):
             covered = filter(cohort.covers, lab.suites)
-            raise LabError(f"{cohort.file}: matrix: covers no suite '{row.suite}'. {did_you_mean(row.suite, covered)}")
+            hint = f"{did_you_mean(row.suite, covered)} If the suite is gone, remove its [[matrix]] row."
+            raise LabError(f"{cohort.file}: matrix: covers no suite '{row.suite}'. {hint}")
     for suite in map(lab.suite, dict.fromkeys(found.suite for found in evals)):
         chosen = [found for found in evals if found.suite == suite.name]
         rows = [(row, select_evals(suite.evals, row.evals)) for row in matrix if row.suite == suite.name]

@@ -43,10 +43,9 @@ def check_keys(plan: Plan, variables: Mapping[str, str], rehearse_option: str = 
     """A rehearsal is never a fallback for a missing key."""
     if needed := {provider for _, provider, _ in _callers(plan)}:  # noqa: SIM102
         if missing := [PROVIDERS[name].key_variable for name in sorted(needed - upstreams(variables).keys())]:
-            raise LabError(
-                f"This run needs {' and '.join(missing)}. Set it in the shell or in .env. To try the lab with no key "
-                f"and no spend, against a scripted model, add `{rehearse_option}`."
-            )
+            hint = f" To try the lab with no key and no spend, against a scripted model, add `{rehearse_option}`."
+            hint *= any("rehearsal" in cell.agent.supports for cell in plan.cells)
+            raise LabError(f"This run needs {' and '.join(missing)}. Set it in the shell or in .env.{hint}")
     for suite, context in plan.contexts:
         for name in suite.contexts[context].mcp:
             if url := suite.config.mcp[name].url:
