@@ -26,3 +26,9 @@ def test_a_block_with_no_path_or_one_outside_the_workspace_is_not_saved():
 def test_a_file_that_holds_a_fence_survives():
     text = "Use:\n```py\nx\n```\n"
     assert files_in(render("README.md", text))["README.md"].data.decode() == text
+
+
+def test_a_block_inside_a_block_of_the_same_fence_costs_no_file():
+    readme = "Run:\n```bash\npython main.py\n```\nThat is all.\n"
+    files = files_in(f'```md file="README.md"\n{readme}```\n\n```python file="main.py"\nprint(42)\n```')
+    assert {path: file.data.decode() for path, file in files.items()} == {"README.md": readme, "main.py": "print(42)\n"}

@@ -1,8 +1,8 @@
 """One trial on one page, for whoever is writing its eval."""
 
 import json
-import re
 
+from cohortlab.fences import fenced
 from cohortlab.history.records import TrialRecord
 from cohortlab.notices import printable
 from cohortlab.transcript import Transcript
@@ -27,6 +27,4 @@ def render_debug(record: TrialRecord, prompt: str, transcript: Transcript) -> st
 
 
 def _quoted(text: str | None) -> str:
-    """In a fence longer than any in the text, so that it stays text."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", text or ""))])
-    return f"{fence}text\n{printable(text)}\n{fence}" if text else ""
+    return fenced(printable(text)) if text else ""

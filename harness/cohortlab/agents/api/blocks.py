@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
+from cohortlab.fences import fenced
 from cohortlab.files import File, Tree
 
 INSTRUCTIONS = """You are a software engineer. You cannot run commands or write files.
@@ -28,8 +29,7 @@ COMMENT = re.compile(rf"\s*(?:#|//|--) +(?:file(?:name)?: *)?({PATH})\s*", re.IG
 
 
 def render(path: str, text: str) -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`{3,}", text))])
-    return f'{fence}text file="{path}"\n{text.removesuffix(chr(10))}\n{fence}'
+    return fenced(text.removesuffix("\n"), f'text file="{path}"')
 
 
 def describe(start: Tree) -> str:
@@ -64,9 +64,12 @@ def _blocks(reply: str) -> Iterator[tuple[str, str, list[str]]]:
             before = line.strip() or before
             continue
         indent, fence, info = opening.groups()
-        body = []
+        body, depth = [], 1
         for inner in lines:
-            if inner.strip().startswith(fence) and not inner.strip().strip(fence[0]):
+            # Models seldom lengthen the fence around a README. A fence with a label opens a block; a bare one ends it.
+            if (nested := OPENING.fullmatch(inner.strip())) and nested[2].startswith(fence):
+                depth += 1 if nested[3] else -1
+            if not depth:
                 break
             body.append(inner.removeprefix(indent))
         yield before, info.strip()[:300], body
