@@ -7,8 +7,10 @@ import tempfile
 import threading
 import time
 
+from provider import InBackground
 
-class EngineLink(socketserver.ThreadingUnixStreamServer):
+
+class EngineLink(InBackground, socketserver.ThreadingUnixStreamServer):
     daemon_threads = True
 
     def __init__(self, engine):
@@ -23,13 +25,8 @@ class EngineLink(socketserver.ThreadingUnixStreamServer):
             with contextlib.suppress(OSError):
                 connection.shutdown(socket.SHUT_RDWR)
 
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
+    def server_close(self):
+        super().server_close()
         self.folder.cleanup()
 
 

@@ -44,7 +44,19 @@ def says(request, content="Done.", input_tokens=1000, output_tokens=100):
     return Reply(json.dumps(wire.body(turn)).encode())
 
 
-class Provider(ThreadingHTTPServer):
+class InBackground:
+    """Makes a server run in a thread for the length of a `with` block."""
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+
+class Provider(InBackground, ThreadingHTTPServer):
     request_queue_size = 128
 
     def __init__(self):
@@ -70,14 +82,6 @@ class Provider(ThreadingHTTPServer):
 
     def handle_error(self, request, client_address):
         """The gateway hangs up on purpose in several tests."""
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
 
 
 class Handler(BaseHTTPRequestHandler):
