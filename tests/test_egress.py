@@ -1,4 +1,5 @@
 import asyncio
+import contextlib
 import http.client
 import json
 import math
@@ -6,8 +7,11 @@ import math
 import openai
 import pytest
 
+from cohortlab.errors import InfraError
 from cohortlab.gateway import egress
-from cohortlab.gateway.server import listening
+from cohortlab.gateway.access import Access
+from cohortlab.gateway.passage import Passage
+from cohortlab.gateway.server import Gateway, listening
 from gateways import HELLO, gateway
 from labs import checks
 from provider import KEY, Reply
@@ -84,6 +88,55 @@ def test_the_providers_web_tools_are_off_unless_the_experiment_allows_them(provi
     with gateway(provider) as closed, gateway(provider, web_tools=True) as open_:
         assert (closed.post(path, **fields)[0], provider.requests) == (400, [])
         assert open_.post(path, **fields)[0] == 200
+
+
+def test_the_stand_in_streams_a_chunk_without_choices_only_if_asked_for_usage(provider):
+    with gateway(provider) as served:
+        create = openai.OpenAI(base_url=f"{served.url}/v1", api_key="app").chat.completions.create
+        plain = list(create(model="m", messages=HELLO, stream=True))
+        *_, last = create(model="m", messages=HELLO, stream=True, stream_options={"include_usage": True})
+    assert "".join(chunk.choices[0].delta.content or "" for chunk in plain).endswith("Hello")
+    assert last.choices == [] and last.usage.total_tokens > 0
+
+
+@pytest.mark.parametrize(
+    ("path", "spelled"),
+    [
+        ("/v1/chat/completions", lambda name: {"type": "function", "function": {"name": name}}),
+        ("/v1/responses", lambda name: {"type": "function", "name": name}),
+        ("/v1/messages", lambda name: {"type": "tool", "name": name}),
+    ],
+)
+def test_the_stand_in_calls_the_tool_that_the_request_demands(provider, path, spelled):
+    tools = [spelled("say_hello"), spelled("record")]
+    with gateway(provider) as served:
+        body = served.post(path, token="app", input="Hello", tools=tools, tool_choice=tools[1])[1]
+    assert b'"name": "record"' in body
+
+
+def test_a_declared_api_that_drops_its_answer_midway_is_down(provider):
+    provider.first(Reply(b'{"users": [', cut=True))
+
+    def fetch(url):
+        with contextlib.closing(http.client.HTTPConnection(url.removeprefix("http://"))) as connection:
+            connection.request("GET", "/users")
+            connection.getresponse().read()
+
+    async def main():
+        passage = Passage.declared("acme", provider.url, {}, {}, 4000)
+        async with (
+            contextlib.aclosing(Gateway()) as server,
+            Access(server, passages=[passage]).opened() as access,
+            listening(access.acceptors[4000]) as url,
+        ):
+            with pytest.raises(http.client.IncompleteRead):
+                await asyncio.to_thread(fetch, url)
+        return access
+
+    access = asyncio.run(main())
+    with pytest.raises(InfraError, match="'acme' broke off"):
+        access.raise_for_faults()
+    assert [entry.count for entry in access.egress.entries] == [1]
 
 
 def test_the_stand_in_answers_the_real_sdk_the_same_way_each_time(provider):

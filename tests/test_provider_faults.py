@@ -6,9 +6,10 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import anthropic
+import openai
 import pytest
 
-from cohortlab.gateway import faults
+from cohortlab.gateway import faults, forwarding
 from cohortlab.gateway.faults import backoff
 from cohortlab.gateway.ledger import total
 from cohortlab.gateway.wires.base import event
@@ -86,8 +87,64 @@ def test_a_cut_stream_reaches_the_agent_as_broken_and_is_charged_an_estimate(pro
     assert (served.grant.fault, usage.turns, usage.cost_estimated, usage.input_tokens) == (None, 1, True, 2000)
 
 
+def turned_away(code):
+    """The Responses API opens a stream before it decides whether to answer."""
+    opening = event({"type": "response.created", "response": {"instructions": "Be brief. " * 1000}})
+    failed = event({"type": "response.failed", "response": {"error": {"code": code}, "usage": None}})
+    return Reply(paced([opening[:50], opening[50:]], [failed]), headers=NOW, stream=True)
+
+
+def test_a_rate_limit_inside_a_stream_is_waited_out_by_the_gateway_and_costs_nothing(provider, monkeypatch):
+    monkeypatch.setattr(forwarding, "PREAMBLE_WAIT_S", 60)
+    provider.first(turned_away("rate_limit_exceeded"))
+    with gateway(provider, price={"input": 2, "output": 10}) as served:
+        status, body = served.post("/v1/responses", stream=True)
+    assert (status, body.count(b"event: response.created"), b"failed" in body) == (200, 1, False)
+    assert [call.fault for call in served.grant.calls] == ["rate_limited", None]
+    usage = total(served.grant.calls)
+    assert (usage.turns, usage.input_tokens, usage.cost_usd, usage.cost_estimated) == (1, 1000, 0.003, False)
+
+
+def test_a_preamble_is_not_kept_from_the_agent_while_the_model_thinks(provider, monkeypatch):
+    monkeypatch.setattr(forwarding, "PREAMBLE_WAIT_S", 0.05)
+    seen = []
+
+    def thinking(request):
+        preamble, *rest = says(request).chunks
+        yield preamble
+        until(lambda: seen, 30)
+        yield from rest
+
+    provider.first(lambda request: Reply(thinking(request), stream=True))
+    with gateway(provider) as served:
+        client = openai.OpenAI(base_url=f"{served.url}/v1", api_key=served.grant.token, max_retries=0)
+        seen.extend(each.type for each in client.responses.create(model="gpt-4o", input="Hello", stream=True))
+    assert (seen[0], seen[-1], len(provider.requests)) == ("response.created", "response.completed", 1)
+
+
+def test_an_overflow_inside_a_stream_reaches_the_agent_and_costs_nothing(provider):
+    provider.first(turned_away("context_length_exceeded"))
+    with gateway(provider, price={"input": 2, "output": 10}) as served:
+        body = served.post("/v1/responses", stream=True)[1]
+    assert b"response.created" in body and b"context_length_exceeded" in body
+    assert (served.grant.fault, served.grant.run_budget.spent) == (None, 0)
+
+
+def test_an_error_with_the_status_200_costs_nothing(provider):
+    provider.first(error(200, "The upstream is down", headers=NOW))
+    with gateway(provider) as served:
+        served.post()
+    assert total(served.grant.calls).cost_usd == 0.0045
+
+
 @pytest.mark.parametrize(
-    "reply", [error(400, "prompt is too long: 9 tokens > 8"), error(400, code="context_length_exceeded"), error(413)]
+    "reply",
+    [
+        error(400, "prompt is too long: 9 tokens > 8"),
+        error(400, "This endpoint's maximum context length is 8 tokens.", code=400),
+        error(400, code="context_length_exceeded"),
+        error(413),
+    ],
 )
 def test_outgrowing_the_models_window_is_the_agents_doing_and_no_fault(provider, reply):
     provider.first(says, reply)

@@ -13,9 +13,9 @@ from cohortlab.errors import InfraError, Reason
 from cohortlab.gateway.egress import EgressLog, Proxy
 from cohortlab.gateway.grant import PORT, Grant, variables_for
 from cohortlab.gateway.passage import Passage
-from cohortlab.gateway.server import Acceptor, Gateway, serving
+from cohortlab.gateway.server import Gateway, serving
 from cohortlab.gateway.stand_in import StandIn
-from cohortlab.sandbox.container import Container
+from cohortlab.sandbox.container import Acceptor, Container
 
 PROXY_PORT = PORT + 1
 LOOPBACK = "localhost,127.0.0.1,::1,0.0.0.0"
@@ -72,10 +72,14 @@ class Access:
 
     async def _forward(self, passage: Passage, request: web.BaseRequest) -> web.StreamResponse:
         """An agent can try again in any way. In grading, an outage ends only if that very request is answered later."""
+        counted = False
 
         def report(outage: str | None) -> None:
+            nonlocal counted
             self._outages[passage.name, "" if self.grant else f"{request.method} {request.raw_path}"] = outage
-            self.egress.add(passage.name, allowed=True)
+            if not counted:
+                self.egress.add(passage.name, allowed=True)
+            counted = True
 
         return await passage.forward(self.gateway.session, report, request)
 

@@ -9,15 +9,14 @@ from collections.abc import AsyncIterator
 from typing import Any
 
 from cohortlab.gateway.providers import PROVIDERS
-from cohortlab.gateway.server import Acceptor, listening
+from cohortlab.gateway.server import listening
+from cohortlab.sandbox.container import Acceptor
 
 
 @contextlib.asynccontextmanager
 async def sdk_client(provider: str, gateway: Acceptor, token: str) -> AsyncIterator[tuple[Any, Any]]:
     """The SDK's module and its client. The gateway does the retrying and the timing out."""
-    sdk = await asyncio.to_thread(
-        importlib.import_module, provider
-    )  # it takes a second, and other trials are streaming
+    sdk = await asyncio.to_thread(importlib.import_module, provider)  # it takes a second, while other trials stream
     async with listening(gateway) as url:
         kind = sdk.AsyncAnthropic if provider == "anthropic" else sdk.AsyncOpenAI
         http = sdk.DefaultAsyncHttpxClient(trust_env=False, verify=_unused_tls())

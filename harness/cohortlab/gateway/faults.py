@@ -18,6 +18,7 @@ BY_CODE = {
     "billing_hard_limit_reached": Reason.NO_CREDIT,
     "model_not_found": Reason.UNKNOWN_MODEL,
     "invalid_api_key": Reason.BAD_KEY,
+    "rate_limit_exceeded": Reason.RATE_LIMITED,
 }
 # Some errors come as a plain 400. Only a message's opening counts, because the rest may quote the request.
 BY_OPENING = {
@@ -31,6 +32,7 @@ OVERFLOW_OPENINGS = (
     "input length and `max_tokens` exceed",
     "The input token count",
     "This model's maximum context length",
+    "This endpoint's maximum context length",
 )
 BY_STATUS = {
     401: Reason.BAD_KEY,

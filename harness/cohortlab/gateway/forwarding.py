@@ -27,6 +27,7 @@ WITHHELD = frozenset(
 )
 RETURNED = ("content-type", "request-id", "x-request-id", "retry-after", "x-should-retry", "x-codex-turn-state")
 MAX_REQUEST_BYTES = 32 * 2**20
+PREAMBLE_WAIT_S = 3
 BROKEN = (aiohttp.ClientError, TimeoutError, ValueError)
 
 
@@ -110,7 +111,7 @@ class Forwarder:
         finally:  # also when the agent hangs up, or is stopped: the provider charges for what it began
             del grant.silent_since[id(self)]
             name = fault.reason.value if fault else None
-            call = self.tariff.charge(meter, len(self.body), status, name) if billed else None
+            call = self.tariff.charge(meter, len(self.body), status, name) if billed and not meter.turned_away else None
             if fault:
                 grant.note(fault)
                 grant.clock.refund(grant.clock.elapsed - worked)
@@ -130,14 +131,25 @@ class Forwarder:
 
     async def _stream(self, answer: aiohttp.ClientResponse, meter: Meter, response: web.StreamResponse) -> bytes:
         """Lines go on as they complete, so that a key is never split between two writes. Returns an error's lines."""
-        async for chunk in answer.content.iter_any():
+        lines = await self._opening(answer, meter) if self.wire.preamble else b""
+        while not meter.reading.error:
+            self.grant.answering |= bool(lines)
+            await self._send(response, lines)
+            if not (chunk := await answer.content.readany()):
+                return self.upstream.redact(meter.end(), error=meter.reading.error is not None)
             self._heard()
             lines = meter.feed(chunk)
-            if meter.reading.error:
-                return self.upstream.redact(lines, error=True)
-            self.grant.answering = True
-            await self._send(response, lines)
-        return self.upstream.redact(meter.end(), error=meter.reading.error is not None)
+        return self.upstream.redact(lines, error=True)
+
+    async def _opening(self, answer: aiohttp.ClientResponse, meter: Meter) -> bytes:
+        """A preamble waits a moment for the answer, so that the gateway can ask again if a rate limit comes instead."""
+        lines = b""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(PREAMBLE_WAIT_S):
+                while not (meter.size or meter.reading.error) and (chunk := await answer.content.readany()):
+                    self._heard()
+                    lines += meter.feed(chunk)
+        return lines
 
     async def _send(self, response: web.StreamResponse, lines: bytes) -> None:
         if lines:

@@ -12,9 +12,14 @@ class Meter:
     def __init__(self, wire: Wire) -> None:
         self.wire = wire
         self.reading = Reading()
-        self.size = 0  # of the events' data
+        self.size = 0  # of the answer's data, without any preamble or error
         self._partial = bytearray()
         self._data: list[bytes] = []
+
+    @property
+    def turned_away(self) -> bool:
+        """An error came before any of the answer. The provider charges nothing for that, whatever its status."""
+        return bool(self.reading.error) and not (self.size or self.reading.usage)
 
     def feed(self, chunk: bytes) -> bytes:
         """Take in any slice of an event stream, and return the lines that it completes."""
@@ -40,16 +45,17 @@ class Meter:
 
     def whole(self, body: bytes) -> None:
         """Take in a response that is not streamed."""
-        self.size = len(body)
         if response := parse_object(body):
             self.reading = Reading(response.get(self.wire.usage_key) or {}, True, error_in(response))
+        self.size = 0 if self.reading.error else len(body)
 
     def _absorb(self, data: bytes) -> None:
-        self.size += len(data)
         if event := parse_object(data):
             self.reading.error = error_in(event) or self.reading.error
             with contextlib.suppress(AttributeError, TypeError):  # an event of a shape that holds no usage
                 self.wire.absorb(self.reading, event)
+        if not self.reading.error and event.get("type") not in self.wire.preamble:
+            self.size += len(data)
 
 
 def parse_object(data: bytes) -> Json:

@@ -45,7 +45,7 @@ class Passage:
     async def forward(
         self, session: aiohttp.ClientSession, report: Callable[[str | None], None], request: web.BaseRequest
     ) -> web.StreamResponse:
-        """`report` hears of each request's fault, or None where there was none. Of MCP, only a POST counts."""
+        """`report` hears of each request's fault, or None, and again if the answer breaks off. Of MCP, POSTs alone."""
         if not (request.raw_path.startswith("/") if self.port else request.path == "/mcp"):
             return refusal(404, "There is nothing at this path.")
         if {".", ".."} & set(request.path.split("/")):
@@ -55,7 +55,7 @@ class Passage:
             (name, value) for name, value in request.headers.items() if name.lower() not in WITHHELD | own | {"origin"}
         ]
         body = await request.clone(client_max_size=MAX_REQUEST_BYTES).read()
-        response = web.StreamResponse()
+        response, counts = web.StreamResponse(), self.port or request.method == "POST"
         try:
             async with session.request(
                 request.method,
@@ -65,7 +65,7 @@ class Passage:
                 proxy=proxy_for(self.url),
                 allow_redirects=False,
             ) as answer:
-                if self.port or request.method == "POST":
+                if counts:
                     # The credentials are the harness's, so their refusal is no fault of the agent's.
                     down = answer.status in (429, 502, 503, 504) or (answer.status == 401 and bool(self.headers))
                     report(f"answered {answer.status}" if down else None)
@@ -89,6 +89,8 @@ class Passage:
                 await response.write(held)
         except (aiohttp.ClientError, TimeoutError, ConnectionError) as error:
             if response.prepared:
+                if counts and isinstance(error, aiohttp.ClientPayloadError):
+                    report("broke off its answer")
                 raise asyncio.CancelledError from None  # this drops the connection, as the upstream did
             report(f"could not be reached ({type(error).__name__})")
             return refusal(502, f"'{self.name}' could not be reached.")

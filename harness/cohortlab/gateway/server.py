@@ -22,10 +22,10 @@ from cohortlab.gateway.providers import PROVIDERS
 from cohortlab.gateway.stand_in import StandIn
 from cohortlab.gateway.wires import counts_tokens, wire_for
 from cohortlab.gateway.wires.base import Json, Wire
+from cohortlab.sandbox.container import Acceptor
 
 MAX_SILENCE_S = 300
 Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
-Acceptor = Callable[[socket.socket], Awaitable[object]]
 
 
 class Gateway:

@@ -67,18 +67,17 @@ class StandIn:
 
 
 def _usual_answer(conversation: Conversation, request: Json) -> str | ToolCall:
-    """The tool whose name and description best fit the text, once; then JSON if asked for, or else an echo."""
-    text = " ".join(conversation.heard.split())
-    if (
-        conversation.tools
-        and not conversation.exchanges
-        and request.get("tool_choice") not in ("none", {"type": "none"})
-    ):
+    """The tool that is demanded, or once the one that best fits the text; then JSON if asked for, or else an echo."""
+    text, choice = " ".join(conversation.heard.split()), request.get("tool_choice")
+    name = choice.get("function", choice).get("name") if isinstance(choice, dict) else None
+    if not (name or conversation.exchanges or choice in ("none", {"type": "none"})):
         asked = set(_words(text))
         name = max(
             conversation.tools,
             key=lambda name: len(asked & set(_words(f"{name} {conversation.tools[name].get('description')}"))),
+            default=None,
         )
+    if name:
         return ToolCall(name, example(conversation.tools[name].get("parameters") or {"type": "object"}, text))
     echo = f"Stand-in answer {digest(text)[:8]}: {text}"
     form: Json = (

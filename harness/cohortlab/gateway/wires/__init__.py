@@ -33,5 +33,5 @@ def respond(wire: Wire, path: str, request: Json, turn: Turn) -> "web.Response":
     if counts_tokens(path):
         return web.json_response({"input_tokens": turn.input_tokens, "totalTokens": turn.input_tokens})
     if wire.streams(path, request):
-        return web.Response(body=b"".join(wire.events(turn)), content_type="text/event-stream")
+        return web.Response(body=wire.stream(turn, request), content_type="text/event-stream")
     return web.Response(text=json.dumps(wire.body(turn)), content_type="application/json")

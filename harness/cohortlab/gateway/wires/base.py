@@ -86,6 +86,7 @@ class Wire(ABC):
     path: ClassVar[str]  # a regular expression
     flavor: ClassVar[str] = "default"  # genai-prices' name for the shape of its usage
     usage_key: ClassVar[str] = "usage"
+    preamble: ClassVar[tuple[str, ...]] = ()  # the types of event that come before the provider agrees to answer
 
     def model(self, path: str, request: Json) -> str:
         return str(request.get("model"))
@@ -115,6 +116,10 @@ class Wire(ABC):
 
     @abstractmethod
     def events(self, turn: Turn) -> Iterator[bytes]: ...
+
+    def stream(self, turn: Turn, request: Json) -> bytes:
+        """The events that this request asks for."""
+        return b"".join(self.events(turn))
 
 
 def text_of(content: object) -> str:

@@ -61,3 +61,8 @@ class Chat(Wire):
         yield event({**chunk, "choices": [{"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}]})
         yield event({**chunk, "choices": [], "usage": body["usage"]})
         yield b"data: [DONE]\n\n"
+
+    def stream(self, turn: Turn, request: Json) -> bytes:
+        """Code that did not ask for the usage may take it that every chunk has a choice."""
+        *chunks, usage, done = self.events(turn)
+        return b"".join([*chunks, usage if (request.get("stream_options") or {}).get("include_usage") else b"", done])

@@ -32,9 +32,7 @@ class Messages(Wire):
 
     def absorb(self, reading: Reading, event: Json) -> None:
         usage = event.get("message", event).get("usage") or {}
-        reading.usage |= {
-            name: count for name, count in usage.items() if count is not None
-        }  # counts are running totals
+        reading.usage |= {name: count for name, count in usage.items() if count is not None}  # running totals
         reading.finished |= event.get("type") == "message_stop"
 
     def body(self, turn: Turn) -> Json:

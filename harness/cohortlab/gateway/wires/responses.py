@@ -11,6 +11,7 @@ class Responses(Wire):
     provider = "openai"
     path = "/v1/responses(/compact)?"
     flavor = "responses"
+    preamble = ("response.created", "response.queued", "response.in_progress")
 
     def output_limit(self, request: Json) -> int | None:
         return request.get("max_output_tokens")
