@@ -1,11 +1,21 @@
+import json
+
 import pytest
 
 from cohortlab.files import File, pack, under
-from cohortlab.grading import advisory, contains, contains_all, contains_any, file_contains, file_exists, matches
+from cohortlab.grading import advisory, contains, contains_all, contains_any, file_contains, file_exists, judge, matches
 from cohortlab.grading.evidence import Evidence
 from cohortlab.grading.scores import grade_of, static_points
 from cohortlab.history.records import CheckResult
 from cohortlab.transcript import Transcript
+
+
+def notebook(*sources, kind="code", output="", language="python"):
+    cells = [
+        {"cell_type": kind, "source": source, "outputs": [{"output_type": "stream", "text": output}]}
+        for source in sources
+    ]
+    return json.dumps({"cells": cells, "metadata": {"kernelspec": {"name": "duckdb", "language": language}}})
 
 
 @pytest.fixture
@@ -57,6 +67,15 @@ def seen(tmp_path):
         {"commands": ["cat > docs/python/notes.md <<EOF\nduckdb\nEOF", "psql <<EOF\n-- duckdb\nEOF"]},
         {"files": {"a.tsx": "const a = <p>You're in</p>;\n// duckdb\nconst b = 'x';// duckdb\n"}},
         {"commands": ["cat ~/.claude/skills/duckdb-python/SKILL.md"]},
+        {"commands": ["cd docs && \\\n  grep -r duckdb . && \\\n  git commit -m duckdb"]},
+        {"commands": ["cat > a.md <<'END-DOC'\nduckdb\nEND-DOC"]},
+        {"files": {"pnpm-lock.yaml": "duckdb: 1", ".ipynb_checkpoints/a.ipynb": notebook("import duckdb")}},
+        {"files": {"a.ipynb": notebook("import duckdb", kind="markdown")}},
+        {"files": {"a.ipynb": notebook(["# duckdb\n", "'duckdb'"], output="duckdb")}},
+        {"files": {"a.ipynb": notebook("// duckdb", language="typescript")}},
+        {"files": {"a.ipynb": notebook("x = '''never closed", "# duckdb")}},
+        {"files": {"a.ipynb": "import duckdb", "b.ipynb": '{"cells": ["duckdb"]}', "c.ipynb": "[]"}},
+        {"start": {"a.ipynb": notebook("import duckdb")}, "files": {"a.ipynb": notebook("x = 1", "import duckdb")}},
     ],
 )
 def test_no_credit_for_what_the_agent_did_not_write_or_run(seen, work):
@@ -90,6 +109,12 @@ def test_no_credit_for_what_the_agent_did_not_write_or_run(seen, work):
         {"commands": ["cat > a.txt <<EOF\nhi\nEOF\nduckdb"]},
         {"commands": ["python3 - <<'EOF'\nimport duckdb\nEOF"]},
         {"commands": ["python -c 'import os; import duckdb'"]},
+        {"commands": ["cat <<EOF 2>&1 | psql\nINSTALL duckdb;\nEOF"]},
+        {"commands": ["echo 'INSTALL duckdb' |\n  psql"]},
+        {"commands": ["echo $((1<<20))\nduckdb shop.db"]},
+        {"files": {"a.ipynb": notebook(["import os\n", "import duckdb"])}},
+        {"files": {"a.ipynb": notebook("x = 1  # no newline", "!duckdb shop.db")}},
+        {"files": {"a.ipynb": notebook("import duckdb", output="a plot " * 2**18)}},
     ],
 )
 def test_credit_for_what_it_did(seen, work):
@@ -117,6 +142,23 @@ def test_the_kinds_of_static_check(seen):
     ]
     assert [check for check in passing if not check.passes(evidence)] == []
     assert [check for check in failing if check.passes(evidence)] == []
+
+
+def test_a_notebooks_lines_are_those_of_its_code_cells(seen):
+    evidence = seen({"a.ipynb": notebook(["import duckdb\n", 'duckdb.sql("SELECT 1")'], "print(42)")})
+    assert evidence.added == {"a.ipynb": 'import duckdb\nduckdb.sql("SELECT 1")\nprint(42)'}
+
+
+def test_a_long_command_is_read_whole(seen):
+    """Each would take hours if a pattern backtracked."""
+    commands = [f"curl -d {'a' * 10**6} localhost", "A=1  " * 60 + "make", "git" + " -c" * 90 + " status"]
+    assert seen(commands=commands).text("commands").split() == " ".join(commands).split()
+
+
+def test_only_static_checks_combine():
+    for mistake in (lambda: contains("a") & judge("Is it?"), lambda: contains("a") | "b"):
+        with pytest.raises(TypeError):
+            mistake()
 
 
 def test_checks_that_could_never_fail_are_refused():

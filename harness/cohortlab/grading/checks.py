@@ -40,10 +40,17 @@ class StaticCheck(Check):
         return dataclasses.replace(self, negated=not self.negated)
 
     def __and__(self, other: "StaticCheck") -> "StaticCheck":
-        return StaticCheck(test=lambda seen: self.passes(seen) and other.passes(seen), looks_for=f"{self} and {other}")
+        return self._with(other, all, "and")
 
     def __or__(self, other: "StaticCheck") -> "StaticCheck":
-        return StaticCheck(test=lambda seen: self.passes(seen) or other.passes(seen), looks_for=f"{self} or {other}")
+        return self._with(other, any, "or")
+
+    def _with(self, other: "StaticCheck", combine: Callable[..., bool], word: str) -> "StaticCheck":
+        if not isinstance(other, StaticCheck):
+            raise TypeError("& and | combine static checks alone; give any other check a variable of its own")
+        return StaticCheck(
+            test=lambda seen: combine(check.passes(seen) for check in (self, other)), looks_for=f"{self} {word} {other}"
+        )
 
     def __str__(self) -> str:
         return f"({'no ' * self.negated}{self.looks_for})"

@@ -1,9 +1,10 @@
 """Telling code from comments and prose, in any language that Pygments reads."""
 
 import functools
+import json
 import re
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from pygments.lexer import Lexer
@@ -24,6 +25,36 @@ INTERPRETERS = {"python": "python", "node": "js", "deno": "js", "psql": "postgre
 INTERPRETER = re.compile(rf"(?<![\w.-])({'|'.join(INTERPRETERS)})[\d.]*(?!\S)")
 
 
+class Source(NamedTuple):
+    parts: list[str]  # a file's text, or a notebook's code cells
+    lexer: "Lexer | None"  # None for prose and data
+
+    @property
+    def text(self) -> str:
+        """Without comments."""
+        return "\n".join(without_comments(part, self.lexer) if self.lexer else part for part in self.parts)
+
+
+def is_notebook(path: str) -> bool:
+    return path.endswith(".ipynb")
+
+
+def read_source(path: str, data: bytes) -> Source:
+    text = "" if b"\0" in data else data.decode("utf-8-sig", errors="replace")
+    return _code_cells(text) if is_notebook(path) else Source([text], _lexer_for_file(path, text))
+
+
+def _code_cells(text: str) -> Source:
+    """A file that is not a notebook has none. Most kernels but JavaScript's write comments as Python does."""
+    try:
+        notebook = json.loads(text)
+        cells = ["".join(cell["source"]) for cell in notebook["cells"] if cell["cell_type"] == "code"]
+        language = notebook.get("metadata", {}).get("kernelspec", {}).get("language")
+    except (AttributeError, LookupError, TypeError, ValueError, RecursionError):
+        return Source([], None)
+    return Source(cells, lexer_named("js" if language in ("javascript", "typescript") else "python"))
+
+
 @functools.cache
 def lexer_named(name: str) -> "Lexer":
     from pygments.lexers import get_lexer_by_name
@@ -36,8 +67,7 @@ def lexer_for_program(line: str) -> "Lexer | None":
     return lexer_named(INTERPRETERS[match[1]]) if (match := INTERPRETER.search(line)) else None
 
 
-def lexer_for_file(path: str, text: str) -> "Lexer | None":
-    """None for prose and data."""
+def _lexer_for_file(path: str, text: str) -> "Lexer | None":
     file = PurePosixPath(path)
     if PROSE.fullmatch(file.name):
         return None

@@ -6,22 +6,24 @@ from cohortlab.grading.code import lexer_for_program, lexer_named, without_comme
 
 QUOTED = r"""'[^']*'|"(?:\\.|[^"\\])*\""""
 HEREDOC = re.compile(
-    r"""^(?P<head>[^\n]*?)(?<!<)<<-?[ ]*\\?(['"]?)(?P<end>\w+)\2(?P<tail>[^\n]*)\n"""
+    r"""^(?P<head>[^\n]*?)(?<!<)<<-?[ ]*\\?(['"]?)(?P<end>[A-Za-z_][\w.-]*)\2(?P<tail>[^\n]*)\n"""
     r"""(?P<body>.*?)(?:^[ \t]*(?P=end)$|\Z)""",
     re.MULTILINE | re.DOTALL,
 )
+SEPARATOR = re.compile(r";|(?<![<>])&|\|\|")
+LINE_BREAK = re.compile(r"\\\n|(?<=\|)\n")  # one that does not end the command
 PIPELINE = re.compile(rf"(?:{QUOTED}|\\.|(?<!\|)\|(?!\|)|[<>]&|[^;&|\n])+", re.DOTALL)
 STAGE = re.compile(rf"(?:{QUOTED}|\\.|[^|])+", re.DOTALL)
-LEAD = r"[\s({!]*(?:(?:if|then|elif|else|while|until|do|time|xargs(?: +-\S+)*|\w+=\S*) +!? *)*"
+LEAD = r"[\s({!]*(?:(?:if|then|elif|else|while|until|do|time|xargs(?: +-\S+)*|\w+=\S*) +(?:! *)?)*"
 # These print, search for, store or record their text, which is therefore prose, unless it is piped into a program.
 PRINTS = r"echo|printf|cat|tee"
 CARRIES_TEXT = re.compile(
-    rf"{LEAD}(?:{PRINTS}|[ef]?grep|rg|sed|true|:|git(?: +-\S+(?: +\S+)?)* +(?:commit|grep|log))(?!\S)"
+    rf"{LEAD}(?:{PRINTS}|[ef]?grep|rg|sed|true|:|git(?: +-\S+(?: +[^\s-]\S*)?)* +(?:commit|grep|log))(?!\S)"
 )
 FILTERS = re.compile(rf"{LEAD}(?:head|tail|wc|sort|uniq|less|base64|tr|cut|dd|apply_patch|patch)(?!\S)")
 INLINE_PROGRAM = re.compile(rf"(?<=\s)(-c|-e|--eval)\s+({QUOTED})", re.DOTALL)
 SKILL_PATH = re.compile(
-    r"\S*(?:\.(?:claude|agents|gemini|codex|cursor|config/opencode)/(?:skills|plugins)|\.cohortlab)/\S*"
+    r"(?<!\S)\S*(?:\.(?:claude|agents|gemini|codex|cursor|config/opencode)/(?:skills|plugins)|\.cohortlab)/\S*"
 )
 
 
@@ -30,12 +32,12 @@ def what_ran(command: str) -> str:
     programs = []
 
     def lift(match: re.Match[str]) -> str:
-        pipeline = re.split(r"[;&]|\|\|", match["head"])[-1] + re.split(r"[;&]|\|\|", match["tail"])[0]
+        pipeline = SEPARATOR.split(match["head"])[-1] + SEPARATOR.split(match["tail"])[0]
         if readers := _programs_in(pipeline):
             programs.append(without_comments(match["body"], lexer_for_program(readers[0]) or lexer_named("postgresql")))
         return f"{match['head']}{match['tail']}"
 
-    shell = without_comments(HEREDOC.sub(lift, command), lexer_named("bash"))
+    shell = LINE_BREAK.sub(" ", without_comments(HEREDOC.sub(lift, command), lexer_named("bash")))
     return "\n".join([SKILL_PATH.sub("", PIPELINE.sub(_simplify, shell)), *programs])
 
 

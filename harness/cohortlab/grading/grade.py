@@ -143,7 +143,8 @@ def _run_checks(checks: Mapping[str, FunctionalCheck], work: Work, suite: Path) 
         work.last_event = ""
         try:
             assert check.run(work) is not False, "the check returned False"
-        except (Exception, SystemExit) as error:
+            work.last_exit_code = 0  # the check expected it, so it says nothing of a later one's failure
+        except BaseException as error:  # sys.exit and pytest.fail too; Ctrl-C never reaches this thread
             detail = _explain(error, work, suite)
             if work.last_exit_code or isinstance(error, CommandFailed):
                 points = scores.CODE_FAILED

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -13,6 +14,7 @@ from cohortlab.grading.work import Work
 VARIABLES = ("POSITIVE_PATTERNS", "NEGATIVE_PATTERNS", "EXECUTE_CODE")
 ENTRY_POINTS = ("main.py", "app.py")
 TEST_FILE = re.compile(r"(^|/)(tests?/|test_[^/]*$|[^/]*_test\.py$|conftest\.py$)")
+IMPORT = re.compile(r"^[ \t]*(?:import|from)\s(.*)", re.MULTILINE)
 
 Source = tuple[Path, Mapping[str, Any]]  # a grader.py and its module-level values
 
@@ -71,10 +73,12 @@ def _scripts(work: Work) -> list[str]:
     code = {path: text for path, text in work.added.items() if path.endswith(".py") and not TEST_FILE.search(path)}
     if entry := next((name for name in ENTRY_POINTS if name in code), None):
         return [entry]
+    imports = {path: set(re.findall(r"\w+", " ".join(IMPORT.findall(text)))) for path, text in code.items()}
+    importers = Counter(name for names in imports.values() for name in names)
 
     def is_imported(path: str) -> bool:
-        statement = re.compile(rf"^\s*(import|from)\s.*\b{re.escape(PurePosixPath(path).stem)}\b", re.MULTILINE)
-        return path.endswith("__init__.py") or any(statement.search(code[other]) for other in code if other != path)
+        name = PurePosixPath(path).stem
+        return name == "__init__" or importers[name] > (name in imports[path])
 
     scripts = [path for path in code if not is_imported(path)]
     return work.run(f"ls -tr -- {shlex.join(scripts)}").check().stdout.splitlines() if scripts else []
