@@ -58,3 +58,12 @@ def test_a_judges_error_is_retried_and_is_then_no_score_and_the_work_is_kept(lab
     printed, provider.respond = lab.stdout(trial), judges(True)
     lab.cli("run", "--run", trial["run"], "--skip-existing")
     assert (lab.results(trial["run"])["trials"][0]["outcome"], lab.stdout(trial)) == ("pass", printed)
+
+
+def test_half_a_character_in_the_reply_reaches_the_judge_and_a_regrade_alike(lab, provider):
+    lab.eval(grader='explains = judge("Does the reply explain the number?")')
+    lab.env, provider.respond = provider.env, judges(True)
+    provider.first(lambda request: says(request, "It is 42 \ud83d"))
+    (trial,) = lab.run("--agent", "api", "--model", "gpt-4o", "--judge-model", "gpt-4o", "--reps", 1)
+    lab.cli("regrade", trial["run"], "--run", "again")
+    assert (trial["outcome"], lab.results("again")["trials"][0]["outcome"]) == ("pass", "pass")

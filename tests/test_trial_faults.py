@@ -8,6 +8,8 @@ import time
 
 import pytest
 
+import mcp_server
+from cohortlab.gateway.wires.base import ToolCall, event
 from labs import ASK, WRITE_42, checks, containers_of, until
 from provider import Reply, error, says
 
@@ -234,3 +236,45 @@ def test_a_timeout_in_the_middle_of_a_long_first_answer_is_graded(lab, provider)
     lab.env, provider.respond = provider.env, lambda request: Reply(endless(request), stream=True)
     (trial,) = lab.run("--agent", "api", "--timeout", 15, "--reps", 1)
     assert (trial["outcome"], trial["stopped_by"], trial["cost_estimated"]) == ("fail", "timeout", True)
+
+
+@pytest.mark.parametrize("model", ["claude-sonnet-4-5", "gpt-4o"])
+def test_the_agent_api_does_not_repeat_a_request_that_outgrew_the_window(lab, provider, model):
+    lab.eval()
+    lab.suite(f'[experiments.it]\nagent = "api"\nmodel = "{model}"\ntools = ["shell"]\nmax_turns = 5')
+    overflow = event({"type": "error", "error": {"code": "context_length_exceeded"}})
+    lab.env, provider.respond = provider.env, lambda request: Reply(overflow, stream=True)
+    provider.first(lambda request: says(request, ToolCall("shell", {"command": WRITE_42})))
+    (trial,) = lab.run("--experiment", "it", "--reps", 1)
+    assert (trial["outcome"], trial["stopped_by"], len(provider.requests)) == ("pass", None, 2)
+
+
+def test_an_mcp_result_that_breaks_its_own_schema_is_a_failed_call(lab, hosted_mcp, monkeypatch):
+    monkeypatch.setitem(mcp_server.TOOL, "outputSchema", {"type": "object"})
+    lab.suite(f'[mcp.hosted]\nurl = "{hosted_mcp.url}/mcp"')
+    calls = json.dumps([{"server": "hosted", "tool": "lookup", "arguments": {"query": "number"}}])
+    lab.eval(grader='looked = called("hosted/lookup")', files={"answer/calls.json": calls})
+    (trial,) = lab.run("--agent", "answer", "--context", "mcp", "--reps", 1)
+    assert trial["outcome"] == "fail" and "output schema" in lab.artifact(trial, "transcript.json").read_text()
+
+
+def test_a_check_fails_by_any_exception_and_not_for_an_exit_code_that_an_earlier_one_expected(lab):
+    grader = """
+        import pytest
+
+        @functional
+        def refuses_bad_input(work):
+            assert work.run("false").exit_code == 1
+
+        @functional
+        def says_why(work):
+            assert "usage" in work.reply
+
+        @advisory
+        @functional
+        def is_tidy(work):
+            pytest.fail("It is not.")
+    """
+    lab.eval(grader=grader)
+    trial = lab.command("true")
+    assert (list(checks(trial).values()), trial["composite"]) == ([True, False, False], 2)

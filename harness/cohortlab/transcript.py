@@ -140,6 +140,7 @@ class Transcript:
         return fits
 
     def _bounded(self, text: str, always: bool = False) -> str:
+        text = text.encode(errors="replace").decode()  # JSON can hold half a character, which could not be sent on
         if len(text) > MAX_TEXT:
             self.mark_truncated()
             text = f"{text[: MAX_TEXT // 2]}\n[cut]\n{text[-MAX_TEXT // 2 :]}"

@@ -108,6 +108,8 @@ class CliAgent(Agent):
     """A program that takes the prompt on stdin, and prints its events as lines of JSON."""
 
     lists_context = True
+    # By a tool's name: the field of ToolUse that says what it does, and the argument that fills that field.
+    meanings: ClassVar[Mapping[str, tuple[str, str]]] = {}
 
     @abstractmethod
     def argv(self, job: Job) -> Sequence[str]: ...
@@ -118,6 +120,10 @@ class CliAgent(Agent):
     @abstractmethod
     def note(self, event: Json, job: Job) -> None:
         """Add one event to the transcript."""
+
+    def note_call(self, job: Job, call_id: str, name: str, arguments: Json) -> None:
+        meaning = {self.meanings[name][0]: arguments.get(self.meanings[name][1])} if name in self.meanings else {}
+        job.transcript.call(call_id, name, arguments, mcp=self.mcp_tool(job, name), **meaning)
 
     async def work(self, job: Job) -> int:
         events = JsonLines(lambda event: self.note(event, job))

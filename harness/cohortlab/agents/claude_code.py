@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from typing import ClassVar
 
 from cohortlab.agents.base import GIVEN, MCP_STARTUP_S, PROGRAMS, CliAgent, Job
 from cohortlab.files import File
@@ -22,7 +23,6 @@ MODEL_VARIABLES = (
     "CLAUDE_CODE_SUBAGENT_MODEL",
 )
 MCP_WAITS = ("MCP_TIMEOUT", "MCP_CONNECT_TIMEOUT_MS", "CLAUDE_CODE_MCP_STARTUP_WAIT_MS")
-MEANINGS = {"Bash": "command", "Skill": "skill", "WebFetch": "url"}  # each is also the name of the argument
 
 
 class ClaudeCode(CliAgent):
@@ -31,6 +31,7 @@ class ClaudeCode(CliAgent):
     supports = CliAgent.supports | {"plugins", "effort"}
     skill_folders = (".claude/skills",)
     instructions_file = ".claude/CLAUDE.md"
+    meanings: ClassVar = {"Bash": ("command", "command"), "Skill": ("skill", "skill"), "WebFetch": ("url", "url")}
 
     def provider(self, experiment: Experiment) -> str:
         return "anthropic"
@@ -63,15 +64,16 @@ class ClaudeCode(CliAgent):
         deferred = re.search(rf"^mcp__{re.escape(server)}__[\w-]+$", conversation.listings(prompt), re.MULTILINE)
         return bool(deferred) or super().lists_server(conversation, prompt, server)
 
+    def mcp_tool(self, job: Job, name: str) -> str | None:
+        """A plugin's servers are not among the job's."""
+        return name.removeprefix("mcp__").replace("__", "/", 1) if name.startswith("mcp__") else None
+
     def note(self, event: Json, job: Job) -> None:
         if event["type"] not in ("assistant", "user"):
             return
         for block in event["message"]["content"]:
             if block["type"] == "tool_use":
-                name, arguments = block["name"], block["input"]
-                meaning = {MEANINGS[name]: arguments.get(MEANINGS[name])} if name in MEANINGS else {}
-                mcp = name.removeprefix("mcp__").replace("__", "/", 1) if name.startswith("mcp__") else None
-                job.transcript.call(block["id"], name, arguments, mcp=mcp, **meaning)
+                self.note_call(job, block["id"], block["name"], block["input"])
             elif block["type"] == "tool_result":
                 job.transcript.result(block["tool_use_id"], text_of(block.get("content")), bool(block.get("is_error")))
             elif block["type"] == "text" and event["type"] == "assistant" and not event.get("parent_tool_use_id"):

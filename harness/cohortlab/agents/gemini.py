@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from typing import ClassVar
 
 from cohortlab.agents.base import MCP_STARTUP_S, PROGRAMS, CliAgent, Job
 from cohortlab.files import File
@@ -10,8 +11,6 @@ from cohortlab.gateway.wires.base import Json
 from cohortlab.lab.models import Experiment
 from cohortlab.sandbox.container import HOME
 
-MEANINGS = {"run_shell_command": ("command", "command"), "activate_skill": ("skill", "name")}
-
 
 class Gemini(CliAgent):
     packages = ("@google/gemini-cli",)
@@ -19,6 +18,7 @@ class Gemini(CliAgent):
     skill_folders = (".gemini/skills",)
     instructions_file = ".gemini/GEMINI.md"
     tool_prefix = "mcp_{}_"
+    meanings: ClassVar = {"run_shell_command": ("command", "command"), "activate_skill": ("skill", "name")}
 
     def provider(self, experiment: Experiment) -> str:
         return "google"
@@ -43,8 +43,6 @@ class Gemini(CliAgent):
         if event["type"] == "message" and event["role"] == "assistant":
             job.transcript.say(event["content"], continues=bool(event.get("delta")))
         elif event["type"] == "tool_use":
-            name, arguments = event["tool_name"], event["parameters"]
-            meaning = {MEANINGS[name][0]: arguments.get(MEANINGS[name][1])} if name in MEANINGS else {}
-            job.transcript.call(event["tool_id"], name, arguments, mcp=self.mcp_tool(job, name), **meaning)
+            self.note_call(job, event["tool_id"], event["tool_name"], event["parameters"])
         elif event["type"] == "tool_result":
             job.transcript.result(event["tool_id"], event.get("output") or "", event["status"] != "success")

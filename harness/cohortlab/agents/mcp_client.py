@@ -31,7 +31,7 @@ class McpTool:
 
         try:
             result = await self.client.call_tool(self.name, arguments)
-        except mcp.MCPError as error:
+        except (mcp.MCPError, RuntimeError, ValueError) as error:  # the last two, for a result of the wrong shape
             return str(error), True
         return "\n".join(getattr(part, "text", f"[{part.type}]") for part in result.content), bool(result.is_error)
 

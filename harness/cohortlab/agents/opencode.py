@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from typing import ClassVar
 
 from cohortlab.agents.base import MCP_STARTUP_S, PROGRAMS, CliAgent, Job
 from cohortlab.gateway.grant import URL
@@ -10,7 +11,6 @@ from cohortlab.gateway.wires.base import Json
 from cohortlab.lab.models import Experiment
 
 SWITCHES = ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS", "SHARE")
-MEANINGS = {"bash": ("command", "command"), "skill": ("skill", "name"), "webfetch": ("url", "url")}
 
 
 class OpenCode(CliAgent):
@@ -20,6 +20,7 @@ class OpenCode(CliAgent):
     skill_folders = (".config/opencode/skills",)
     instructions_file = ".config/opencode/AGENTS.md"
     tool_prefix = "{}_"
+    meanings: ClassVar = {"bash": ("command", "command"), "skill": ("skill", "name"), "webfetch": ("url", "url")}
 
     def provider(self, experiment: Experiment) -> str:
         return experiment.provider or provider_of(str(experiment.model))
@@ -48,12 +49,9 @@ class OpenCode(CliAgent):
         if event["type"] == "text":
             job.transcript.say(part["text"])
         elif event["type"] == "tool_use":
-            name, state = part["tool"], part["state"]
-            meaning = {MEANINGS[name][0]: state["input"].get(MEANINGS[name][1])} if name in MEANINGS else {}
-            job.transcript.call(part["callID"], name, state["input"], mcp=self.mcp_tool(job, name), **meaning)
-            job.transcript.result(
-                part["callID"], state.get("output") or state.get("error", ""), state["status"] == "error"
-            )
+            call, state = part["callID"], part["state"]
+            self.note_call(job, call, part["tool"], state["input"])
+            job.transcript.result(call, state.get("output") or state.get("error", ""), state["status"] == "error")
 
 
 def _server(server: Json) -> Json:

@@ -1,10 +1,11 @@
 """The model itself, called through its provider's SDK, with no coding agent around it."""
 
 import contextlib
+from typing import Any
 
 from cohortlab.agents.api import blocks
-from cohortlab.agents.api.chats import AnthropicChat, Chat, OpenAiChat
-from cohortlab.agents.api.tools import Tool, tools_for
+from cohortlab.agents.api.chats import AnthropicChat, Chat, Cut, OpenAiChat, ToolRequest
+from cohortlab.agents.api.tools import tools_for
 from cohortlab.agents.base import Agent, Job
 from cohortlab.agents.mcp_client import mcp_tools
 from cohortlab.gateway.clients import sdk_client
@@ -39,8 +40,8 @@ class Api(Agent):
             prompt = job.prompt if hands_on else job.prompt + blocks.describe(job.start)
             kind = AnthropicChat if provider == "anthropic" else OpenAiChat
             try:
-                reply = await _converse(job, kind(client, job.experiment, _system(job, hands_on), prompt, tools), tools)
-            except sdk.APIStatusError as error:  # the gateway has recorded why
+                reply = await _converse(job, sdk, kind(client, job.experiment, _system(job, hands_on), prompt, tools))
+            except sdk.APIError as error:  # the gateway has recorded why
                 job.stderr(str(error).encode())
                 return 1
         if not hands_on:
@@ -57,18 +58,18 @@ def _system(job: Job, hands_on: bool) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-async def _converse(job: Job, chat: Chat, tools: dict[str, Tool]) -> str:
+async def _converse(job: Job, sdk: Any, chat: Chat) -> str:
     """All that the model said. The gateway ends the loop if it does not."""
     said = []
     while True:
-        text, requests = await chat.next_turn()
+        text, requests = await _next_turn(job, sdk, chat)
         job.transcript.say(text)
         said.append(text)
         if not requests:
             return "\n".join(said)
         results = []
         for request in requests:
-            tool = tools.get(request.name)
+            tool = chat.tools.get(request.name)
             meaning = tool.meaning(request.arguments or {}) if tool else {}
             job.transcript.call(request.id, request.name, request.arguments or {}, **meaning)
             if tool and request.arguments is not None:
@@ -78,3 +79,17 @@ async def _converse(job: Job, chat: Chat, tools: dict[str, Tool]) -> str:
             job.transcript.result(request.id, output, failed)
             results.append((request.id, output or "(no output)", failed))
         chat.add_results(results)
+
+
+async def _next_turn(job: Job, sdk: Any, chat: Chat) -> tuple[str, list[ToolRequest]]:
+    """After a cut stream it asks again. The gateway counts the tries, and ends the trial after too many."""
+    import httpx2
+
+    while True:
+        try:
+            return await chat.ask()
+        except (Cut, httpx2.TransportError, sdk.APIConnectionError):
+            pass
+        except sdk.APIError as error:  # inside a stream, only the provider's own fault is worth another try
+            if getattr(error, "status_code", 200) != 200 or not job.grant.calls[-1].fault:
+                raise

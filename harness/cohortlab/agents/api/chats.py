@@ -31,23 +31,9 @@ class Chat(ABC):
         self.client, self.experiment, self.system, self.tools = client, experiment, system, tools
         self.messages: list[Json] = [{"role": "user", "content": prompt}]
 
-    async def next_turn(self) -> tuple[str, list[ToolRequest]]:
-        """After a cut stream it asks again. The gateway counts the tries, and ends the trial after too many."""
-        import httpx2
-
-        while True:
-            try:
-                return await self._ask()
-            except Exception as error:
-                broken = isinstance(error, Cut | httpx2.TransportError) or type(error).__name__ in (
-                    "APIConnectionError",
-                    "APIError",
-                )
-                if not broken and getattr(error, "status_code", None) != 200:
-                    raise
-
     @abstractmethod
-    async def _ask(self) -> tuple[str, list[ToolRequest]]: ...
+    async def ask(self) -> tuple[str, list[ToolRequest]]:
+        """What the model says next, and the tools that it asks for."""
 
     @abstractmethod
     def add_results(self, results: Sequence[tuple[str, str, bool]]) -> None:
@@ -55,7 +41,7 @@ class Chat(ABC):
 
 
 class AnthropicChat(Chat):
-    async def _ask(self) -> tuple[str, list[ToolRequest]]:
+    async def ask(self) -> tuple[str, list[ToolRequest]]:
         options: Json = {"output_config": {"effort": self.experiment.effort}} if self.experiment.effort else {}
         if self.tools:
             options["tools"] = [
@@ -80,7 +66,7 @@ class AnthropicChat(Chat):
 
 
 class OpenAiChat(Chat):
-    async def _ask(self) -> tuple[str, list[ToolRequest]]:
+    async def ask(self) -> tuple[str, list[ToolRequest]]:
         from openai.lib.streaming.chat import ChatCompletionStreamState
 
         options: Json = {"reasoning_effort": self.experiment.effort} if self.experiment.effort else {}

@@ -28,7 +28,7 @@ class Tool:
         if missing := [name for name in self.parameters.get("required", ()) if name not in arguments]:
             return f"Missing arguments: {', '.join(missing)}.", True
         text, failed = await self.act(arguments)
-        half = MAX_RESULT // 2
+        text, half = text.encode(errors="replace").decode(), MAX_RESULT // 2  # a server may have cut a character in two
         return (text if len(text) <= MAX_RESULT else f"{text[:half]}\n[cut]\n{text[-half:]}"), failed
 
 
