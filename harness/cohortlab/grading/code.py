@@ -40,7 +40,9 @@ def is_notebook(path: str) -> bool:
 
 
 def read_source(path: str, data: bytes) -> Source:
-    text = "" if b"\0" in data else data.decode("utf-8-sig", errors="replace")
+    if not data or b"\0" in data:
+        return Source([], None)
+    text = data.decode("utf-8-sig", errors="replace")
     return _code_cells(text) if is_notebook(path) else Source([text], _lexer_for_file(path, text))
 
 

@@ -38,7 +38,7 @@ class Evidence:
         self.added: dict[str, str] = {}  # for each written file, the lines that are new in it
         shown = []
         for path, source in sorted(_written(archive, start, context_files).items()):
-            before = read_source(path, start[path].data).text if path in start and any(source.parts) else ""
+            before = read_source(path, start[path].data).text if path in start and source.parts else ""
             self.added[path] = _added_lines(before, source.text)
             shown.append(f"{path}\n{self.added[path] if source.lexer else ''}")
         files, commands = "\n".join(shown), "\n".join(map(what_ran, transcript.commands))
