@@ -1,6 +1,7 @@
 """The part of a shell command that runs something, without the text that it only carries."""
 
 import re
+import shlex
 
 from cohortlab.grading.code import lexer_for_program, lexer_named, without_comments
 
@@ -14,7 +15,7 @@ SEPARATOR = re.compile(r";|(?<![<>])&|\|\|")
 LINE_BREAK = re.compile(r"\\\n|(?<=\|)\n")  # one that does not end the command
 PIPELINE = re.compile(rf"(?:{QUOTED}|\\.|(?<!\|)\|(?!\|)|[<>]&|[^;&|\n])+", re.DOTALL)
 STAGE = re.compile(rf"(?:{QUOTED}|\\.|[^|])+", re.DOTALL)
-LEAD = r"[\s({!]*(?:(?:if|then|elif|else|while|until|do|time|xargs(?: +-\S+)*|\w+=\S*) +(?:! *)?)*"
+LEAD = r"[\s({!]*(?:(?:if|then|elif|else|while|until|do|time|sudo|env|xargs(?: +-\S+)*|\w+=\S*) +(?:! *)?)*"
 # These print, search for, store or record their text, which is therefore prose, unless it is piped into a program.
 PRINTS = r"echo|printf|cat|tee"
 CARRIES_TEXT = re.compile(
@@ -22,6 +23,7 @@ CARRIES_TEXT = re.compile(
 )
 FILTERS = re.compile(rf"{LEAD}(?:head|tail|wc|sort|uniq|less|base64|tr|cut|dd|apply_patch|patch)(?!\S)")
 INLINE_PROGRAM = re.compile(rf"(?<=\s)(-c|-e|--eval)\s+({QUOTED})", re.DOTALL)
+SUBSHELL = re.compile(rf"({LEAD}(?:\S*/)?(?:ba|z)?sh +(?:-\w+ +)*-\w*c +)((?:{QUOTED})+)(?!\S)", re.DOTALL)
 SKILL_PATH = re.compile(
     r"(?<!\S)\S*(?:\.(?:claude|agents|gemini|codex|cursor|config/opencode)/(?:skills|plugins)|\.cohortlab)/\S*"
 )
@@ -51,6 +53,8 @@ def _simplify(pipeline: re.Match[str]) -> str:
         if carrier := CARRIES_TEXT.match(stage[0]):
             feeds = re.search(rf"({PRINTS})$", carrier[0]) and _programs_in(pipeline[0][stage.end() :])
             return stage[0] if feeds else carrier[0]
+        if (inner := SUBSHELL.match(stage[0])) and not _programs_in(pipeline[0][stage.end() :]):
+            return inner[1] + what_ran(shlex.split(inner[2])[0]) + stage[0][inner.end() :]
         if lexer := lexer_for_program(stage[0]):
             return INLINE_PROGRAM.sub(
                 lambda inline: f"{inline[1]} {without_comments(inline[2][1:-1], lexer)}", stage[0]

@@ -78,6 +78,8 @@ class Judge:
                 not self.grant or self.grant.allows(call["model"])
             ):
                 self.model = call["model"]
+                if self.log != self.earlier:
+                    append_line(self.log, call)
                 return form.model_validate(call["answer"])
         if not self.grant:
             return None

@@ -70,7 +70,9 @@ class Replayer:
         with tempfile.TemporaryDirectory() as scratch:
             folder = TrialFolder(keep_in or Path(scratch))
             named = judge_of(grader.suite, bench.judge_model) if bench.judge_model else None
-            judge = bench.judge(named, folder, run / str(record.artifacts))
+            regraded = run / "trials" / record.trial_id  # where a regrade keeps its own verdicts
+            earlier = regraded if (regraded / "judge.jsonl").is_file() else run / str(record.artifacts)
+            judge = bench.judge(named, folder, earlier)
             examiner = Examiner(bench.engine, image.id, bench.access(grader.suite, record.rehearsal, folder), judge)
             grade = await Grading(examiner, grader, load_submission(run, record)).grade()
         return grade.model_copy(update={"judge_cost_usd": folder.cost_of("judge")})
