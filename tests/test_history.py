@@ -5,6 +5,7 @@ import shutil
 import duckdb
 import pytest
 
+from cohortlab.cli import main
 from cohortlab.history.database import open_history
 from labs import REPO
 from records import cell, environment, trial, write_run
@@ -132,3 +133,8 @@ def test_more_rows_than_one_batch_are_all_loaded_and_all_printed(lab):
     expected = [(run, rep) for run in "abc" for rep in range(1, 3001)]
     assert [tuple(row.values()) for row in lab.sql(query)] == expected
     assert lab.cli("sql", "--csv", query).stdout.split() == ["run,rep", *(f"{run},{rep}" for run, rep in expected)]
+
+
+def test_a_bug_in_the_harness_is_not_mistaken_for_a_failed_gate(monkeypatch, capsys):
+    monkeypatch.setattr("cohortlab.cli.history.find_root", lambda: 1 / 0)
+    assert main(["status"]) == 3 and "ZeroDivisionError" in capsys.readouterr().err

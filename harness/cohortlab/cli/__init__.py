@@ -30,11 +30,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # as with `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141  # as if by SIGPIPE: the gates were never reached
-    except OSError as error:
-        if not (fault := disk_fault(error)):
-            raise
-        say(f"cohortlab: {fault}. Make room, and run this again.")
-        return fault.exit_code
+    except Exception as error:
+        if fault := disk_fault(error):
+            say(f"cohortlab: {fault}. Make room, and run this again.")
+        else:
+            sys.excepthook(type(error), error, error.__traceback__)
+        return 3  # Python's own 1 would read as a failed gate
 
 
 def load_handler(handler: str) -> Callable[[Namespace], int]:
