@@ -67,3 +67,13 @@ def test_half_a_character_in_the_reply_reaches_the_judge_and_a_regrade_alike(lab
     (trial,) = lab.run("--agent", "api", "--model", "gpt-4o", "--judge-model", "gpt-4o", "--reps", 1)
     lab.cli("regrade", trial["run"], "--run", "again")
     assert (trial["outcome"], lab.results("again")["trials"][0]["outcome"]) == ("pass", "pass")
+
+
+def test_a_regrade_of_a_regrade_keeps_the_verdicts_that_were_paid_for(lab, provider):
+    lab.eval(grader='good = judge("Is it good?")')
+    lab.env, provider.respond = provider.env, judges(True)
+    lab.command(WRITE_42)
+    lab.cli("regrade", "r1", "--judge-model", "claude-sonnet-4-5", "--run", "g1")
+    for source, name in (("g1", "g2"), ("g2", "g3")):
+        lab.cli("regrade", source, "--run", name)
+    assert (lab.results("g3")["trials"][0]["outcome"], len(provider.requests)) == ("pass", 1)

@@ -64,7 +64,7 @@ class Attempt:
                 out_of_memory = await container.stop_processes() > 0
                 self._judge_the_ending(exit_code, out_of_memory)
                 await snapshot.save(container, suite.config.state, self.folder.path / "snapshot.tar")
-                self._refuse_a_false_start(exit_code)
+                await self._refuse_a_false_start(exit_code)
                 await services.save(self.folder.path)
         finally:
             self._keep_the_transcript()
@@ -144,7 +144,7 @@ class Attempt:
                 raise self._unanswered(reason, exit_code)
         self.delivery.require()
 
-    def _refuse_a_false_start(self, exit_code: int | None) -> None:
+    async def _refuse_a_false_start(self, exit_code: int | None) -> None:
         """A program need not call a model. But if it failed with no answer and no file written, it never got to work.
 
         Without a key, as with a shell line that probes a grader, only the shell's own word for that counts.
@@ -153,7 +153,8 @@ class Attempt:
         failed = exit_code if self.grant.upstreams else exit_code in CANNOT_RUN
         if failed and not (answered or self.stopped_by or self.cell.answer):
             archive = self.folder.path / "snapshot.tar"
-            if not Evidence(archive, self.transcript, self.cell.eval.start, self.context.files.values()).added:
+            given = self.cell.eval.start, self.context.files.values()
+            if not (await asyncio.to_thread(Evidence, archive, self.transcript, *given)).added:
                 raise self._unanswered(Reason.AGENT_CRASHED, exit_code)
 
     def _unanswered(self, reason: Reason, exit_code: int | None) -> InfraError:
