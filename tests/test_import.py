@@ -1,6 +1,6 @@
 import json
 
-from records import printed
+from records import printed, trial, write_run
 
 
 def pixeltable_row(story, rep, passed, **fields):
@@ -116,3 +116,29 @@ def test_a_file_that_cannot_be_read_is_refused_by_row_and_key(lab):
     assert "cut.json: not JSON" in lab.refuses("import", "cut.json")
     assert "It reads Pixeltable's" in lab.refuses("import", "other.json")
     assert "No such file" in lab.refuses("import", "gone.json") and not (lab.root / "results").exists()
+
+
+def test_a_note_keeps_no_host_path_and_half_an_emoji_does_no_harm(lab):
+    checks = [{"name": "cut \ud83d", "passed": False, "notes": "in /Users/someone/app.ts \ud83d"}]
+    imported(lab, "export.json", [supabase_row("opus", False, checks=checks)])
+    assert lab.sql("SELECT name, detail FROM checks") == [{"name": "cut ?", "detail": "in <path> ?"}]
+
+
+def test_a_grown_folder_of_undated_results_adds_only_its_new_trials(lab):
+    for number, experiment in enumerate(("opus", "sonnet")):
+        row = supabase_row(experiment, True, toolCalls=[{"tool": "bash", "ts": 1790000000000 + number}])
+        lab.write({f"tree/{experiment}/build-1.json": json.dumps(row)})
+        lab.cli("import", "tree")
+    assert [row["experiment"] for row in lab.sql("FROM measured ORDER BY experiment")] == ["opus", "sonnet"]
+
+
+def test_a_labs_own_export_does_not_come_back_as_more_trials(lab):
+    write_run(lab, "real", [trial(score=1, started_at="2026-10-01T12:00:00.123999Z")])
+    lab.cli("export")
+    assert "Already here: 1 trial, in real." in printed(lab, "import", "agent-scores.json")
+    assert lab.sql("SELECT n FROM weekly") == [{"n": 1}]
+
+
+def test_a_history_line_with_no_results_is_named(lab):
+    lab.write({"history.jsonl": json.dumps({"results": [supabase_row("opus", True)]}) + '\n{"results": []}'})
+    assert "history.jsonl:2: holds no results" in lab.refuses("import", "history.jsonl")

@@ -3,11 +3,12 @@
 import re
 from argparse import Namespace
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 from cohortlab.errors import LabError
 from cohortlab.files import digest, write_atomically
-from cohortlab.history.database import Row, open_history
+from cohortlab.history.database import History, Row, open_history
 from cohortlab.history.importers import Batch, read_batches
 from cohortlab.lab.root import find_root, results_folder
 from cohortlab.report.text import count, show, show_json, some
@@ -17,10 +18,7 @@ from cohortlab.running.store import run_folder
 def import_results(args: Namespace) -> int:
     root, batches = find_root(), read_batches(args.file)
     with open_history(root) as history:
-        known = {
-            row["trial_id"]: row["run"]
-            for row in history.rows("FROM trials SELECT trial_id, run WHERE kind = 'import'")
-        }
+        known = _known(history, batches)
     reports = []
     for number, batch in enumerate(batches, 1):
         name = args.run and args.run + f"-{number}" * (len(batches) > 1)
@@ -30,6 +28,19 @@ def import_results(args: Namespace) -> int:
     if args.json:
         show_json(reports)
     return 0
+
+
+def _known(history: History, batches: Sequence[Batch]) -> dict[str, str]:
+    """By trial id, the run that has it: an earlier import, or the lab's own run from which it was exported."""
+    query = "SELECT trial_id, run FROM trials WHERE kind = 'import'"
+    known = {row["trial_id"]: row["run"] for row in history.rows(query)}
+    query = "SELECT run, suite, eval, experiment, context, epoch_us(started_at) // 1000 FROM trials WHERE kind = 'run'"
+    own = {tuple(key): run for run, *key in history.connection.sql(query).fetchall()}
+    for trial in (row.trial for batch in batches for row in batch.converted.rows):
+        began = trial.started_at and round(1000 * trial.started_at.timestamp())
+        if began and (run := own.get((trial.suite, trial.eval, trial.experiment, trial.context, began))):
+            known[trial.trial_id] = run
+    return known
 
 
 def _name(file: Path, batch: Batch) -> str:
@@ -45,7 +56,7 @@ def _store(results: Path, batch: Batch, name: str, known: dict[str, str]) -> Row
     if record.trials:
         if (file := run_folder(results, name, "import", existing=True) / "results.json").exists():
             raise LabError(f"The run '{name}' exists. Choose another name with --run.")
-        if record.trials and all(trial.rehearsal for trial in record.trials):
+        if all(trial.rehearsal for trial in record.trials):
             write_atomically(file.with_name(".gitignore"), "*\n")
         write_atomically(file, record.model_dump_json(indent=1) + "\n")
         known |= {trial.trial_id: name for trial in record.trials}
@@ -72,7 +83,7 @@ def _describe(report: Row) -> str:
         ]
     if report["already_in"]:
         lines.append(
-            f"Already imported: {count(report['already_imported'], 'trial')}, in {some(report['already_in'])}. "
-            "To take them afresh, remove that run's folder first."
+            f"Already here: {count(report['already_imported'], 'trial')}, in {some(report['already_in'])}. "
+            "To take an earlier import afresh, remove its folder first."
         )
     return "\n".join(lines)

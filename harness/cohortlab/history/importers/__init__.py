@@ -54,7 +54,8 @@ def read_batches(path: Path) -> list[Batch]:
             for file in sorted(path.rglob("*.json"))
             if _may_be_result(file, path)
         ]
-        return [_batch(path, [(at, row) for at, row in found if isinstance(row, dict) and supabase.recognises(row)])]
+        rows = [(at, row) for at, row in found if isinstance(row, dict) and supabase.recognises(row)]
+        return [_batch(path, str(path), rows)]
     text = read_text(path)
     lines = [(f"{path}:{number}", line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
     documents = lines if path.suffix.lower() in (".jsonl", ".ndjson") and lines else [(str(path), text)]
@@ -68,8 +69,9 @@ def _may_be_result(file: Path, top: Path) -> bool:
 
 
 def _json(text: str, where: str) -> Any:
+    """JavaScript can cut a text within a character. The half that is left could not be stored."""
     try:
-        return json.loads(text)
+        return json.loads(json.dumps(json.loads(text), ensure_ascii=False).encode(errors="replace"))
     except ValueError as error:
         raise LabError(f"{where}: not JSON: {error}.") from None
 
@@ -83,13 +85,13 @@ def _document(path: Path, where: str, document: Any) -> Batch:
             raise LabError(f"{where}: ts: is not a time.") from None
         document = document["results"]
     rows = document if isinstance(document, list) else [document]
-    return _batch(path, [(f"{where}: row {number}", row) for number, row in enumerate(rows, 1)], time)
+    return _batch(path, where, [(f"{where}: row {number}", row) for number, row in enumerate(rows, 1)], time)
 
 
-def _batch(path: Path, rows: Sequence[Located], time: datetime.datetime | None = None) -> Batch:
+def _batch(path: Path, document: str, rows: Sequence[Located], time: datetime.datetime | None = None) -> Batch:
     first = rows[0][1] if rows and isinstance(rows[0][1], dict) else {}
     if not (system := next((name for name, each in IMPORTERS.items() if each.recognises(first)), None)):
-        raise LabError(f"{path}: holds no results that cohortlab can import. {KNOWN}")
+        raise LabError(f"{document}: holds no results that cohortlab can import. {KNOWN}")
     parsed = []
     for where, row in rows:
         if not isinstance(row, dict):

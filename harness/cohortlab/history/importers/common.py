@@ -1,5 +1,6 @@
 """What the importers share."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -33,3 +34,8 @@ def environment_of(packages: Mapping[tuple[str, str], Any]) -> Environment | Non
     known = sorted((*key, version) for key, version in packages.items() if isinstance(version, str))
     listed = [Package(ecosystem=ecosystem, name=name, version=version) for ecosystem, name, version in known]
     return Environment(env_id=digest("imported", known), packages=listed) if known else None
+
+
+def excerpt(text: object) -> str | None:
+    """Without paths on the machine that ran it, since results.json is committed."""
+    return re.sub(r"/(Users|home|private|var|tmp)/\S*", "<path>", str(text))[:500] if text else None

@@ -8,7 +8,7 @@ from pydantic import AwareDatetime, Field
 
 from cohortlab.errors import Reason
 from cohortlab.files import digest
-from cohortlab.history.importers.common import Converted, Foreign, Imported, environment_of
+from cohortlab.history.importers.common import Converted, Foreign, Imported, environment_of, excerpt
 from cohortlab.history.records import CheckResult, Outcome, StoppedBy, TrialRecord
 
 # These are matched against the runner's own error, never against what the agent's code printed.
@@ -110,7 +110,7 @@ def _imported(row: Row, unverified: bool) -> Imported:
             "duration_s": row.runner_elapsed_seconds,
             "stopped_by": row.stopped_by,
             "cost_usd": row.cost_usd or None,
-            "detail": _excerpt(row.error or row.details.get("infra_note") or row.details.get("error")),
+            "detail": excerpt(row.error or row.details.get("infra_note") or row.details.get("error")),
             **(usage if row.metered else {}),
             **grade,
         }
@@ -128,7 +128,7 @@ def _grade(row: Row, unverified: bool) -> dict[str, object]:
         CheckResult(name=name, kind="static", required=not by_running, passed=ok) for name, ok in patterns.items()
     ]
     if by_running:
-        detail = _excerpt(row.details.get("reason"))
+        detail = excerpt(row.details.get("reason"))
         checks.append(CheckResult(name="functional", kind="functional", passed=functional, detail=detail))
     ran = [check.passed for check in checks if check.passed is not None]
     return {
@@ -148,8 +148,3 @@ def _grade(row: Row, unverified: bool) -> dict[str, object]:
         "hallucinations": row.hallucination_count,
         "invented": row.hallucinations_found,
     }
-
-
-def _excerpt(text: object) -> str | None:
-    """Without paths on the machine that ran it, since results.json is committed."""
-    return re.sub(r"/(Users|home|private|var|tmp)/\S*", "<path>", str(text))[:500] if text else None

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import Field
 
 from cohortlab.files import digest
-from cohortlab.history.importers.common import Converted, Foreign, Imported
+from cohortlab.history.importers.common import Converted, Foreign, Imported, excerpt
 from cohortlab.history.records import CheckResult, Outcome, TrialRecord
 
 WITHOUT_SKILLS = "no_skills"  # not `cold`: these experiments still have the MCP server
@@ -71,6 +71,7 @@ class Row(Foreign):
     product: str | list[str] | None = None
     topic: str | list[str] | None = None
     interface: str | None = None
+    tool_calls: Any = Field(default=None, exclude=True)  # each with its time; the web export drops them
 
 
 def recognises(row: dict[str, Any]) -> bool:
@@ -102,7 +103,7 @@ def _imported(row: Row, whole: str) -> Imported:
             name=check.name,
             kind="judged" if check.judge_notes else "functional",
             passed=check.passed,
-            detail=None if check.passed else (check.notes or check.judge_notes or "")[:500] or None,
+            detail=None if check.passed else excerpt(check.notes or check.judge_notes),
         )
         for check in row.checks
     ]
@@ -110,10 +111,11 @@ def _imported(row: Row, whole: str) -> Imported:
     tags = {key: [value] if isinstance(value, str) else value for key in FRONTMATTER if (value := getattr(row, key))}
     counts = {key: [getattr(each, key) for each in row.usage or ()] for key in Tokens.model_fields}
     started, effort = row.agent_run_started_at, row.experiment_display.reasoning_effort
+    # Without any time, equal rows of two files may be two trials, so only the same file is the same trials.
+    occasion = started or row.tool_calls or [whole, row.model_dump()]
     trial = TrialRecord.model_validate(
         {
-            # Without a time, equal rows of two files may be two trials, so only the same file is the same trials.
-            "trial_id": digest("supabase", row.experiment, row.eval, row.run, started or [whole, row.model_dump()]),
+            "trial_id": digest("supabase", row.experiment, row.eval, row.run, occasion),
             "suite": "supabase",
             "eval": row.eval,
             "category": row.stage,
