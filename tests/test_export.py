@@ -120,3 +120,23 @@ def test_bad_usage_is_refused_with_its_cause(lab):
     assert "Did you mean 'llm-scores'" in lab.refuses("export", "llm-score")
     assert "count twice" in lab.refuses("export", "--run", "a,again")
     assert "evals: Is a directory" in lab.refuses("export", "scores", "--out", "evals")
+
+
+def test_by_default_it_exports_the_run_that_publish_would(lab):
+    write_run(lab, "real", [scored(0.5)])
+    later = {"started_at": "2026-10-02T12:00:00Z"}
+    write_run(lab, "swap-skill-1", [scored(0)], **later)
+    write_run(lab, "weekly-20261002-120000-latest", [scored(0)], **later)
+    write_run(lab, "replay", [scored(0)], kind="replay", source="real", **later)
+    write_run(lab, "dry", [scored(1, rehearsal=True)], **later)
+    write_run(lab, "down", [trial("infra_error")], **later)
+    assert [(row["runId"], row["value"]) for row in export(lab, "scores")] == [("real", 0.5)]
+
+
+def test_a_replay_or_a_run_with_no_score_replaces_no_leaderboard(lab):
+    write_run(lab, "down", [trial("infra_error")])
+    write_run(lab, "replay", [scored(0)], kind="replay", source="real")
+    lab.write({"scores.json": "[1]"})
+    assert "No trial can be exported (1 infra_error)" in lab.refuses("export", "--run", "down")
+    assert "replays old work" in lab.refuses("export", "--run", "replay")
+    assert (lab.root / "scores.json").read_text() == "[1]"

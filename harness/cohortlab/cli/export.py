@@ -2,7 +2,7 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from cohortlab.errors import LabError, disk_fault
@@ -14,18 +14,20 @@ from cohortlab.history.records import RunRecord
 from cohortlab.lab.lab import Lab
 from cohortlab.lab.root import find_root, results_folder
 from cohortlab.notices import printable, say
+from cohortlab.publishing import choosing
 from cohortlab.report.scorecard import REHEARSAL
 
 
 def export(args: Namespace) -> int:
     lab = Lab(find_root())  # which lets the lab's own exporters be imported
-    runs = _read_runs(lab.root, args.runs)
     name = args.format and (args.format if ":" in args.format else args.format.removesuffix(".json"))
+    for_a_leaderboard = not name or name in BUILT_IN
+    runs = _read_runs(lab.root, args.runs, for_a_leaderboard)
     texts = {each: render(each, runs) for each in ([name] if name else BUILT_IN)}
     if any(trial.rehearsal for run in runs.values() for trial in run.trials):
         say(REHEARSAL)
-    if texts.keys() <= BUILT_IN.keys() and (causes := leaderboard.left_out(runs)):
-        say(f"Trials left out: {', '.join(f'{number:,} {cause}' for cause, number in causes.most_common())}.")
+    if for_a_leaderboard:
+        _account_for_trials(runs)
     for each, text in texts.items():
         if not name:
             _write((args.out or Path()) / f"{each}.json", text)
@@ -36,13 +38,28 @@ def export(args: Namespace) -> int:
     return 0
 
 
-def _read_runs(root: Path, wanted: Sequence[str]) -> dict[str, RunRecord]:
+def _read_runs(root: Path, wanted: Sequence[str], for_a_leaderboard: bool) -> dict[str, RunRecord]:
     with open_history(root) as history:
-        names = list(dict.fromkeys(history.run(name)["run"] for name in wanted)) or [history.run(None)["run"]]
+        names = list(dict.fromkeys(history.run(name)["run"] for name in wanted))
+        if not names:
+            names = [choosing.newest_measured(history) or choosing.newest(history)]
+            say(f"Exporting {names[0]}.")
         origins = history.rows("FROM stored.origins WHERE list_contains($names, run)", names=names)
     if len({each["origin"] for each in origins}) < len(origins):
         raise LabError("Some of these runs graded the same work, which would count twice. Name only one of them.")
+    if for_a_leaderboard and (replays := [each["run"] for each in origins if each["replayed"]]):
+        raise LabError(f"The run {replays[0]} replays old work on another environment. Name another with --run.")
     return {name: read_run(results_folder(root) / name / "results.json") for name in names}
+
+
+def _account_for_trials(runs: Mapping[str, RunRecord]) -> None:
+    """Refuses to put empty files in the place of a leaderboard's."""
+    causes = leaderboard.left_out(runs)
+    listed = ", ".join(f"{number:,} {cause}" for cause, number in causes.most_common())
+    if causes.total() == sum(len(run.trials) for run in runs.values()):
+        raise LabError(f"No trial can be exported ({listed or 'there is none'}). Name another run with --run.")
+    if causes:
+        say(f"Trials left out: {listed}.")
 
 
 def _write(path: Path, text: str) -> None:
