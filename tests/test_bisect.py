@@ -5,6 +5,9 @@ import shutil
 import pytest
 
 from cohortlab.bisecting.halving import first_failing, narrow
+from cohortlab.report.bisect import UNEXPLAINED, render_bisect
+from labs import ASK, PRINTS_42, WRITE_42
+from provider import says
 from records import cell, printed, write_run
 
 
@@ -44,6 +47,33 @@ def test_without_a_drop_or_saved_work_nothing_is_blamed(lab):
     assert "Did you mean 'task'" in lab.refuses("bisect", "a", "b", "--eval", "tsk")
 
 
+@pytest.mark.parametrize(
+    ("skill", "ending"),
+    [
+        ({}, "No swap alone shows a drop"),
+        ({"run": None, "change": None}, "so these are not ruled out: skill in demo."),
+        ({"took_effect": False}, "so these are not ruled out: skill in demo."),
+        ({"also_changed": ["harness"]}, "so these are not ruled out: skill in demo."),
+    ],
+)
+def test_only_a_swap_that_ran_as_planned_clears_its_factor(skill, ending):
+    usual = {"arm": "demo", "trials": 3, "price_usd": 1, "rehearsal": False, "run": "swap", "is_cause": False}
+    usual |= {"change": 0, "low": -0.5, "high": 0.5, "also_changed": [], "took_effect": True}
+    swaps = [usual | {"factor": "control"}, usual | {"factor": "skill", **skill}]
+    report = {key: [] for key in ("culprits", "not_swapped", *UNEXPLAINED)}
+    assert ending in render_bisect(report | {"swaps": swaps, "spent_usd": 1})
+
+
+@pytest.mark.slow
+def test_work_whose_grading_calls_a_real_model_is_named_and_not_paid_for(lab, provider):
+    lab.suite('app_models = ["claude-sonnet-4-5"]')
+    lab.eval(grader=f"{PRINTS_42}        work.run({ASK!r})\n")
+    lab.env, provider.respond = provider.env, says
+    lab.command(WRITE_42), lab.command("true")
+    assert "calls real models, which bisect does not pay for: demo/task" in printed(lab, "bisect", "r1", "r2", code=3)
+    assert len(provider.requests) == 1
+
+
 @pytest.mark.slow
 def test_bisect_names_the_python_release_that_broke_saved_work(lab):
     lab.suite('[packages]\npython = ["itsdangerous", "six"]')
@@ -74,16 +104,25 @@ def test_bisect_names_an_npm_release(lab):
 
 
 @pytest.mark.slow
-def test_when_the_work_still_passes_a_swap_finds_the_factor(lab):
-    command = "if grep -rq forty-two ~ . ; then echo 'print(42)' > main.py; fi"
-    options = ("--command", command, "--context", "skill", "--reps", 3, "--concurrency", 2)
-    lab.eval()
+def test_when_the_work_still_passes_a_swap_finds_the_factor(lab, provider):
+    """The swaps need the lab's own agent, and the judge that the runs were given."""
+    agent = """
+        from cohortlab.agents.command import Command
+        class Agent(Command):
+            async def work(self, job):
+                shell = "if grep -rq forty-two ~ . ; then echo 'print(42)' > main.py; fi"
+                return await job.container.execute(["bash", "-c", shell], job.stdout, job.stderr)
+    """
+    options = ("--agent", "own:Agent", "--context", "skill", "--concurrency", 2, "--judge-model", "claude-sonnet-4-5")
+    lab.write({"own.py": agent})
+    lab.eval(grader=f'{PRINTS_42}    is_tidy = judge("Is it tidy?")\n')
+    lab.env, provider.respond = provider.env, lambda request: says(request, '{"reason": "It is.", "yes": true}')
     lab.skill()
     lab.cli("run", "--run", "a", "--model", "one", *options)
     lab.skill(body="The number is seven.")
     lab.cli("run", "--run", "b", "--model", "two", *options)
     assert "To run these 12 trials" in printed(lab, "bisect", "a", "b")
-    found = json.loads(lab.cli("bisect", "a", "b", "--budget", 1, "--command", command, "--json").stdout)
+    found = json.loads(lab.cli("bisect", "a", "b", "--budget", 1, "--json").stdout)
     assert {swap["factor"]: (swap["change"], swap["is_cause"]) for swap in found["swaps"]} == {
         "control": (0, False),
         "model": (0, False),

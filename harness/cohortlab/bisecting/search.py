@@ -10,6 +10,7 @@ from cohortlab.bisecting.mixes import Change, Mixes
 from cohortlab.bisecting.saved import SavedWork, passing_work
 from cohortlab.environments.builder import Image
 from cohortlab.environments.inventory import LOCKED_ECOSYSTEMS
+from cohortlab.errors import InfraError, Reason
 from cohortlab.history.comparison import StoredRun
 from cohortlab.history.records import Grade
 from cohortlab.notices import say
@@ -29,7 +30,7 @@ class Culprit:
 
 @dataclass
 class Findings:
-    """Each cell that dropped ends up under one of the last five."""
+    """Each cell that dropped ends up under one of the last six."""
 
     culprits: list[Culprit] = field(default_factory=list)
     explained: list[Match] = field(default_factory=list)
@@ -37,6 +38,7 @@ class Findings:
     fails_on_its_own: list[Match] = field(default_factory=list)
     unsteady: list[Match] = field(default_factory=list)
     not_saved: list[Match] = field(default_factory=list)
+    calls_models: list[Match] = field(default_factory=list)
 
 
 class Search:
@@ -50,7 +52,12 @@ class Search:
     async def examine(self, run: StoredRun, matches: Sequence[Match]) -> None:
         ends = await self._mixes.build_ends(matches[0].before[0], matches[0].after[0])
         for match in matches:
-            (await self._sort(passing_work(run, match), *ends)).append(match)
+            try:
+                (await self._sort(passing_work(run, match), *ends)).append(match)
+            except InfraError as fault:
+                if fault.reason != Reason.RUN_BUDGET:  # a replay has none
+                    raise
+                self._findings.calls_models.append(match)
 
     async def _sort(self, saved: Sequence[SavedWork], before: Image, after: Image) -> list[Match]:
         """The list of the findings that a cell with this work belongs in."""

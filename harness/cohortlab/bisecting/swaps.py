@@ -8,6 +8,7 @@ were picked for having dropped, so they passed by luck more often than others, a
 
 import itertools
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -22,6 +23,7 @@ from cohortlab.analysis.changes import Match
 from cohortlab.analysis.factors import AGENT, MODEL, PACKAGES, SYSTEM
 from cohortlab.analysis.intervals import Pair, Tally, difference
 from cohortlab.analysis.lift import grouped
+from cohortlab.bisecting import CONTROL
 from cohortlab.environments.builder import Builder
 from cohortlab.errors import CohortlabError, LabError
 from cohortlab.files import read_text, subtree, unpack, write_atomically, write_tree
@@ -33,7 +35,7 @@ from cohortlab.lab.models import Source
 from cohortlab.lab.root import cache_folder, results_folder
 from cohortlab.lab.suites import Suite
 
-SKILL, CONTROL = "skill", "control"
+SKILL = "skill"
 MOST_ADDED_REPS = 7
 SWAPPABLE = (SKILL, AGENT, MODEL, PACKAGES)
 
@@ -110,6 +112,7 @@ def run_swap(lab: Lab, swap: Swap, budget: float, options: Sequence[str]) -> Sto
         shutil.copytree(suite.folder, root / "evals" / suite.name, symlinks=True)
         for presets in lab.root.glob("evals/*.toml"):
             shutil.copy(presets, root / "evals")
+        _link_own_agent(lab, root, str(swap.source(AGENT)[1].agent))
         _restore_skills(suite, root / "evals" / suite.name, Path(scratch), *swap.source(SKILL))
         cohort = _restore_cohort(lab, root / "cohorts" / f"{first.cohort}+{label}", swap)
         argv = ["run", "--run", folder.name, "--cohort", cohort.name, "--budget", str(budget), *options]
@@ -137,11 +140,19 @@ def _selectors(lab: Lab, swap: Swap) -> list[str]:
     context = swap.source(SKILL)[1].context
     values = {"experiment": experiment, "agent": agent, "model": model, "context": context, "reps": swap.reps}
     values["timeout"] = str(first.limits.get("timeout", ""))
+    values["judge-model"] = next((t.judge_model for match in swap.matches for t in match.before if t.judge_model), None)
     return [
         *(f"--{name}={value}" for name, value in values.items() if value),
         *(f"--eval={first.suite}/{match.before[0].eval}" for match in swap.matches),
         *(["--rehearse"] if first.rehearsal and agent != "answer" else []),
     ]
+
+
+def _link_own_agent(lab: Lab, root: Path, agent: str) -> None:
+    """One that is named as `module:Class` is imported from the lab's folder, with any modules beside it."""
+    for path in lab.root.iterdir() if ":" in agent else ():
+        if (path.suffix == ".py" or path.name == re.split("[.:]", agent)[0]) and not (root / path.name).exists():
+            (root / path.name).symlink_to(path)
 
 
 def _restore_skills(suite: Suite, copy: Path, scratch: Path, run: StoredRun, trial: TrialRecord) -> None:

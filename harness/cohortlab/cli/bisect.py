@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from cohortlab.analysis.changes import Match, changes_between
 from cohortlab.analysis.intervals import Tally, difference
 from cohortlab.analysis.lift import grouped
+from cohortlab.bisecting import CONTROL
 from cohortlab.bisecting.mixes import Mixes
 from cohortlab.bisecting.saved import passing_work
 from cohortlab.bisecting.search import Findings, Search
-from cohortlab.bisecting.swaps import CONTROL, SWAPPABLE, Swap, plan_swaps, run_swap
+from cohortlab.bisecting.swaps import SWAPPABLE, Swap, plan_swaps, run_swap
 from cohortlab.errors import LabError, did_you_mean
 from cohortlab.history.comparison import Comparison
 from cohortlab.history.database import Row
@@ -51,7 +52,7 @@ def bisect(args: Namespace) -> int:
         show_json(report)
     else:
         show(render_bisect(report))
-    return 0 if complete and not findings.not_saved else 3
+    return 0 if complete and not (findings.not_saved or findings.calls_models) else 3
 
 
 def _chosen(matches: Sequence[Match], evals: Sequence[str]) -> list[Match]:
@@ -116,7 +117,7 @@ def _planned(swap: Swap) -> Row:
         "rehearsal": first.rehearsal,
         "trials": swap.trials,
         "price_usd": swap.price,
-        **dict.fromkeys(("run", "change", "low", "high", "also_changed", "is_cause")),
+        **dict.fromkeys(("run", "change", "low", "high", "also_changed", "took_effect", "is_cause")),
     }
 
 
@@ -125,7 +126,8 @@ def _measured(swap: Swap, outcome: Comparison) -> Row:
     also = swap.also_changed(outcome)
     swapped = swap.factor in dict(outcome.factors)
     figures = {"change": found.estimate, "low": found.low, "high": found.high}
-    return {**figures, "also_changed": also, "is_cause": found.high < 0 and swapped and not also}
+    is_cause = found.high < 0 and swapped and not also
+    return {**figures, "also_changed": also, "took_effect": swapped or swap.factor == CONTROL, "is_cause": is_cause}
 
 
 def _environments(match: Match) -> tuple[str, str | None, str | None]:

@@ -3,12 +3,14 @@
 import textwrap
 from collections.abc import Sequence
 
+from cohortlab.bisecting import CONTROL
 from cohortlab.history.database import Row
 from cohortlab.report.scorecard import REHEARSAL
 from cohortlab.report.text import change, count, money, some, table
 
 UNEXPLAINED = {
     "not_saved": "No passing work of {before} is saved on this machine for: {cells}.",
+    "calls_models": "Grading the saved work calls real models, which bisect does not pay for: {cells}.",
     "fails_on_its_own": "The saved work now fails on {before}'s own environment too, so the grader has changed or "
     "does not repeat: {cells}.",
     "unsteady": "The same work passed and failed on one environment, so no package is named: {cells}.",
@@ -61,6 +63,8 @@ def _swaps(swaps: Sequence[Row]) -> str:
         )
     elif guilty := [swap for swap in swaps if swap["is_cause"]]:
         lines += [f"Cause: {swap['factor']} ({some(swap['details'])}), in {swap['arm']}" for swap in guilty]
+    elif untested := [f"{swap['factor']} in {swap['arm']}" for swap in swaps if not _is_a_test(swap)]:
+        lines.append(f"Some swaps did not run as planned, so these are not ruled out: {'; '.join(untested)}.")
     else:
         lines.append(
             "No swap alone shows a drop beyond noise. If the control dropped too, that leaves the provider or chance. "
@@ -69,8 +73,16 @@ def _swaps(swaps: Sequence[Row]) -> str:
     return "\n".join(lines)
 
 
+def _is_a_test(swap: Row) -> bool:
+    """Of its factor alone. A control tests none, and may differ from the earlier run."""
+    return swap["factor"] == CONTROL or (
+        swap["change"] is not None and swap["took_effect"] and not swap["also_changed"]
+    )
+
+
 def _result(swap: Row) -> str:
     if swap["change"] is None:
         return f"no grade; see `cohortlab status {swap['run']}`" if swap["run"] else "not run"
     confounded = f", confounded with {', '.join(swap['also_changed'])}" * bool(swap["also_changed"])
-    return f"{change(swap['change'], swap['low'], swap['high'])}{confounded} in {swap['run']}"
+    unswapped = ", with the factor unchanged" * (not swap["took_effect"])
+    return f"{change(swap['change'], swap['low'], swap['high'])}{confounded}{unswapped} in {swap['run']}"
