@@ -1,7 +1,6 @@
 import datetime
 import json
 import shutil
-import subprocess
 import threading
 import uuid
 
@@ -12,6 +11,7 @@ from cohortlab.weekly.pruning import prune_snapshots, split
 from labs import ASK, REPO, WRITE_42, until
 from provider import KEY, Reply, says
 from records import cell, write_run
+from sdks import commit_all, git
 
 NOW = datetime.datetime.now(datetime.UTC)
 
@@ -90,26 +90,48 @@ def test_pruning_keeps_results_and_each_cells_last_passing_work(lab):
     assert len(list(lab.root.glob("results/*/results.json"))) == 4
 
 
+def affected_by(lab, path):
+    """The evals that a new file reaches, and the run to hold them against."""
+    lab.write({path: "new"})
+    git(lab.root, "add", path)
+    found = json.loads(lab.cli("affected", "HEAD", "--json").stdout)
+    git(lab.root, "rm", "--force", path)
+    return [key.partition("/")[2] for key in found["evals"]], found["against"]
+
+
 def test_a_pull_request_reaches_the_evals_whose_files_it_changes(starter):
-    def git(*args):
-        identity = ("-c", "user.name=Test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false")
-        subprocess.run(["git", *identity, *args], cwd=starter.root, check=True, capture_output=True)
-
-    def after(path):
-        starter.write({path: "new"})
-        git("add", path)
-        found = json.loads(starter.cli("affected", "HEAD", "--json").stdout)
-        git("rm", "--force", path)
-        return [key.removeprefix("starter/") for key in found["evals"]], found["against"]
-
-    for command in (("init",), ("add", "."), ("commit", "-m", "All")):
-        git(*command)
-    write_run(starter, "real", cell(1, 1, suite="starter", eval="search_api"))
-    write_run(starter, "play", cell(1, 1, suite="starter", eval="sales_report", rehearsal=True))
-    assert after("notes.md") == ([], None)
-    assert after("evals/starter/sales_report/local/é.txt") == (["sales_report"], None)
-    assert after("evals/starter/skills/notes.md") == (["sales_report", "search_api", "upsert_inventory"], "real")
+    commit_all(starter.root)
+    usual = {"suite": "starter", "experiment": "sonnet"}
+    write_run(starter, "real", cell(1, 1, eval="search_api", **usual))
+    write_run(starter, "play", cell(1, 1, eval="sales_report", rehearsal=True, **usual))
+    write_run(starter, "unlike", cell(1, 1, eval="search_api", suite="starter", experiment="another"))
+    assert affected_by(starter, "notes.md") == ([], None)
+    assert affected_by(starter, "evals/starter/sales_report/local/é.txt") == (["sales_report"], None)
+    everything = ["sales_report", "search_api", "upsert_inventory"]
+    assert affected_by(starter, "evals/starter/skills/notes.md") == (everything, "real")
     assert "nowhere" in starter.refuses("affected", "nowhere")
+    starter.env = {"PATH": ""}
+    assert "needs git" in starter.refuses("affected", "HEAD")
+
+
+def test_a_pull_request_reaches_a_suite_through_its_sdk_and_skill_outside_the_lab(lab):
+    lab.suite('[sources."python:acme"]\npath = "../../../sdk"\n[skills.guide]\npath = "../../../guide"')
+    lab.eval("alone")
+    lab.eval("shared", files={"variants/a/local/a.txt": "", "variants/b/local/b.txt": ""})
+    commit_all(lab.root.parent)
+    everything = (["alone", "shared/a", "shared/b"], None)
+    assert affected_by(lab, "../sdk/acme.py") == affected_by(lab, "../guide/SKILL.md") == everything
+    assert affected_by(lab, "../website/index.html") == ([], None)
+    assert affected_by(lab, "evals/demo/shared/helper.py") == (["shared/a", "shared/b"], None)
+    assert affected_by(lab, "evals/demo/shared/variants/b/local/c.txt") == (["shared/b"], None)
+
+
+def finished_job(lab, trials, weeks_ago=0):
+    """One whose trials are done, so that a resume only compares and reports."""
+    job = Job(started_at=NOW - datetime.timedelta(weeks=weeks_ago), done=["pinned", "latest"])
+    for side in job.done:
+        write_run(lab, job.run(side), trials, started_at=job.started_at)
+    job.save(lab.root)
 
 
 def test_a_new_lab_gets_the_workflows_that_this_one_uses(starter):
@@ -156,6 +178,16 @@ def test_a_killed_job_resumes_within_its_budget_and_no_other_starts_beside_it(la
     assert verdict(lab, "--resume", "--budget", 1)["job"] == found["job"]
     assert [run["graded"] for run in lab.sql("FROM runs")] == [2, 2] and len(provider.requests) == 5
     assert KEY not in "".join(path.read_text() for path in lab.root.glob("results/.weekly/*"))
+
+
+@pytest.mark.slow
+def test_a_verdict_names_what_it_could_not_compare_or_price(lab):
+    weekly_lab(lab)
+    finished_job(lab, cell(1, 1), weeks_ago=1)
+    finished_job(lab, cell(1, 1) + cell(0, 1, eval="other", cost_estimated=False))
+    found = verdict(lab)
+    assert "Not compared, with a grade in only one of the two pinned runs: 1 cell." in found["text"]
+    assert found["spent_usd"] is None and "apart from calls whose cost cannot be read" in found["text"]
 
 
 @pytest.mark.slow

@@ -40,6 +40,7 @@ class Week:
         self.lab, self.settings, self.job, self.command = lab, settings, job, command
         self.verdict = Verdict(job.name, job.rehearsal)
         self._images_before: list[str] = []
+        self._unpriced = False
         self.budget = job.budget_usd or settings.budget_usd
         self.width = [f"--concurrency={settings.concurrency}"] if settings.concurrency else []
 
@@ -58,8 +59,10 @@ class Week:
                     self._compare()
                     self._publish()
                     self._prune(engine)
-        self.verdict.spent_usd = sum(map(self._spent, SIDES))
-        self.verdict.lines.append(f"Spent {money(self.verdict.spent_usd)} of {money(self.budget)}.")
+        spent = sum(map(self._spent, SIDES))
+        self.verdict.spent_usd = None if self._unpriced else spent
+        apart = ", apart from calls whose cost cannot be read" * self._unpriced
+        self.verdict.lines.append(f"Spent {money(spent)} of {money(self.budget)}{apart}.")
         return self.verdict
 
     def _begin(self, engine: Engine, pinned: Plan) -> None:
@@ -92,10 +95,13 @@ class Week:
             self.job.images_made = sorted({*self.job.images_made, *used.difference(self._images_before)})
             self.job.done += [] if code else [side]
             self.job.save(self.lab.root)
-        self._note_the_ungraded(side)
+        record = StoredRun.named(self.lab.root, name).record
+        self._unpriced |= any(
+            t.cost_usd is None and t.cost_estimated is not None and not t.rehearsal for t in record.trials
+        )
+        self._note_the_ungraded(side, record)
 
-    def _note_the_ungraded(self, side: Side) -> None:
-        record = StoredRun.named(self.lab.root, self.job.run(side)).record
+    def _note_the_ungraded(self, side: Side, record: RunRecord) -> None:
         if broken_answers(record):
             if side == "latest" and ANSWERS not in self.job.causes:
                 with self._noting_errors():
@@ -125,8 +131,14 @@ class Week:
     def _compare(self) -> None:
         with open_history(self.lab.root) as history:
             shifts = shifts_of(history, self.lab.root, self.job.run("pinned"))
-        if not any(shift.comparison.after.name == self.job.run("pinned") for shift in shifts):
-            self.verdict.lines.append("There is no earlier weekly run to compare with.")
+        pinned = next(
+            (each.comparison for each in shifts if each.comparison.after.name == self.job.run("pinned")), None
+        )
+        if not pinned:
+            self.verdict.lines.append("No earlier weekly run shares a graded cell with this one.")
+        elif pinned.changes.unmatched:
+            cells = count(pinned.changes.unmatched, "cell")
+            self.verdict.lines.append(f"Not compared, with a grade in only one of the two pinned runs: {cells}.")
         for shift in shifts:
             with self._noting_errors():
                 shift = self._bisected(shift)

@@ -29,7 +29,7 @@ class Verdict:
     problems: list[tuple[Status, str]] = field(default_factory=list)
     lines: list[str] = field(default_factory=list)  # what was found, whether or not it is a problem
     comparisons: list[dict[str, Any]] = field(default_factory=list)
-    spent_usd: float = 0
+    spent_usd: float | None = 0  # None where some calls have no known cost
     published: bool = False
 
     @property
