@@ -31,10 +31,11 @@ def import_results(args: Namespace) -> int:
 
 
 def _known(history: History, batches: Sequence[Batch]) -> dict[str, str]:
-    """By trial id, the run that has it: an earlier import, or the lab's own run from which it was exported."""
+    """By trial id, the run that has it: an earlier import, or the lab's own real run from which it was exported."""
     query = "SELECT trial_id, run FROM trials WHERE kind = 'import'"
     known = {row["trial_id"]: row["run"] for row in history.rows(query)}
-    query = "SELECT run, suite, eval, experiment, context, epoch_us(started_at) // 1000 FROM trials WHERE kind = 'run'"
+    columns = "run, suite, eval, experiment, context, epoch_us(started_at) // 1000"
+    query = f"SELECT {columns} FROM measured WHERE kind != 'import'"
     own = {tuple(key): run for run, *key in history.connection.sql(query).fetchall()}
     for trial in (row.trial for batch in batches for row in batch.converted.rows):
         began = trial.started_at and round(1000 * trial.started_at.timestamp())
