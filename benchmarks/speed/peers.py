@@ -1,10 +1,11 @@
-"""The same small job through cohortlab, through Harbor, and as bare calls to Docker."""
+"""The same small job through cohortlab, through Harbor and Inspect AI, and as bare calls to Docker."""
 
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
-from harbor_side import Harbor
+from other_harnesses import Harbor, Inspect
 from timing import COHORTLAB, medians, once
 
 from labs import TestLab
@@ -62,25 +63,27 @@ def bare_trials(api, image, count):
 def measure(engine, folder):
     lab, image = small_lab(folder / "lab")
     tag = engine.api.inspect_image(image)["RepoTags"][0]
-    harbor = Harbor(folder / "harbor", tag)
-    one = medians(5, ours=lambda: our_trials(lab, 1)[0], harbor=lambda: harbor.trials(1))
-    many = medians(
-        3,
-        ours=lambda: our_trials(lab, 32)[0],
-        harbor=lambda: harbor.trials(32),
-        bare=lambda: bare_trials(engine.api, tag, 32),
-    )
-    yield (
-        "32 trials, 8 at once",
-        f"{_against(many)}; bare calls {many['bare']:.1f} s, of which ours is {many['ours'] / many['bare']:.2f}x",
-    )
+    peers = {"Harbor": (harbor := Harbor(folder / "harbor", tag))}
+    if int(engine.info["ServerVersion"].partition(".")[0]) >= Inspect.OLDEST_ENGINE:
+        peers["Inspect AI"] = Inspect(folder / "inspect", tag)
+
+    def sides(count):
+        theirs = {name: partial(peer.trials, count) for name, peer in peers.items()}
+        return {"ours": lambda: our_trials(lab, count)[0], **theirs}
+
+    one = medians(5, **sides(1))
+    many = medians(3, **sides(32), bare=lambda: bare_trials(engine.api, tag, 32))
+    bare = many.pop("bare")
+    yield "32 trials, 8 at once", f"{_against(many)}; bare calls {bare:.1f} s, and ours {many['ours'] / bare:.2f}x that"
     yield "one trial", _against(one)
     for command in ("--help", "list", "status"):
         quick = medians(
-            7, ours=lambda args=command: once([COHORTLAB, args], lab.root)[0], harbor=lambda: harbor.seconds("--help")
+            7, ours=lambda args=command: once([COHORTLAB, args], lab.root)[0], Harbor=lambda: harbor.seconds("--help")
         )
         yield command, _against(quick)
 
 
 def _against(times):
-    return f"{times['ours']:.2f} s; Harbor {times['harbor']:.2f} s: {times['harbor'] / times['ours']:.1f}x as fast"
+    ours = times["ours"]
+    theirs = [f"{name} {each:.2f} s: {each / ours:.1f}x as fast" for name, each in times.items() if name != "ours"]
+    return "; ".join([f"{ours:.2f} s", *theirs])
