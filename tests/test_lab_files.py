@@ -158,3 +158,11 @@ def test_init_overwrites_nothing(starter):
     starter.write({".gitignore": "mine"})
     assert "exists already" in starter.refuses("init", ".")
     assert (starter.root / ".gitignore").read_text() == "mine"
+
+
+@pytest.mark.parametrize("line", ['ANTHROPIC_BASE_URL="http://proxy', "ANTHROPIC_BASE_URL: http://proxy", "sk-secret"])
+def test_a_line_of_env_that_cannot_be_read_is_named_and_not_shown(lab, line):
+    lab.eval()
+    lab.write({".env": f"ANTHROPIC_API_KEY=k\n\n{line}\n"})
+    said = lab.refuses("run", "--dry-run")
+    assert ".env, line 3: is not NAME=value" in said and line not in said

@@ -46,13 +46,24 @@ class Lab:
         return {file.parent.name: Cohort(file.parent) for file in sorted(self.root.glob("cohorts/*/cohort.toml"))}
 
     @cached_property
-    def variables(self) -> dict[str, str]:
-        """The environment, over the lab's `.env`. An empty value counts as unset."""
-        from dotenv import dotenv_values
+    def stored_variables(self) -> dict[str, str]:
+        """The lab's `.env`. A line that is skipped could leave a key without the address that it is meant for."""
+        from dotenv.parser import parse_stream
 
         file = self.root / ".env"
-        stored = dotenv_values(stream=io.StringIO(read_text(file)), interpolate=False) if file.is_file() else {}
-        return {name: value for source in (stored, os.environ) for name, value in source.items() if value}
+        found = {}
+        for binding in parse_stream(io.StringIO(read_text(file) if file.is_file() else "")):
+            if binding.error or (binding.key and binding.value is None):
+                text = binding.original.string
+                line = binding.original.line + text[: -len(text.lstrip())].count("\n")
+                raise LabError(f"{file}, line {line}: is not NAME=value. Check its quotes, or start it with #.")
+            found[binding.key] = binding.value
+        return {name: value for name, value in found.items() if name and value}
+
+    @cached_property
+    def variables(self) -> dict[str, str]:
+        """The environment, over the lab's `.env`. An empty value counts as unset."""
+        return self.stored_variables | {name: value for name, value in os.environ.items() if value}
 
     def suite(self, name: str) -> Suite:
         if name not in self.suites:
@@ -91,8 +102,9 @@ class Lab:
         self, cohort: str | None, suites: Sequence[str], evals: Sequence[str], filters: Sequence[str] = ()
     ) -> tuple[Cohort, list[Eval]]:
         """The cohort and the evals that a command's selectors mean. With none, all that the cohort covers."""
-        if suites:
-            chosen = [self.suite(name) for name in dict.fromkeys(suites)]
+        named = [word.partition("/")[0] if "/" in word else "" for word in evals]
+        if suites or (named and all(name in self.suites for name in named)):  # the other suites need not even load
+            chosen = [self.suite(name) for name in dict.fromkeys(suites or sorted(named))]
         else:
             chosen = (
                 list(self.suites.values()) if (evals or filters) and not cohort else self.suites_of(self.cohort(cohort))
