@@ -24,9 +24,10 @@ def leaves_the_sdk_out() -> Check:
 
 def use_unseen_data(work: Work) -> None:
     """Each file or folder in withheld/ replaces the sample of that name."""
-    for path in (work.eval_dir / "withheld").iterdir():
-        work.run(f"rm -rf {path.name}").check()
-    work.place("withheld")
+    if (folder := work.eval_dir / "withheld").is_dir():
+        for path in folder.iterdir():
+            work.run(f"rm -rf {path.name}").check()
+        work.place("withheld")
 
 
 def unseen_rows(work: Work, path: str) -> list[Row]:
