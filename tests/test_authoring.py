@@ -10,6 +10,7 @@ import termios
 
 import pytest
 
+from labs import TestLab
 from sdks import commit_all, wheel
 
 COMMAND = ("--agent", "command", "--command", "cd ~/.agents/skills && tail -qn1 */SKILL.md")
@@ -83,3 +84,22 @@ def test_shell_is_a_terminal_on_the_starting_state_with_its_services(lab):
             screen += os.read(ours, 4096)
     os.close(ours)
     assert b"started served 31 97 agent" in screen and process.returncode == 5
+
+
+def test_a_new_eval_has_the_frontmatter_that_its_suite_requires(lab):
+    lab.suite('[frontmatter]\nproduct = { required = true, values = ["auth", "db"] }\nowner = { required = true }')
+    lab.cli("new", "demo/sign_in")
+    assert "sign_in" in lab.cli("run", "--agent", "answer", "--where", "product=auth", "--dry-run").stdout
+
+
+def test_an_eval_that_is_named_with_its_suite_needs_no_other_suite_to_load(lab):
+    lab.eval()
+    lab.write({"evals/other/suite.toml": "", "evals/other/task/PROMPT.md": "---\nnever: closed"})
+    assert "task" in lab.cli("run", "--command", "true", "--eval", "demo/task", "--dry-run").stdout
+
+
+@pytest.mark.parametrize("given", [[], ["REHEARSE=1"]])
+def test_make_weekly_rehearses_in_a_new_lab_only_when_asked(tmp_path, given):
+    lab = TestLab.starter(tmp_path / "lab")
+    done = subprocess.run(["make", "weekly", "NOX=echo", *given], cwd=lab.root, capture_output=True, text=True)
+    assert "-s weekly" in done.stdout and ("--rehearse" in done.stdout) == bool(given)

@@ -18,6 +18,13 @@ class LabError(CohortlabError):
     exit_code = 2
 
 
+class MissingKey(LabError):
+    """Its arguments are the need and the fix, which is another one where the shell's variables do not count."""
+
+    def __str__(self) -> str:
+        return " ".join(self.args)
+
+
 class Reason(StrEnum):
     """Why a trial has no grade."""
 

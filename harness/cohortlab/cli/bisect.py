@@ -60,7 +60,9 @@ def _chosen(matches: Sequence[Match], evals: Sequence[str]) -> list[Match]:
     known = set[str]().union(*names.values())
     for name in evals:
         if name not in known:
-            raise LabError(f"--eval: '{name}' has no grade in both runs. {did_you_mean(name, known)}")
+            raise LabError(
+                f"--eval: no eval with a grade in both runs has the id '{name}'. {did_you_mean(name, known)}"
+            )
     return [match for match in matches if not evals or names[match].intersection(evals)]
 
 

@@ -5,6 +5,7 @@ from argparse import Namespace
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from cohortlab.collector import uncollected
 from cohortlab.errors import LabError, disk_fault
 from cohortlab.exports import BUILT_IN, leaderboard, render
 from cohortlab.files import write_atomically
@@ -18,6 +19,7 @@ from cohortlab.publishing import choosing
 from cohortlab.report.scorecard import REHEARSAL
 
 
+@uncollected()
 def export(args: Namespace) -> int:
     lab = Lab(find_root())  # which lets the lab's own exporters be imported
     name = args.format and (args.format if ":" in args.format else args.format.removesuffix(".json"))
@@ -44,11 +46,10 @@ def _read_runs(root: Path, wanted: Sequence[str], for_a_leaderboard: bool) -> di
         if not names:
             names = [choosing.newest_measured(history) or choosing.newest(history)]
             say(f"Exporting {names[0]}.")
-        origins = history.rows("FROM stored.origins WHERE list_contains($names, run)", names=names)
-    if len({each["origin"] for each in origins}) < len(origins):
-        raise LabError("Some of these runs graded the same work, which would count twice. Name only one of them.")
-    if for_a_leaderboard and (replays := [each["run"] for each in origins if each["replayed"]]):
-        raise LabError(f"The run {replays[0]} replays old work on another environment. Name another with --run.")
+        if history.overlap(names):
+            raise LabError("Some of these runs graded the same work, which would count twice. Name only one of them.")
+        for name in names if for_a_leaderboard else ():
+            choosing.refuse_a_replay(history, name)
     return {name: read_run(results_folder(root) / name / "results.json") for name in names}
 
 

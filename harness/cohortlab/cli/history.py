@@ -68,14 +68,13 @@ def _print_groups(root: Path, args: Namespace) -> str:
     with open_history(root) as history:
         runs = [history.run(name) for name in args.runs or [None]]
         names = [run["run"] for run in runs]
+        if "run" not in by and history.overlap(names):
+            raise LabError(
+                "Some of these runs graded the same work, which would count twice. Add `--by run`, or use --all."
+            )
         rows = group_rows(history, None if args.all else names, by, args.k)
-        origins = history.rows("FROM stored.origins WHERE list_contains($names, run)", names=names)
         if args.all:
-            runs = history.rows("FROM runs WHERE run IN (SELECT run FROM measured) ORDER BY run")
-    if "run" not in by and len({each["origin"] for each in origins}) < len(origins):
-        raise LabError(
-            "Some of these runs graded the same work, which would count twice. Add `--by run`, or use --all."
-        )
+            runs = history.rows("FROM stored.runs WHERE run IN (SELECT run FROM measured) ORDER BY run")
     notes = [f"{run['run']}: {note}" for run in runs for note in run["notes"] or ()]
     notes += [REHEARSAL] * any(row["rehearsal"] for row in rows)
     if args.json:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from cohortlab.collector import uncollected
 from cohortlab.errors import LabError
 from cohortlab.files import digest, write_atomically
 from cohortlab.history.database import History, Row, open_history
@@ -15,6 +16,7 @@ from cohortlab.report.text import count, show, show_json, some
 from cohortlab.running.store import run_folder
 
 
+@uncollected()
 def import_results(args: Namespace) -> int:
     root, batches = find_root(), read_batches(args.file)
     with open_history(root) as history:

@@ -23,9 +23,7 @@ def publish(args: Namespace) -> int:
     with open_history(root) as history:
         measured = None if args.allow_rehearsal else choosing.newest_measured(history)
         summary = summarise(history, root, args.run or measured or choosing.newest(history))
-        replayed = history.rows("FROM stored.origins WHERE run = $run AND replayed", run=summary.name)
-    if replayed:
-        raise LabError(f"The run {summary.name} replays old work on another environment. Name another with --run.")
+        choosing.refuse_a_replay(history, summary.name)
     if summary.rehearsal and not args.allow_rehearsal:
         raise LabError(
             f"The run {summary.name} is a rehearsal, which measures no model. Name a real one with --run, or add "

@@ -1,7 +1,6 @@
 """The run command."""
 
 import dataclasses
-import os
 from argparse import Namespace
 from pathlib import Path
 
@@ -44,9 +43,7 @@ def run(args: Namespace) -> int:
 
         require_private(args.scheduler)  # its workers have the keys, and check for them
     elif not args.dry_run:
-        preflight.check_keys(
-            plan, lab.variables, "-- --rehearse" if "COHORTLAB_FROM_NOX" in os.environ else "--rehearse"
-        )
+        preflight.check_keys(plan, lab.variables)
     preflight.check_prices(plan)
     if args.against is not None and args.against == args.run:
         raise LabError("--against names this very run. Name an earlier one.")

@@ -4,10 +4,8 @@ import datetime
 from argparse import Namespace
 from pathlib import Path
 
-from dotenv import dotenv_values
-
 from cohortlab.environments.layers import ensure
-from cohortlab.errors import CohortlabError, LabError
+from cohortlab.errors import CohortlabError, MissingKey
 from cohortlab.lab.lab import Lab
 from cohortlab.lab.root import find_root
 from cohortlab.notices import say
@@ -41,14 +39,12 @@ def _start(root: Path, args: Namespace) -> int:
 def _check_keys(lab: Lab, settings: Settings, secrets: Path | None) -> None:
     """Today, and not on Monday night. The shell's variables do not count, since the container will not have them."""
     plans = plan_job(lab, settings.cohort, settings.latest, rehearse=False)
-    stored = dotenv_values(lab.root / ".env", interpolate=False, encoding="utf-8-sig") if lab.variables else {}
-    variables = {name: value for name, value in stored.items() if value} | (read_secrets(secrets) if secrets else {})
+    variables = lab.stored_variables | (read_secrets(secrets) if secrets else {})
     try:
         check_job(plans, variables)
-    except LabError as error:
-        needs, is_a_key, _ = str(error).partition(" Set it in the shell")
-        fix = " Put each key in a file of that name, and give their folder as --secrets DIR." if is_a_key else ""
-        raise LabError(needs + fix) from None
+    except MissingKey as error:
+        fix = "Put each key in a file of that name, and give their folder as --secrets DIR."
+        raise MissingKey(error.args[0], fix) from None
 
 
 def _stop(root: Path, args: Namespace) -> int:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import aiohttp
 from aiohttp import web
 
-from cohortlab.errors import LabError
+from cohortlab.errors import MissingKey
 from cohortlab.gateway.forwarding import MAX_REQUEST_BYTES, WITHHELD, refusal
 from cohortlab.gateway.providers import proxy_for
 from cohortlab.gateway.secrets import Secrets
@@ -35,7 +35,7 @@ class Passage:
 
         def fill(match: re.Match[str]) -> str:
             if match[1] not in variables:
-                raise LabError(f"'{name}' needs {match[1]} for its headers. Set it in the shell or in .env.")
+                raise MissingKey(f"'{name}' needs {match[1]} for its headers.", "Set it in the shell or in .env.")
             used.append(variables[match[1]].strip())
             return used[-1]
 

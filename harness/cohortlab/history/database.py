@@ -3,7 +3,7 @@
 import contextlib
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +45,11 @@ class History:
         if name is not None and name not in names:
             raise LabError(f"No run '{name}'. {did_you_mean(name, names[-20:])}")
         return self.rows("FROM runs WHERE run = $run", run=name or names[-1])[0]
+
+    def overlap(self, runs: Sequence[str]) -> bool:
+        """Whether some of these runs graded the same work."""
+        origins = self.rows("SELECT origin FROM stored.origins WHERE list_contains($runs, run)", runs=runs)
+        return len({row["origin"] for row in origins}) < len(origins)
 
 
 @contextlib.contextmanager

@@ -39,8 +39,19 @@ def write_eval(suite: Suite, name: str) -> Path:
         raise LabError(f"{inside} is not searched for evals. Choose another id.")
     kind = "npm" if suite.config.runtime == "node" else "python"
     values = {"runtime": RUNTIMES[kind], "main": "main.mjs" if kind == "npm" else "main.py"}
+    values["frontmatter"] = _required_frontmatter(suite)
     write_tree(folder, {**_stubs("task", values), **_stubs(f"{kind}/task", values)})
     return folder
+
+
+def _required_frontmatter(suite: Suite) -> str:
+    """Without it, the new eval would keep the whole suite from loading."""
+    lines = [
+        f"{name}: {_quoted(next(iter(key.values), 'change-me'))}\n"
+        for name, key in suite.config.frontmatter.items()
+        if key.required and key.default is None
+    ]
+    return f"---\n{''.join(lines)}---\n" if lines else ""
 
 
 def cover(cohort: Cohort, suite: str) -> None:

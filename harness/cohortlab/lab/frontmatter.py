@@ -26,7 +26,8 @@ def read_frontmatter(
         given = fields.get(name, key.default)
         values = given if isinstance(given, list) else [] if given is None else [given]
         if key.required and not values:
-            raise LabError(f"{file}: {name}: is missing, and the suite requires it.")
+            choices = f" Choose from: {', '.join(key.values)}." * bool(key.values)
+            raise LabError(f"{file}: {name}: is missing, and the suite requires it.{choices}")
         if given is not None:
             tags[name] = [_listed(file, name, key, value) for value in values]
     own = {name: value for name, value in fields.items() if name in Frontmatter.model_fields}

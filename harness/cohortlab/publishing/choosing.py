@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from cohortlab.errors import LabError
 from cohortlab.files import read_text
 from cohortlab.history.database import History, Row
 
@@ -20,6 +21,11 @@ def newest_measured(history: History) -> str | None:
 
 def newest(history: History) -> str:
     return str((principal_runs(history) or [history.run(None)])[0]["run"])
+
+
+def refuse_a_replay(history: History, run: str) -> None:
+    if history.rows("FROM stored.origins WHERE run = $run AND replayed", run=run):
+        raise LabError(f"The run {run} replays old work on another environment. Name another with --run.")
 
 
 def earlier_run(history: History, run: str) -> str | None:

@@ -65,4 +65,5 @@ def change(estimate: float, low: float, high: float) -> str:
 
 
 def some(names: Sequence[str], most: int = 8) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+    between = "; " if any(", " in name for name in names) else ", "
+    return between.join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

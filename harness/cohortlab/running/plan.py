@@ -153,7 +153,7 @@ def _obstacle(cell: Cell, selection: Selection, cohort: Cohort) -> str | None:
     if cell.experiment.agent == "answer" and not cell.answer:
         return f"{cell.eval.key} has no answer/ for the agent `answer`."
     if not cell.eval.has(where := cell.experiment.where):
-        return f"{cell.name} takes only the evals with {', '.join(map(_condition, where.items()))}."
+        return f"other evals, as {cell.name} takes only those with {', '.join(map(_condition, where.items()))}."
     if selection.rehearse and "rehearsal" not in cell.agent.supports:
         return f"{cell.experiment.agent} cannot be rehearsed: the scripted model does not speak its protocol."
     parts = cell.parts.model_dump()

@@ -1,10 +1,11 @@
 """What is checked before any spend. `cohortlab doctor` runs the same checks."""
 
+import os
 import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from cohortlab.errors import CohortlabError, LabError
+from cohortlab.errors import CohortlabError, LabError, MissingKey
 from cohortlab.gateway.ledger import Tariff
 from cohortlab.gateway.passage import Passage
 from cohortlab.gateway.providers import PROVIDERS, provider_of, upstreams
@@ -39,13 +40,20 @@ def may_spend(plan: Plan, variables: Mapping[str, str]) -> bool:
     return not all(map(plan.is_rehearsal, plan.cells)) and bool(upstreams(variables))
 
 
-def check_keys(plan: Plan, variables: Mapping[str, str], rehearse_option: str = "--rehearse") -> None:
+def _rehearse_option() -> str:
+    """As it is spelled where the command was given."""
+    if "COHORTLAB_FROM_NOX" not in os.environ:
+        return "--rehearse"
+    return "REHEARSE=1" if "MAKELEVEL" in os.environ else "-- --rehearse"
+
+
+def check_keys(plan: Plan, variables: Mapping[str, str]) -> None:
     """A rehearsal is never a fallback for a missing key."""
     if needed := {provider for _, provider, _ in _callers(plan)}:  # noqa: SIM102
         if missing := [PROVIDERS[name].key_variable for name in sorted(needed - upstreams(variables).keys())]:
-            hint = f" To try the lab with no key and no spend, against a scripted model, add `{rehearse_option}`."
+            hint = f" To try the lab with no key and no spend, against a scripted model, add `{_rehearse_option()}`."
             hint *= any("rehearsal" in cell.agent.supports for cell in plan.cells)
-            raise LabError(f"This run needs {' and '.join(missing)}. Set it in the shell or in .env.{hint}")
+            raise MissingKey(f"This run needs {' and '.join(missing)}.", f"Set it in the shell or in .env.{hint}")
     for suite, context in plan.contexts:
         for name in suite.contexts[context].mcp:
             if url := suite.config.mcp[name].url:

@@ -3,7 +3,6 @@ SELECT
     run,
     graded,
     run IN (SELECT run FROM stored.trials WHERE rehearsal) AS scripted,
-    (SELECT list(DISTINCT suite || '/' || eval) FROM stored.trials AS t WHERE t.run = runs.run AND is_graded(t)) AS evals,
     cohort
 FROM runs
 JOIN stored.origins USING (run)
