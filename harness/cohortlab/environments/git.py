@@ -7,12 +7,17 @@ from pathlib import Path
 from filelock import FileLock
 
 from cohortlab.errors import LabError
-from cohortlab.files import LITTER, File, Tree, digest, subtree, unpack, user_cache
+from cohortlab.files import LITTER, File, Tree, digest, subtree, unpack, user_cache, write_atomically
+
+HEAD = "refs/origin/HEAD"  # a clone's own HEAD would stay on the branch that was checked out when it was made
+REFS = ("refs/heads/*:refs/heads/*", "refs/tags/*:refs/tags/*", f"HEAD*:{HEAD}*")  # a pattern may match nothing
+AS_COMMITTED = "* -export-ignore -export-subst -text\n"  # or `git archive` would leave files out, and edit others
 
 
 def commit_at(url: str, ref: str, cutoff: str) -> str:
     """Where a branch stood at the cutoff, or stands now if that is empty. A tag or a commit is taken as it is."""
     clone = _clone(url, fetch=True)
+    _require_ref(clone, ref, url)
     moves = ref == "HEAD" or _succeeds(clone, "show-ref", "--verify", f"refs/heads/{ref}")
     dated = [f"--before={cutoff}"] if cutoff and moves else []
     if not (commit := _git(clone, "rev-list", "-1", "--first-parent", *dated, ref, "--").decode().strip()):
@@ -32,9 +37,16 @@ def _clone(url: str, fetch: bool) -> Path:
     with FileLock(clone.with_suffix(".lock")):
         if not clone.is_dir():
             _git(clone.parent, "clone", "--bare", "--quiet", "--", url, clone.name)
-        elif fetch:
-            _git(clone, "fetch", "--quiet", "--force", "--tags", "origin", "refs/heads/*:refs/heads/*")
+        if fetch:
+            _git(clone, "fetch", "--quiet", "--force", "--prune", "origin", *REFS)
+            _git(clone, "symbolic-ref", "HEAD", HEAD)
+        write_atomically(clone / "info/attributes", AS_COMMITTED)
     return clone
+
+
+def _require_ref(repository: Path, ref: str, name: object) -> None:
+    if not _succeeds(repository, "rev-parse", "--verify", f"{ref}^{{commit}}"):
+        raise LabError(f"{name} has no branch, tag or commit '{ref}'. `git branch --all` there lists its branches.")
 
 
 def _succeeds(folder: Path, *args: str) -> bool:
@@ -79,8 +91,7 @@ def committed(path: Path, ref: str) -> Tree:
     if not _succeeds(near, "rev-parse", "--show-toplevel"):
         raise LabError(f"{path} is in no git repository, so it has no version at '{ref}'. Commit it to one.")
     top = Path(os.fsdecode(_git(near, "rev-parse", "--show-toplevel").rstrip(b"\n")))
-    if not _succeeds(top, "rev-parse", "--verify", f"{ref}^{{commit}}"):
-        raise LabError(f"{top} has no branch, tag or commit '{ref}'. `git branch --all` lists its branches.")
+    _require_ref(top, ref, top)
     inside = path.relative_to(top).as_posix()
     files = {}
     # Not `git archive`, which leaves out what .gitattributes marks.
