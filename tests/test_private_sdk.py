@@ -137,6 +137,21 @@ def test_an_experiment_can_move_a_package_that_the_cohort_overrides(lab):
     assert installed(lab, "r1")["npm", "is-number"] == "7.0.0"
 
 
+@pytest.mark.slow
+def test_an_experiments_version_of_a_private_package_comes_from_its_own_index(lab, provider):
+    """The public index has an acme 1.0 too, which is someone else's."""
+    provider.respond = index_at(provider.url)
+    lab.write({".env": f"LOGIN='{PASSWORD}'"})
+    lab.suite(f"""
+        sources."python:acme" = {{ index = "{provider.url}/simple", username = "ci", password = "${{LOGIN}}" }}
+        experiments.pinned = {{ agent = "command", packages = {{ "python:acme" = "1.0" }} }}
+    """)
+    lab.eval()
+    lab.cli("lock", "2026w39", "--suite", "demo")
+    assert lab.command(USES_ACME)["outcome"] == "pass"
+    assert installed(lab, "r1")["python", "acme"].startswith("1.0+sha.")
+
+
 @pytest.mark.parametrize(
     ("suite", "options", "message"),
     [

@@ -35,7 +35,7 @@ class Builder:
         self.cohort = cohort
         self.resolved: dict[Lock, Tree] = {}
         self._given: set[Lock] = set()  # read or resolved here, and still without today's builds and swaps
-        self._builds: dict[Origin, Build] = {}
+        self._builds: dict[tuple[Origin, str], Build] = {}
         specs = (f"python {cohort.config.python}.*", f"nodejs {cohort.config.node}")
         self._interpreters = Lock(cohort, "interpreters", "interpreters", specs)
 
@@ -170,41 +170,50 @@ class Builder:
 
     def _swapped(self, lock: Lock) -> dict[str, str]:
         """The releases that --with names, apart from those on a package's own index."""
-        indexed = {origin.name for origin in lock.origins if origin.source.index}
         swaps = self.cohort.swaps.get(lock.path, {}).items()
-        return {name: swap for name, swap in swaps if isinstance(swap, str) and name not in indexed}
+        return {name: swap for name, swap in swaps if isinstance(swap, str) and name not in _indexed(lock)}
 
     async def _at_versions(self, engine: Engine, lock: Lock, files: Tree, versions: Mapping[str, str]) -> Tree:
+        """A package that has an index of its own takes its release from there, and never from the public one."""
         say(f"Resolving {', '.join(f'{name} {version}' for name, version in versions.items())}")
-        return await pinned(engine, await self._interpreters_layer(engine), lock, files, versions)
+        indexed, fetched, public = _indexed(lock), {}, {}
+        for name, version in versions.items():
+            if origin := indexed.get(name_in(lock.kind, name)):
+                fetched[origin.name] = await self._build(engine, origin, exactly(lock.kind, origin.name, version))
+            else:
+                public[name] = version
+        if fetched:
+            files = await self._with_builds(engine, lock, files, builds_in(files) | fetched)
+        return await pinned(engine, await self._interpreters_layer(engine), lock, files, public) if public else files
 
     async def _as_of_today(self, engine: Engine, lock: Lock, files: Tree) -> Tree:
         """The cohort's lock with each source as it is now, what that depends on, and the swaps of --with."""
         if builds := await self._build_all(engine, lock):
-            layer = await self._interpreters_layer(engine)
-            key = digest(layer.tag, files, lock.requirements, self.cohort.config, as_files(builds))
-            if not (kept := engine.state / "builds" / f"{key}.lock.tar").is_file():
-                write_atomically(kept, pack(await lock.resolve(engine, layer, builds, files)))
-            files = unpack(kept.read_bytes()) | as_files(builds)
+            files = await self._with_builds(engine, lock, files, builds)
         if versions := self._swapped(lock):
             files = as_files({}) | dict(await self._at_versions(engine, lock, files, versions))
         return files
 
+    async def _with_builds(self, engine: Engine, lock: Lock, files: Tree, builds: Mapping[str, Build]) -> Tree:
+        layer = await self._interpreters_layer(engine)
+        key = digest(layer.tag, files, lock.requirements, self.cohort.config, as_files(builds))
+        if not (kept := engine.state / "builds" / f"{key}.lock.tar").is_file():
+            write_atomically(kept, pack(await lock.resolve(engine, layer, builds, files)))
+        return unpack(kept.read_bytes()) | as_files(builds)
+
     async def _build_all(self, engine: Engine, lock: Lock) -> dict[str, Build]:
-        """Each source is read once in a run."""
         swaps = self.cohort.swaps.get(lock.path, {})
         origins = {each.name: each for each in (*lock.origins, *swaps.values()) if isinstance(each, Origin)}
         specs = {name_in(lock.kind, each): each for each in lock.requirements}
-        for name, origin in origins.items():
-            if origin not in self._builds:
-                spec = (
-                    exactly(lock.kind, name, swap)
-                    if isinstance(swap := swaps.get(name), str)
-                    else specs.get(name, name)
-                )
-                layer, variables = await self._interpreters_layer(engine), Lab(origin.folder.parent.parent).variables
-                self._builds[origin] = await build(engine, layer, origin, spec, variables)
-        return {name: self._builds[origin] for name, origin in origins.items()}
+        specs |= {name: exactly(lock.kind, name, swap) for name, swap in swaps.items() if isinstance(swap, str)}
+        return {name: await self._build(engine, origin, specs.get(name, name)) for name, origin in origins.items()}
+
+    async def _build(self, engine: Engine, origin: Origin, spec: str) -> Build:
+        """Each source is read once in a run."""
+        if (origin, spec) not in self._builds:
+            layer, variables = await self._interpreters_layer(engine), Lab(origin.folder.parent.parent).variables
+            self._builds[origin, spec] = await build(engine, layer, origin, spec, variables)
+        return self._builds[origin, spec]
 
     async def files(self, engine: Engine, lock: Lock) -> Tree:
         """A floating cohort is resolved afresh, once in each run."""
@@ -224,6 +233,11 @@ class Builder:
 
     async def _interpreters_layer(self, engine: Engine) -> Layer:
         return recipes.interpreters_layer(await self.files(engine, self._interpreters))
+
+
+def _indexed(lock: Lock) -> dict[str, Origin]:
+    """The packages that have an index of their own."""
+    return {origin.name: origin for origin in lock.origins if origin.source.index}
 
 
 def _is_current(lock: Lock) -> bool:
