@@ -94,16 +94,15 @@ class ClusterSchedule(Schedule):
         return self._placed[found]
 
     async def execute(self, running: TrialRun) -> TrialRecord:
-        """Work that was saved before is graded here, where it is."""
-        after = None
-        while not running.saved and (host := self._host_of(running.trial.cell.eval)):
+        """Work that was saved before goes to a worker too, since its grading may need a key."""
+        after, saved = None, running.saved is not None
+        while host := self._host_of(running.trial.cell.eval):
             async with host.slots:
                 if not host.lost:
-                    running.folder.begin_attempt(after)
+                    if not saved:
+                        running.folder.begin_attempt(after)
                     try:
-                        return await host.run(running.trial, running.folder)
+                        return await host.run(running.trial, running.folder, saved)
                     except InfraError as fault:
                         after = fault.reason
-        if running.saved:
-            return await running.run()
         return running.ended_by(InfraError(Reason.WORKER_LOST, "no worker is left"))

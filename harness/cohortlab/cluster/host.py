@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from cohortlab.cluster import worker
 from cohortlab.cluster.shipment import Shipment
 from cohortlab.errors import CohortlabError, InfraError, Reason
-from cohortlab.files import File, digest, replacing
+from cohortlab.files import digest, replacing
 from cohortlab.gateway.budget import Budget, Exhausted
 from cohortlab.history.records import Environment, TrialRecord
 from cohortlab.notices import say
@@ -46,19 +46,25 @@ class Host:
         self.room: int = concurrency or room
         self.slots = asyncio.Semaphore(self.room)
 
-    async def run(self, trial: Trial, folder: TrialFolder) -> TrialRecord:
-        """Its files are whole here before its record is returned. Raises InfraError if the host is lost."""
-        journals = {name: File((folder.path / name).read_bytes()) for name in JOURNALS if (folder.path / name).exists()}
+    async def run(self, trial: Trial, folder: TrialFolder, saved: bool) -> TrialRecord:
+        """Work that is `saved` is only graded. The trial's files are whole here before its record is returned.
+
+        Raises InfraError if the host is lost.
+        """
+        sent = {name: size for name, size in worker.sizes_in(folder.path).items() if saved or name in JOURNALS}
+        for name in sent:
+            await self._send(folder.path / name, f"{trial.artifacts}/{name}")
         self._folders[trial.artifacts] = folder
         done = self._awaited[trial.artifacts] = asyncio.get_running_loop().create_future()
-        await self._call(worker.launch, trial.cell.key, trial.rep, journals)
+        await self._call(worker.launch, trial.cell.key, trial.rep)
         text, files = await done
         del self._folders[trial.artifacts]
-        for name in sorted(files.keys() - {*JOURNALS}, key=lambda name: name == "work.json"):  # that one marks it saved
+        new = [name for name, size in files.items() if size != sent.get(name) and name not in JOURNALS]
+        for name in sorted(new, key=lambda name: name == "work.json"):  # that one marks it saved
             await self._fetch(f"{trial.artifacts}/{name}", files[name], folder.path, name)
         with contextlib.suppress(InfraError):
             await self._call(worker.forget, trial.artifacts)
-        return TrialRecord.model_validate_json(text).model_copy(update={"host": self.name})
+        return TrialRecord.model_validate_json(text).model_copy(update={} if saved else {"host": self.name})
 
     async def close(self) -> None:
         self._closing = True
@@ -68,6 +74,11 @@ class Host:
             for message in await self._call(worker.end):
                 self._handle(*message)
         self._lose("was released", quietly=True)
+
+    async def _send(self, source: Path, path: str) -> None:
+        with source.open("rb") as file:
+            for _ in range(source.stat().st_size // worker.CHUNK_BYTES + 1):  # an empty file is made too
+                await self._call(worker.append, path, file.read(worker.CHUNK_BYTES))
 
     async def _fetch(self, path: str, size: int, folder: Path, name: str) -> None:
         if not (target := folder / name).resolve().is_relative_to(folder.resolve()):

@@ -1,13 +1,17 @@
 """What a worker is sent: the lab's files that a plan needs, and never its .env or its results."""
 
+import contextlib
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from cohortlab.environments.builder import Builder
-from cohortlab.environments.committed import committed_files
-from cohortlab.files import File, Tree, read_tree, under
+from cohortlab.environments.carried import carried_files
+from cohortlab.environments.recipes import own_steps
+from cohortlab.errors import LabError
+from cohortlab.files import File, Tree, read_tree, subtree, under
 from cohortlab.history.records import Identity
 from cohortlab.lab.lab import Lab
 from cohortlab.running.identity import Setting
@@ -18,30 +22,41 @@ from cohortlab.running.selection import Selection
 @dataclass(frozen=True)
 class Shipment:
     files: Tree
-    root: str  # the lab's folder among the files, which may hold skills from beside it
+    root: str  # the lab's folder among the files, which may hold some from beside it
     selection: Selection
     locks: dict[str, Tree]  # as the coordinator resolved them, so that a cohort which floats is one cohort
     identities: dict[str, Identity]  # by cell; a worker's own must be the same
     debug: bool
 
+    @property
+    def modules(self) -> Tree:
+        """The lab's own Python modules, which its agents and graders may import."""
+        return {name: file for name, file in subtree(self.files, self.root).items() if re.fullmatch(r"[^/]+\.py", name)}
+
 
 def pack_lab(lab: Lab, plan: Plan, builder: Builder, settings: Sequence[Setting], debug: bool) -> Shipment:
-    folders, singles = {plan.cohort.folder, lab.root / "evals"}, set(lab.root.glob("*.py"))
-    for cell in plan.cells:
-        suite, parts = cell.suite, cell.parts
-        sources = [*map(suite.skills.__getitem__, parts.skills), *map(suite.plugins.__getitem__, parts.plugins)]
-        folders |= {suite.folder / source.path for source in sources if not (source.git or source.package)}
-        singles |= {suite.folder / parts.instructions} if parts.instructions else set()
+    folders, singles = {plan.cohort.folder, lab.root / "evals"}, {*lab.root.glob("*.py"), *_named_files(lab, plan)}
+    for suite in plan.suites:  # a folder that holds the lab stays here, for its results and its secrets
+        beside = {Path(os.path.normpath(file.parent)) for file in own_steps(suite)}
+        folders |= {folder for folder in beside if not lab.root.is_relative_to(folder)}
     top = Path(os.path.commonpath([lab.root, *map(os.path.normpath, (*folders, *singles))]))
 
     def name(path: Path) -> str:
         return Path(os.path.relpath(path, top)).as_posix()
 
-    files = {name(path): File(path.read_bytes()) for path in singles}
+    files = {name(path): File(path.read_bytes()) for path in singles if path.is_file()}
     for folder in folders:
         files |= under(name(folder), read_tree(folder, skip={".git", ".env"}))
-    for suite in plan.suites:  # what `skill@REF` needs, since a worker has no repository
-        files |= {os.path.normpath(path): file for path, file in under(name(lab.root), committed_files(suite)).items()}
+    for suite in plan.suites:
+        files |= {os.path.normpath(path): file for path, file in under(name(lab.root), carried_files(suite)).items()}
     locks = {lock.path: tree for lock, tree in builder.resolved.items()}
     identities = {setting.cell.key: setting.identity for setting in settings}
     return Shipment(files, name(lab.root), plan.selection, locks, identities, debug)
+
+
+def _named_files(lab: Lab, plan: Plan) -> Iterator[Path]:
+    """Those that a suite.toml names, which may lie outside evals/. Choosing evals can read any suite's."""
+    yield from (cell.suite.folder / cell.parts.instructions for cell in plan.cells if cell.parts.instructions)
+    for suite in lab.suites.values():
+        with contextlib.suppress(LabError):  # a broken suite that this run does not read
+            yield from own_steps(suite)

@@ -8,21 +8,22 @@ import contextlib
 import dataclasses
 import itertools
 import shutil
+import sys
 import tempfile
-import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+from cohortlab.agents import source_hash
 from cohortlab.cluster.shipment import Shipment
 from cohortlab.environments.builder import Builder
 from cohortlab.errors import LabError
-from cohortlab.files import Tree, write_tree
+from cohortlab.files import write_tree
 from cohortlab.gateway import ledger
 from cohortlab.gateway.budget import Budget, Exhausted
 from cohortlab.gateway.providers import upstreams
-from cohortlab.history.records import Environment
+from cohortlab.history.records import Environment, Identity
 from cohortlab.lab.lab import Lab
 from cohortlab.running import layout, pool, preflight
 from cohortlab.running.bench import open_bench
@@ -78,18 +79,20 @@ class ReportingFolder(TrialFolder):
 
 
 class Session:
-    def __init__(self, name: str, cap: float | None) -> None:
-        self.name, self.budget = name, SharedBudget(self, cap)
+    def __init__(self, name: str, shipment: Shipment, cap: float | None) -> None:
+        self.name, self.modules, self.budget = name, shipment.modules, SharedBudget(self, cap)
         self.stack, self.tasks = contextlib.AsyncExitStack(), set[asyncio.Task[None]]()
-        self.folder = Path(self.stack.enter_context(tempfile.TemporaryDirectory(prefix="cohortlab-")))
+        self.folder = Path(self.stack.enter_context(tempfile.TemporaryDirectory(prefix="cohortlab-"))).resolve()
         self.results = self.folder / "results"
         self.outbox: asyncio.Queue[Message] = asyncio.Queue()
-        self.last_poll = time.monotonic()
+        self.unpolled_s = 0
 
     def send(self, *message: object) -> None:
         self.outbox.put_nowait(message)
 
     async def prepare(self, shipment: Shipment) -> tuple[int, dict[str, Environment]]:
+        if any(other.modules != self.modules for other in _sessions.values()):  # a process has one module of a name
+            raise LabError("it is busy with a run whose lab has other Python modules. Try again when that has ended.")
         write_tree(self.folder / "lab", shipment.files, links=True)
         lab = Lab((self.folder / "lab" / shipment.root).resolve())
         plan = make_plan(lab, shipment.selection)
@@ -104,7 +107,7 @@ class Session:
         for setting in settings:
             expected = shipment.identities[setting.cell.key]
             own = setting.identity.model_copy(update={"os_id": expected.os_id, "proven": expected.proven})
-            if different := [key for key, value in own if value != getattr(expected, key)]:
+            if different := list(_differences(own, expected)):
                 raise LabError(
                     f"it does not agree with the coordinator on the {', '.join(different)} of {setting.cell.key}"
                 )
@@ -116,23 +119,22 @@ class Session:
         room = pool.default_concurrency(engine, [cell.grader for cell in plan.cells])
         return room, {key: setting.image.environment for key, setting in self.settings.items()}
 
-    async def run(self, cell: str, rep: int, journals: Tree) -> None:
+    async def run(self, cell: str, rep: int) -> None:
         trial = Trial(self.settings[cell], rep)
         try:
-            write_tree(path := self.results / trial.artifacts, journals)
+            (path := self.results / trial.artifacts).mkdir(parents=True, exist_ok=True)
             running = TrialRun(self.bench, trial, self.results)
             running.folder = ReportingFolder(self, trial.artifacts)
             record = await running.run()
-            files = {
-                file.relative_to(path).as_posix(): file.stat().st_size for file in path.rglob("*") if file.is_file()
-            }
-            self.send("done", trial.artifacts, (record.model_dump_json(), files))
+            self.send("done", trial.artifacts, (record.model_dump_json(), sizes_in(path)))
         except Exception as error:
             self.send("raised", trial.artifacts, error)
 
     async def watch(self) -> None:
-        while time.monotonic() - self.last_poll < ABANDONED_S:  # noqa: ASYNC110
+        """It counts its own sleeps, not the clock: while this worker is held up, it can take no poll."""
+        while self.unpolled_s < ABANDONED_S:
             await asyncio.sleep(POLL_S)
+            self.unpolled_s += POLL_S
         self.tasks.discard(asyncio.current_task())
         await end(self.name)
 
@@ -140,11 +142,34 @@ class Session:
         self.tasks.add(task := asyncio.create_task(work))
         task.add_done_callback(self.tasks.discard)
 
+    def unload(self) -> None:
+        """The worker outlives the run, and the next one must import its own copy of the lab's modules."""
+        inside = f"{self.folder}/"
+        sys.path[:] = [path for path in sys.path if not str(path).startswith(inside)]
+        for name, module in list(sys.modules.items()):
+            fields = getattr(module, "__dict__", {})  # not getattr, which a lazy module would act on
+            if inside in f"{fields.get('__file__')} {fields.get('__path__')}":
+                del sys.modules[name]
+        source_hash.cache_clear()
+
+
+def _differences(own: Identity, expected: Identity) -> Iterator[str]:
+    """The fields that differ, each with its differing parts if it has any."""
+    for key, ours in own:
+        if ours != (theirs := getattr(expected, key)):
+            parts = ours.keys() | theirs.keys() if isinstance(ours, dict) else ()
+            named = ", ".join(sorted(part for part in parts if ours.get(part) != theirs.get(part)))
+            yield f"{key} ({named})" if named else key
+
+
+def sizes_in(folder: Path) -> dict[str, int]:
+    return {file.relative_to(folder).as_posix(): file.stat().st_size for file in folder.rglob("*") if file.is_file()}
+
 
 async def begin(name: str, shipment: Shipment, cap: float | None) -> None:
     """Builds its images in the background, and then says that it is ready."""
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(pool.MAX_THREADS))
-    session = _sessions[name] = Session(name, cap)
+    session = _sessions[name] = Session(name, shipment, cap)
 
     async def prepare() -> None:
         try:
@@ -158,7 +183,7 @@ async def begin(name: str, shipment: Shipment, cap: float | None) -> None:
 
 async def poll(name: str) -> list[Message]:
     session = _sessions[name]
-    session.last_poll, messages = time.monotonic(), []
+    session.unpolled_s, messages = 0, []
     with contextlib.suppress(TimeoutError):
         messages.append(await asyncio.wait_for(session.outbox.get(), POLL_S))
     while not session.outbox.empty():
@@ -166,8 +191,8 @@ async def poll(name: str) -> list[Message]:
     return messages
 
 
-async def launch(name: str, cell: str, rep: int, journals: Tree) -> None:
-    _sessions[name].start(_sessions[name].run(cell, rep, journals))
+async def launch(name: str, cell: str, rep: int) -> None:
+    _sessions[name].start(_sessions[name].run(cell, rep))
 
 
 async def answer(name: str, number: int, granted: bool) -> None:
@@ -181,6 +206,12 @@ async def read(name: str, path: str, offset: int) -> bytes:
         return file.read(CHUNK_BYTES)
 
 
+async def append(name: str, path: str, data: bytes) -> None:
+    (target := _sessions[name].results / path).parent.mkdir(parents=True, exist_ok=True)
+    with target.open("ab") as file:
+        file.write(data)
+
+
 async def forget(name: str, artifacts: str) -> None:
     shutil.rmtree(_sessions[name].results / artifacts)
 
@@ -189,6 +220,7 @@ async def end(name: str) -> list[Message]:
     """Stops its trials. Returns what it had not yet said, such as the cost of the requests that this cut short."""
     if not (session := _sessions.pop(name, None)):
         return []
+    session.unload()
     for task in (tasks := list(session.tasks)):
         task.cancel()
     await asyncio.gather(*tasks, return_exceptions=True)

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 
 from cohortlab.environments import git
 from cohortlab.environments.builder import Builder
-from cohortlab.environments.committed import committed
+from cohortlab.environments.carried import carried
 from cohortlab.environments.layers import image_files
+from cohortlab.environments.source_files import is_project, read_project, shareable
 from cohortlab.errors import LabError
 from cohortlab.files import Tree, decode, read_text, read_tree, unpack
 from cohortlab.lab.contexts import Context, Server, read_plugins, read_skill
@@ -71,13 +72,13 @@ def _sources(suite: Suite, name: str, kind: str) -> dict[str, Source]:
         return sources
     usual = kind.removesuffix("s")
     if base in (usual, f"{usual}_mcp") and suite.config.contexts.keys().isdisjoint((base, usual)):
-        paths = committed(suite, kind, ref) if (suite.folder / kind).is_dir() else {}
+        paths = _committed(suite, kind, ref) if (suite.folder / kind).is_dir() else {}
         labels = {path.partition("/")[0] for path in paths if "/" in path and not path.startswith((".", "_"))}
         sources = {label: Source(path=f"{kind}/{label}") for label in sorted(labels)} | sources
     return {
         label: source
         for label, source in sources.items()
-        if not _is_local(source) or committed(suite, source.path, ref)
+        if not _is_local(source) or _committed(suite, source.path, ref)
     }
 
 
@@ -88,13 +89,13 @@ def _instructions(suite: Suite, config: ContextConfig, ref: str | None) -> str |
     if not ref:
         return read_text(path)
     return next(
-        (decode(f"{ref}:{path}", file.data) for file in committed(suite, config.instructions, ref).values()), None
+        (decode(f"{ref}:{path}", file.data) for file in _committed(suite, config.instructions, ref).values()), None
     )
 
 
 def _server_files(suite: Suite, server: str, ref: str | None) -> Tree:
     folder = suite.folder / "mcp" / server
-    return committed(suite, f"mcp/{server}", ref) if ref and folder.is_dir() else read_tree(folder)
+    return _committed(suite, f"mcp/{server}", ref) if ref and folder.is_dir() else read_tree(folder)
 
 
 def _redirected(server: McpServer, variables: Mapping[str, str]) -> McpServer:
@@ -105,19 +106,31 @@ def _redirected(server: McpServer, variables: Mapping[str, str]) -> McpServer:
     return server.model_copy(update={"url": variables[OVERRIDE]})
 
 
+def _committed(suite: Suite, path: str, ref: str) -> Tree:
+    return carried(suite, (path, ref), lambda: git.committed(suite.folder / path, ref))
+
+
 def _folder(suite: Suite, source: Source, ref: str | None) -> tuple[str, Tree]:
+    folder = suite.folder / source.path
     if ref:
-        return f"{ref}:{source.path}", committed(suite, source.path, ref)
-    if not (folder := suite.folder / source.path).is_dir():
-        raise LabError(f"{suite.file}: there is no folder {folder}.")
-    return str(folder), read_tree(folder, skip={".git"})
+        return (where := f"{ref}:{source.path}"), shareable(where, _committed(suite, source.path, ref))
+
+    def read() -> Tree:
+        if not folder.is_dir():
+            raise LabError(f"{suite.file}: there is no folder {folder}.")
+        return shareable(folder, read_project(folder) if is_project(folder) else read_tree(folder))
+
+    return str(folder), carried(suite, source.path, read)
 
 
 async def _fetch(engine: Engine, builder: Builder, suite: Suite, source: Source, ref: str | None) -> tuple[str, Tree]:
     """Where the files are from, for messages, and the files."""
-    if source.git:
+    if url := source.git:
         commit = (await builder.files(engine, builder.git_lock(source)))["commit.txt"].data.decode().strip()
-        return posixpath.normpath(f"{commit[:10]}:{source.path}"), git.files_at(source.git, commit, source.path)
+        where = posixpath.normpath(f"{commit[:10]}:{source.path}")
+        return where, carried(
+            suite, (url, commit, source.path), lambda: shareable(where, git.files_at(url, commit, source.path))
+        )
     if not source.package:
         return _folder(suite, source, ref)
     script = image_files("base", "package_files.py")["package_files.py"].data

@@ -7,7 +7,7 @@ import re
 import socket
 from collections.abc import Iterable
 
-from cohortlab.gateway.egress import copy as copy
+from cohortlab.gateway.egress import copy
 from cohortlab.sandbox.container import Container
 
 ADDRESS = re.compile(r"\b(https?)://(?:[^/\s]*@)?(localhost|127\.0\.0\.1)(?::(\d{1,5}))?(?![\w.:@-])", re.IGNORECASE)

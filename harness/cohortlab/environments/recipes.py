@@ -7,9 +7,11 @@ server                                     an MCP server's packages, closed to t
 """
 
 from collections.abc import Callable, Mapping
+from pathlib import Path
 
 from cohortlab.environments.builds import archives, builds_in
 from cohortlab.environments.layers import DEBIAN, Layer, image_files
+from cohortlab.environments.source_files import read_project, shareable
 from cohortlab.files import File, Tree, read_text, read_tree, under
 from cohortlab.lab.suites import RUNTIMES, Suite
 
@@ -63,14 +65,22 @@ def runtime_layer(
     return layer if builds_last else add_programs(layer)
 
 
+def own_steps(suite: Suite) -> list[Path]:
+    """Its set-up script and its Dockerfile, if it has them."""
+    return [suite.folder / path for path in (suite.config.setup, suite.config.runtime) if path and path not in RUNTIMES]
+
+
 def _without_builds(lock: Tree) -> Tree:
     return {name: file for name, file in lock.items() if not name.startswith("sources/")}
 
 
 def _with_its_folder(suite: Suite, path: str, name: str) -> Tree:
-    """At the top of the suite the file goes alone: graders and answers must stay out of the image."""
-    file = suite.folder / path
-    return {**(read_tree(file.parent) if file.parent != suite.folder else {}), name: File(read_text(file).encode())}
+    """Graders and answers must stay out of the image. So at the top of the suite, or of evals/, the file goes alone."""
+    file, own = suite.folder / path, suite.folder.resolve()
+    beside: Tree = {}
+    if (folder := file.parent.resolve()) not in (own, own.parent):
+        beside = shareable(folder, read_project(folder)) if folder in own.parents else read_tree(file.parent)
+    return {**beside, name: File(read_text(file).encode())}
 
 
 def server_layer(parent: Layer, name: str, locks: Mapping[str, Tree]) -> Layer:

@@ -1,18 +1,17 @@
-"""The files of a package's source. A repository may hold a lab and its secrets too, and those are left out."""
+"""The files of a package, a skill or an image. Their repository may hold a lab and secrets, which are left out."""
 
 import os
 import re
 from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from cohortlab.environments import git
 from cohortlab.errors import LabError
 from cohortlab.files import File, Tree, read_tree
 from cohortlab.lab.origins import Origin, is_remote, require_present
 
-NOT_SOURCE = re.compile(
-    r"\.(env(\..*)?|envrc|npmrc|pypirc|netrc|git|venv|nox|tox|cohortlab|mypy_cache)|node_modules|.*\.egg-info"
-)
+SECRETS = re.compile(r"\.(env(\.(?!example$|sample$|template$).*)?|envrc|npmrc|pypirc|netrc)")
+NOT_SOURCE = re.compile(r"\.(git|venv|nox|tox|cohortlab|mypy_cache)|node_modules|.*\.egg-info")
 OF_A_LAB = ("evals", "cohorts", "results")
 
 
@@ -27,15 +26,25 @@ def read_origin(origin: Origin) -> tuple[Tree, str | None]:
     if source.git:
         url = source.git if is_remote(source.git) else str(path)
         commit = git.commit_at(url, source.ref, "")
-        return _without_labs(git.files_at(url, commit, source.path)), commit
+        return _sources_in(shareable(url, git.files_at(url, commit, source.path))), commit
     if path.is_file():
         return {path.name: File(path.read_bytes())}, None
-    if any(path.glob("suite.toml")) or any(path.glob("*/suite.toml")):
-        raise LabError(
-            f"{path}: holds graders and answers, which must stay out of images. Give the package its own folder."
-        )
-    ignored = git.ignored_in(path)
-    return _without_labs(read_tree(path, {*ignored, *_not_worth_reading(path, ignored)})), git.state_of(path)
+    return _sources_in(shareable(path, read_project(path))), git.state_of(path)
+
+
+def _sources_in(tree: Tree) -> Tree:
+    return {name: file for name, file in tree.items() if not any(map(NOT_SOURCE.fullmatch, name.split("/")))}
+
+
+def is_project(folder: Path) -> bool:
+    """Whether it is the top of a repository or holds a lab, and so has more in it than is meant to be given out."""
+    return (folder / ".git").exists() or any(folder.glob("**/cohorts/*/cohort.toml"))
+
+
+def read_project(folder: Path) -> Tree:
+    """Without what git ignores, and what tools leave behind."""
+    ignored = git.ignored_in(folder)
+    return read_tree(folder, {".git", *ignored, *_not_worth_reading(folder, ignored)})
 
 
 def _not_worth_reading(root: Path, ignored: set[str]) -> Iterator[str]:
@@ -53,12 +62,18 @@ def _not_worth_reading(root: Path, ignored: set[str]) -> Iterator[str]:
                 yield relative
 
 
-def _without_labs(tree: Tree) -> Tree:
-    """A lab in a folder of its own goes whole. One that shares the project's folder loses its own parts."""
+def shareable(where: object, tree: Tree) -> Tree:
+    """What may go where an agent can read it.
+
+    A lab in a folder of its own goes whole. One that shares the project's folder loses its own parts.
+    """
     labs = {match[1] for name in tree if (match := re.fullmatch(r"((?:.*/)?)cohorts/[^/]+/cohort\.toml", name))}
     closed = tuple(prefix for lab in labs for prefix in ([lab] if lab else [f"{part}/" for part in OF_A_LAB]))
-    return {
+    kept = {
         name: file
         for name, file in tree.items()
-        if not name.startswith(closed) and not any(map(NOT_SOURCE.fullmatch, PurePosixPath(name).parts))
+        if not name.startswith(closed) and not any(map(SECRETS.fullmatch, name.split("/")))
     }
+    if any(re.fullmatch(r"([^/]+/)?suite\.toml", name) for name in kept):
+        raise LabError(f"{where}: holds graders and answers, which no agent may see. Name a folder without them.")
+    return kept
