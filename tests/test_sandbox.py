@@ -83,6 +83,23 @@ def test_grading_gets_the_workspace_and_declared_state_and_nothing_else(lab):
     assert checks(lab.command(agent)) == {"kept": True, "left_behind": True}
 
 
+def test_grading_meets_the_images_own_workspace_files_as_the_agent_left_them(lab):
+    grader = """
+        @functional
+        def as_it_was_left(work):
+            found = work.run("grep -r . | sort").stdout.split()
+            assert found == ["data/open/new:4", "data/roots:1", "edited:3", "moved:1"]
+    """
+    setup = """
+        cd /workspace; mkdir -p data/open; echo 1 | tee deleted edited old data/roots
+        chown agent edited; chmod 777 data/open
+    """
+    lab.eval(grader=grader)
+    lab.suite('setup = "setup.sh"')
+    lab.write({"evals/demo/setup.sh": setup})
+    assert lab.command("rm -f deleted; mv old moved; echo 3 > edited; echo 4 > data/open/new")["outcome"] == "pass"
+
+
 def test_withheld_files_replace_the_agents_own(lab):
     grader = """
         @functional

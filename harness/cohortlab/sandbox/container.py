@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from cohortlab.errors import InfraError, Reason
-from cohortlab.files import Tree, pack
+from cohortlab.files import Tree, bundled, pack
 from cohortlab.lab.models import Limits
 from cohortlab.sandbox.channel import CHUNK, DATA, Channel, Stream
 
@@ -28,6 +28,11 @@ TRACELESS: dict[str, Any] = {"auto_remove": True, "log_config": {"Type": "none"}
 
 Sink = Callable[[bytes], object]
 Acceptor = Callable[[socket.socket], Awaitable[object]]
+
+
+def saved_paths(state: Sequence[str]) -> list[str]:
+    """What a snapshot holds, as its archive names it."""
+    return [path.lstrip("/") for path in (WORKSPACE, *state)]
 
 
 class CommandFailed(AssertionError):
@@ -118,16 +123,15 @@ class Container:
     async def put(self, tree: Tree, folder: str = "/") -> None:
         """Write files as the container's user, replacing what is there."""
         if tree:
-            (await self._extract([pack(tree)], folder)).check()
+            (await self.run(["/usr/bin/tar", "-xp", "--no-same-owner"], stdin=[pack(tree)], cwd=folder)).check()
 
-    async def restore(self, archive: Path) -> None:
+    async def restore(self, archive: Path, state: Sequence[str] = ()) -> None:
+        """Put a snapshot in place of what the image has in the workspace, and at these paths."""
+        argv = ["/bin/bash", "-c", bundled("images/grading/restore.sh").read_text(), "restore.sh", *saved_paths(state)]
         with archive.open("rb") as file:
-            result = await self._extract(iter(lambda: file.read(CHUNK), b""), "/")
+            result = await self.run(argv, stdin=iter(lambda: file.read(CHUNK), b""), cwd="/")
         if result.exit_code:
             raise InfraError(Reason.CONTAINER_LOST, f"the snapshot could not be restored: {result.stderr[-500:]}")
-
-    async def _extract(self, archive: Iterable[bytes], folder: str) -> Result:
-        return await self.run(["/usr/bin/tar", "-xp", "--no-same-owner"], stdin=archive, cwd=folder)
 
     async def stop_processes(self) -> int:
         """Kill every process of the container's user. Returns how many the memory limit has killed so far."""

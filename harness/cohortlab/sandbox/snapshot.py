@@ -8,7 +8,7 @@ from typing import IO
 
 from cohortlab.errors import InfraError, Reason
 from cohortlab.files import replacing
-from cohortlab.sandbox.container import WORKSPACE, Capture, Container, Sink
+from cohortlab.sandbox.container import WORKSPACE, Capture, Container, Sink, saved_paths
 
 MAX_BYTES = 2**30
 MAX_FILES = 100_000
@@ -20,8 +20,7 @@ class SnapshotTooLarge(Exception):
 
 async def save(container: Container, state: Sequence[str], archive: Path) -> None:
     """Archive the workspace and the suite's state paths. Stop the container's processes first."""
-    paths = [path.lstrip("/") for path in (WORKSPACE, *state)]
-    argv = ["/usr/bin/tar", "-c", "--sparse", "--ignore-failed-read", "--numeric-owner", "--", *paths]
+    argv = ["/usr/bin/tar", "-c", "--sparse", "--ignore-failed-read", "--numeric-owner", "--", *saved_paths(state)]
     complaints = Capture()
     with bounded_file(archive) as write:
         if await container.execute(argv, write, complaints, cwd="/"):
