@@ -3,6 +3,8 @@ import re
 
 import pytest
 
+from cohortlab.environments import host
+from cohortlab.errors import LabError
 from labs import REPO
 
 REGISTRY = re.compile(r'"resolved"|index-url|https?://\S+\.(whl|tgz|conda|tar\.\w+)\b')
@@ -20,6 +22,17 @@ def test_no_committed_lock_names_a_registry():
     locks = [REPO / "requirements.lock", REPO / "images/base/tools.txt", *REPO.glob("cohorts/*/locks/**/*.*")]
     assert len(locks) > 5
     assert [path for path in locks if REGISTRY.search(path.read_text())] == []
+
+
+def test_an_odd_settings_file_of_the_host_is_read_or_named(tmp_path, monkeypatch):
+    (tmp_path / "npmrc").write_bytes("; café\r\nregistry=https://npm.test\r\n".encode("latin-1"))
+    monkeypatch.setenv("NPM_CONFIG_USERCONFIG", str(tmp_path / "npmrc"))
+    assert host.build_settings()[1]["npmrc"] == b"registry=https://npm.test"
+    (tmp_path / "pip.conf").write_text("index-url = https://me:hunter2@pip.test\n")
+    monkeypatch.setenv("PIP_CONFIG_FILE", str(tmp_path / "pip.conf"))
+    with pytest.raises(LabError, match=r"pip\.conf: is not") as refusal:
+        host.build_settings()
+    assert "hunter2" not in str(refusal.value)
 
 
 @pytest.mark.slow

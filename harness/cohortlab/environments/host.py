@@ -1,13 +1,15 @@
 """The host's package indexes, proxies and certificates, in the form that a build needs.
 
 These may hold credentials, so they reach a build through its relay and a tmpfs, never as a build argument or a layer.
-This module uses the standard library alone: scripts/bootstrap.py imports it before anything is installed.
+This module needs no installed package: scripts/bootstrap.py imports it before anything is installed.
 """
 
 import configparser
 import os
 import re
 from pathlib import Path
+
+from cohortlab.errors import LabError
 
 FOLDER = "/run/host"
 PROXIES = re.compile(r"(https?|all|no)_proxy", re.IGNORECASE)
@@ -17,6 +19,14 @@ CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "PIP_CE
 PIP_FILES = ("/etc/pip.conf", "~/Library/Application Support/pip/pip.conf", "~/.pip/pip.conf", "~/.config/pip/pip.conf")
 
 
+def _text(file: Path) -> str:
+    """Empty if it cannot be read. A comment may be in any encoding."""
+    try:
+        return file.read_text(encoding="utf-8-sig", errors="replace")
+    except OSError:
+        return ""
+
+
 def proxies() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if PROXIES.fullmatch(name)}
 
@@ -24,7 +34,11 @@ def proxies() -> dict[str, str]:
 def indexes() -> dict[str, str]:
     """Variables that point pip, uv and npm at the host's indexes. uv does not read pip's settings by itself."""
     pip = configparser.RawConfigParser(strict=False)
-    pip.read([*map(os.path.expanduser, PIP_FILES), os.environ.get("PIP_CONFIG_FILE", "")], encoding="utf-8-sig")
+    for file in map(Path, (*map(os.path.expanduser, PIP_FILES), os.environ.get("PIP_CONFIG_FILE", ""))):
+        try:
+            pip.read_string(_text(file))
+        except configparser.Error:  # its message quotes the line, which may hold a password
+            raise LabError(f"{file}: is not a pip settings file. `pip config list` shows what is wrong.") from None
     found = {}
     for option in ("index-url", "extra-index-url"):
         suffix = option.upper().replace("-", "_")
@@ -41,7 +55,7 @@ def build_settings() -> tuple[dict[str, str], dict[str, bytes]]:
     """Variables for a build's commands, and the files under FOLDER that they name."""
     variables = {**proxies(), **indexes(), "NPM_CONFIG_USERCONFIG": f"{FOLDER}/npmrc"}
     npmrc = Path(os.environ.get("NPM_CONFIG_USERCONFIG") or Path.home() / ".npmrc")
-    lines = npmrc.read_text(encoding="utf-8-sig").splitlines() if npmrc.is_file() else []
+    lines = _text(npmrc).splitlines()
     files = {"npmrc": os.path.expandvars("\n".join(filter(NPM_SETTING.match, lines))).encode()}
     bundles = sorted({os.environ[name] for name in CA_VARIABLES if os.path.isfile(os.environ.get(name, ""))})
     files["ca.pem"] = b"".join(Path(bundle).read_bytes() + b"\n" for bundle in bundles)
