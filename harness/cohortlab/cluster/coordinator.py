@@ -14,6 +14,7 @@ from cohortlab.gateway.budget import Budget
 from cohortlab.history.records import TrialRecord
 from cohortlab.lab.evals import Eval
 from cohortlab.notices import say
+from cohortlab.report.text import count
 from cohortlab.running import pool
 from cohortlab.running.bench import Bench
 from cohortlab.running.identity import Trial
@@ -56,7 +57,7 @@ async def hosts_at(
         for each in addresses:
             require_private(each)
         hosts = [Host(client, each, budget) for each in addresses]
-        say(f"Making {len(hosts)} workers ready.")
+        say(f"Making {count(len(hosts), 'worker')} ready.")
         try:
             await pool.each(hosts, lambda host: host.prepare(shipment, concurrency), len(hosts))
             yield hosts
