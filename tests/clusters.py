@@ -47,6 +47,8 @@ def second_engine(engine, image):
 
             with until(connect) as api:
                 assert not [each for each in api.load_image(engine.api.get_image(image)) if "error" in each]
+                for tag in engine.api.inspect_image(image)["RepoTags"]:  # two recipes can make one image
+                    api.tag(image, tag)
             yield url
 
 

@@ -27,12 +27,11 @@ def test_two_workers_share_a_run_and_its_budget_and_one_can_be_lost(lab, provide
     local = lab.run(*RUN)
     assert {each["outcome"] for each in local} == {"pass", "fail"}
     (built,) = json.loads(lab.cli("build", "--json").stdout)
-    (tag,) = engine.api.inspect_image(built["image"])["RepoTags"]
 
     def keys():
         return [request.headers["x-api-key"] for request in provider.requests]
 
-    with second_engine(engine, tag) as other:
+    with second_engine(engine, built["image"]) as other:
         environments = [
             {**provider.env, "ANTHROPIC_API_KEY": "one"},
             {**provider.env, "ANTHROPIC_API_KEY": "two", "DOCKER_HOST": other},
