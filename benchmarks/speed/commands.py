@@ -4,7 +4,9 @@ import json
 import shutil
 
 from aged_lab import AgedLab
-from timing import COHORTLAB, medians, once
+from timing import COHORTLAB, medians
+
+from measuring import once
 
 QUICK = (
     "list",

@@ -7,10 +7,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from timing import once
-
 from cohortlab.environments.host import indexes
 from cohortlab.files import user_cache
+from measuring import once
 
 COMPOSE = {"init": True, "stop_grace_period": "0s", "network_mode": "none", "pull_policy": "never"}
 

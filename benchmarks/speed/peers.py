@@ -6,9 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from other_harnesses import Harbor, Inspect
-from timing import COHORTLAB, medians, once
+from timing import COHORTLAB, medians
 
 from labs import TestLab
+from measuring import once
 
 AGENT, CHECK = "echo 42 > /workspace/n", "grep -x 42 /workspace/n"
 GRADER = f"@functional\ndef wrote_it(work):\n    work.run('{CHECK}').check()"

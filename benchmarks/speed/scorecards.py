@@ -3,7 +3,9 @@
 import sys
 
 from aged_lab import AgedLab
-from timing import COHORTLAB, medians, once
+from timing import COHORTLAB, medians
+
+from measuring import once
 
 RUNS, EVALS = 500, 20
 AFRESH = """import duckdb; duckdb.sql('''
