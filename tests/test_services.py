@@ -18,7 +18,7 @@ command = "(setsid sleep 999 &); python server.py 5001"
 ports = [5001]
 seed = "cp /srv/remote/note note"
 save = "cat note"
-restore = "cat > note"
+restore = "cat >> note"  # it only adds, as a plain SQL dump does
 sql = '''python -c 'import json, sys; print(json.dumps([{"asked": sys.stdin.read(), "note": open("note").read()}]))' '''
 always = true
 

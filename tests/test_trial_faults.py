@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-import os
+import sys
 import threading
 import time
 
@@ -11,6 +11,7 @@ import pytest
 import mcp_server
 from cohortlab.gateway.wires.base import ToolCall, event
 from labs import ASK, WRITE_42, checks, containers_of, until
+from measuring import once
 from provider import Reply, error, says
 
 pytestmark = pytest.mark.slow
@@ -88,10 +89,10 @@ def test_giant_output_is_cut_and_flagged_in_bounded_memory_and_the_last_event_is
     """
     lab.write({"loud.py": agent})
     lab.cli("build")
-    with lab.start("run", "--run", "r", "--agent", "loud:Loud", "--reps", 1) as process:
-        peak_kb = os.wait4(process.pid, 0)[2].ru_maxrss
+    argv = [sys.executable, "-m", "cohortlab", "run", "--run", "r", "--agent", "loud:Loud", "--reps", 1]
+    _, peak_mb = once(argv, lab.root)
     trial = {**lab.results("r")["trials"][0], "run": "r"}
-    assert trial["outcome"] == "pass" and peak_kb < 300 * 1024 * (1024 if os.uname().sysname == "Darwin" else 1)
+    assert trial["outcome"] == "pass" and peak_mb < 300
     assert lab.stdout(trial).startswith("[earlier output was cut]") and len(lab.stdout(trial)) < 9 * 2**20
     assert json.loads(lab.artifact(trial, "transcript.json").read_text())["extra"] == {"truncated": True}
 
@@ -278,3 +279,10 @@ def test_a_check_fails_by_any_exception_and_not_for_an_exit_code_that_an_earlier
     lab.eval(grader=grader)
     trial = lab.command("true")
     assert (list(checks(trial).values()), trial["composite"]) == ([True, False, False], 2)
+
+
+def test_state_that_the_agent_deleted_does_not_come_back_from_the_image(lab):
+    lab.suite('setup = "setup.sh"\nstate = ["/home/agent/data"]')
+    lab.write({"evals/demo/setup.sh": "cd /home/agent && mkdir data && touch data/rows && chown -R 1000 data"})
+    lab.eval(grader="@functional\ndef keeps_the_rows(work):\n    work.run('test -f /home/agent/data/rows').check()")
+    assert [lab.command(command)["outcome"] for command in ("true", "rm ~/data/rows")] == ["pass", "fail"]

@@ -125,17 +125,20 @@ def once(helper: Callable[[Work], T]) -> Callable[[Work], T]:
 
 @dataclass(frozen=True)
 class Seeded(Generic[T]):
-    remembered: Callable[[Work], T]
+    helper: Callable[[Work], T]
 
     def __call__(self, work: Work) -> T:
-        if not work.restored or self in work.seeded:
-            return self.remembered(work)
-        raise LookupError("a @seeded function must be a module-level name in grader.py")
+        if self not in work.seeded:
+            if work.restored:
+                raise LookupError("a @seeded function must be a module-level name in grader.py")
+            work.seeded[self] = self.helper(work)
+        seen: T = work.seeded[self]
+        return seen
 
 
 def seeded(helper: Callable[[Work], T]) -> Seeded[T]:
-    """Runs on the freshly seeded services, before the agent's state is restored. In a check it gives what it saw."""
-    return Seeded(once(helper))
+    """Runs on freshly seeded services, without the agent's state. In a check it gives what it saw."""
+    return Seeded(helper)
 
 
 def matches(pattern: str | re.Pattern[str], *, case: bool = False, on: Scope = "code") -> StaticCheck:

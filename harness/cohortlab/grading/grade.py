@@ -1,8 +1,9 @@
 """Grading a snapshot. Runs, regrades, replays and the canary take this one path."""
 
 import asyncio
+import contextlib
 import traceback
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from cohortlab.grading.graders import Grader
 from cohortlab.grading.judging import Judge
 from cohortlab.grading.work import Work
 from cohortlab.history.records import CheckResult, Grade
-from cohortlab.sandbox.container import CommandFailed, trial_container
+from cohortlab.sandbox.container import CommandFailed, Container, trial_container
 from cohortlab.sandbox.engine import Engine
 from cohortlab.sandbox.services import Services, running_services
 from cohortlab.sandbox.snapshot import SnapshotTooLarge
@@ -89,6 +90,28 @@ class Grading:
     async def _execute(self, evidence: Evidence) -> None:
         if not (checks := self.grader.of_kind(FunctionalCheck)):
             return
+        suite, archive = self.grader.suite, self.submission.archive
+        helpers = {name: each for name, each in self.grader.helpers.items() if isinstance(each, Seeded)}
+        configs = suite.services_of(self.grader.eval).values()
+        seen: dict[object, object] = {}
+        # What the agent deleted would come back, if a restore only added to the seed.
+        if helpers and any(each.seed and each.restore and not each.restore_replaces for each in configs):
+            async with self._workplace() as (work, _, services):
+                await self._look_at_the_seed(helpers, work, services)
+            seen, helpers = work.seeded, {}
+        async with self._workplace() as (work, container, services):
+            await self._look_at_the_seed(helpers, work, services)
+            await services.restore(archive.parent)
+            await container.restore(archive, self.config.state)
+            work.added, work.restored, work.seeded, work.memory = evidence.added, True, seen | work.seeded, {}
+            executed = await asyncio.to_thread(_run_checks, checks, work, suite.folder)
+        self.results |= {result.name: result for result, _ in executed}
+        if required := [points for result, points in executed if result.required]:
+            self.layers["functional"] = min(required)
+
+    @contextlib.asynccontextmanager
+    async def _workplace(self) -> AsyncIterator[tuple[Work, Container, Services]]:
+        """A fresh container and its services. Raises InfraError afterwards if anything but the work failed there."""
         engine, image, given = self.examiner.engine, self.examiner.image, self.submission
         suite, found = self.grader.suite, self.grader.eval
         async with (
@@ -99,22 +122,14 @@ class Grading:
             access.connect(container)
             env = {**access.variables, **self.config.env, **suite.variables_of(found)}
             work = Work(container, found, given.transcript, env, access.stand_in, services)
-            await self._look_at_the_seed(work, services)
-            await services.restore(given.archive.parent)
-            await container.restore(given.archive)
-            work.added, work.restored = evidence.added, True
-            executed = await asyncio.to_thread(_run_checks, checks, work, suite.folder)
+            yield work, container, services
             await container.stop_processes()  # this raises if the container was lost
             await services.raise_if_dead()
             if work.fault:
                 raise work.fault
         access.raise_for_faults()
-        self.results |= {result.name: result for result, _ in executed}
-        if required := [points for result, points in executed if result.required]:
-            self.layers["functional"] = min(required)
 
-    async def _look_at_the_seed(self, work: Work, services: Services) -> None:
-        helpers = {name: each for name, each in self.grader.helpers.items() if isinstance(each, Seeded)}
+    async def _look_at_the_seed(self, helpers: Mapping[str, Seeded[object]], work: Work, services: Services) -> None:
         await services.seed(all_of_them=bool(helpers))
         for name, helper in helpers.items():
             try:
@@ -122,7 +137,6 @@ class Grading:
             except Exception as error:  # the agent's work is not there yet, so it cannot be the cause
                 detail = _explain(error, work, self.grader.suite.folder)
                 raise InfraError(Reason.SERVICE_FAILED, f"the grader's {name} failed on the seed: {detail}") from None
-            work.seeded.append(helper)
 
     async def _judge(self, evidence: Evidence) -> None:
         judge, task = self.examiner.judge, self.grader.eval.prompt

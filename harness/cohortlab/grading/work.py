@@ -43,7 +43,7 @@ class Work:
         self.tool_calls: list[ToolUse] = transcript.tool_calls
         self.memory: dict[object, tuple[Any, Exception | None]] = {}
         self.added: dict[str, str] = {}  # by path, the lines that the agent wrote, as static checks see them
-        self.seeded: list[object] = []
+        self.seeded: dict[object, Any] = {}  # what each @seeded function saw
         self.restored = False
         self.last_event = ""  # for the report of a failed check
         self.last_exit_code = 0

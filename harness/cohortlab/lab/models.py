@@ -193,7 +193,10 @@ class Service(Model):
     save: str | None = key(
         None, "Prints its state, after the agent has stopped. Without it, grading seeds the service again."
     )
-    restore: str | None = key(None, "Gets that state on stdin, for grading. It must replace any seeded state.")
+    restore: str | None = key(None, "Gets that state on stdin, for grading, in a service that has not been seeded.")
+    restore_replaces: bool = key(
+        False, "`restore` also wipes a seeded state, so `@seeded` functions need no services of their own: faster."
+    )
     sql: str | None = key(None, "Takes SQL on stdin and prints a JSON array of rows, for `work.sql`.")
     always: bool = key(False, "Started whatever the eval's `services` says.")
 

@@ -50,7 +50,7 @@ class Scene:
                 await services.seed(all_of_them=not work)
                 if work:
                     await services.restore(work.archive.parent)
-                    await container.restore(work.archive)
+                    await container.restore(work.archive, suite.config.state)
                 else:
                     await container.put(under(WORKSPACE, found.start))
                 yield container, {**access.variables, **suite.config.env, **suite.variables_of(found)}

@@ -125,7 +125,7 @@ class Container:
         if tree:
             (await self.run(["/usr/bin/tar", "-xp", "--no-same-owner"], stdin=[pack(tree)], cwd=folder)).check()
 
-    async def restore(self, archive: Path, state: Sequence[str] = ()) -> None:
+    async def restore(self, archive: Path, state: Sequence[str]) -> None:
         """Put a snapshot in place of what the image has in the workspace, and at these paths."""
         argv = ["/bin/bash", "-c", bundled("images/grading/restore.sh").read_text(), "restore.sh", *saved_paths(state)]
         with archive.open("rb") as file:
