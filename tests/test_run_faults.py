@@ -284,3 +284,10 @@ def test_an_agent_that_no_experiment_names_is_told_how_to_get_a_lock(lab):
     mine = "from cohortlab.agents.command import Command\nclass Mine(Command):\n    packages = ('my-cli',)\n"
     lab.write({"mine.py": mine})
     assert "Name it in an experiment" in lab.refuses("run", "--agent", "mine:Mine", "--dry-run")
+
+
+@slow
+def test_a_run_that_cannot_join_its_cluster_leaves_no_empty_run(lab):
+    lab.eval()
+    said = lab.cli("run", "--command", WRITE_42, "--scheduler", "tls://127.0.0.1:1", code=2).stderr
+    assert "DASK_DISTRIBUTED__COMM__TLS__CA_FILE" in said and list(lab.root.glob("results/*")) == []

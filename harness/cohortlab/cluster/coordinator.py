@@ -42,9 +42,12 @@ async def hosts_at(
 ) -> AsyncIterator[list[Host]]:
     """The scheduler's workers, each with its images built and in agreement with the coordinator."""
     try:
-        from distributed import Client
+        from distributed import Client, Security
     except ImportError:
         raise LabError("--scheduler needs Dask. Install cohortlab with its `cluster` extra.") from None
+    if address.startswith("tls://") and not (Security().tls_ca_file and Security().tls_client_cert):
+        names = ", ".join(f"DASK_DISTRIBUTED__COMM__TLS__{name}" for name in ("CA_FILE", "CLIENT__CERT", "CLIENT__KEY"))
+        raise LabError(f"{address} needs this machine's certificate. Set {names}.")
     async with contextlib.AsyncExitStack() as stack:
         try:
             client = await stack.enter_async_context(

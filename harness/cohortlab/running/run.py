@@ -3,11 +3,11 @@
 import asyncio
 import contextlib
 import datetime
-import functools
 import importlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from cohortlab.environments.builder import Builder
 from cohortlab.errors import Reason
@@ -27,6 +27,9 @@ from cohortlab.running.schedule import Schedule
 from cohortlab.running.store import RunStore
 from cohortlab.sandbox.engine import Engine
 
+if TYPE_CHECKING:
+    from cohortlab.cluster.host import Host
+
 
 @dataclass
 class Run:
@@ -45,18 +48,23 @@ class Run:
         settings = await layout.make_ready(
             engine, self.builder, self.plan.cells, self.lab.variables, self.plan.rehearse, disproven
         )
-        trials = layout.in_rounds(settings)
-        store, done = self._open_store(settings, trials)
-        try:
-            for trial in trials:
-                if trial.cell.eval in self._left_out and trial.artifacts not in done:
-                    store.add(trial.not_run(Reason.CANARY_FAILED, self._left_out[trial.cell.eval]), flush=False)
-            due = [trial for trial in trials if trial.cell.eval not in self._left_out and trial.artifacts not in done]
-            # What prints the scorecard loads now, while the first containers start.
-            asyncio.get_running_loop().run_in_executor(None, importlib.import_module, "cohortlab.report.scorecard")
-            await self._run_trials(engine, store, settings, due)
-        finally:
-            store.finish()
+        header, records = self._done_so_far(settings)
+        budget = Budget(None if self.plan.rehearse else self.plan.budget, self.earlier.spent if self.earlier else 0)
+        trials, done = layout.in_rounds(settings), {record.artifacts for record in records if not record.reason}
+        due = [trial for trial in trials if trial.artifacts not in done]
+        async with self._hosts(settings, budget) as hosts:  # a worker's refusal leaves no empty run behind
+            store = self._open_store(header, records, settings, trials, hosts)
+            del records  # the store has them, in far less memory
+            try:
+                for trial in due:
+                    if why := self._left_out.get(trial.cell.eval):
+                        store.add(trial.not_run(Reason.CANARY_FAILED, why), flush=False)
+                # What prints the scorecard loads now, while the first containers start.
+                asyncio.get_running_loop().run_in_executor(None, importlib.import_module, "cohortlab.report.scorecard")
+                due = [trial for trial in due if trial.cell.eval not in self._left_out]
+                await self._run_trials(engine, store, due, budget, hosts)
+            finally:
+                store.finish()
         return store
 
     async def _prove_the_graders(self, engine: Engine) -> set[Eval]:
@@ -76,17 +84,39 @@ class Run:
                 say(f"{proof.eval.key} is unproven: {proof.problems[0]}")
         return {proof.eval for proof in proofs if proof.problems}
 
-    def _open_store(self, settings: Sequence[Setting], trials: Sequence[Trial]) -> tuple[RunStore, set[str | None]]:
-        """The store, and the folders of the trials that have their grade."""
-        header = RunRecord(started_at=datetime.datetime.now(datetime.UTC), cohort=self.plan.cohort.name)
-        records: list[TrialRecord] = []
-        if self.earlier:
-            header, records = self.earlier.load()
-            self.earlier.refuse_changes(settings, header, records)
+    def _done_so_far(self, settings: Sequence[Setting]) -> tuple[RunRecord, list[TrialRecord]]:
+        if not self.earlier:
+            return RunRecord(started_at=datetime.datetime.now(datetime.UTC), cohort=self.plan.cohort.name), []
+        header, records = self.earlier.load()
+        self.earlier.refuse_changes(settings, header, records)
+        return header, records
+
+    def _hosts(
+        self, settings: Sequence[Setting], budget: Budget
+    ) -> contextlib.AbstractAsyncContextManager[Sequence["Host"]]:
+        """The cluster's workers, made ready. A local run has none."""
+        if not self.scheduler:
+            return contextlib.nullcontext(())
+        from cohortlab.cluster.coordinator import hosts_at
+        from cohortlab.cluster.shipment import pack_lab
+
+        shipment = pack_lab(self.lab, self.plan, self.builder, settings, self.debug)
+        return hosts_at(self.scheduler, shipment, budget, self.concurrency)
+
+    def _open_store(
+        self,
+        header: RunRecord,
+        records: Sequence[TrialRecord],
+        settings: Sequence[Setting],
+        trials: Sequence[Trial],
+        hosts: Sequence["Host"],
+    ) -> RunStore:
+        environments = [each.image.environment for each in settings]
+        environments += [environment for host in hosts for environment in host.environments.values()]
         rehearsal = all(setting.rehearsal for setting in settings) and all(record.rehearsal for record in records)
         changes = {
             "planned": len({trial.artifacts for trial in trials} | {record.artifacts for record in records}),
-            "environments": layout.distinct([*header.environments, *(each.image.environment for each in settings)]),
+            "environments": layout.distinct([*header.environments, *environments]),
             "baseline": self.plan.baseline,
             "budget_usd": None if rehearsal else self.plan.budget,
             "harness_version": harness_version(),
@@ -96,50 +126,27 @@ class Run:
         keep_plan(self.folder, self.plan, settings, self.earlier)
         store = RunStore(self.folder, header.model_copy(update=changes), rehearsal, records)
         layout.keep_inputs(store, self.builder, settings)
-        return store, {record.artifacts for record in records if not record.reason}
+        return store
 
     async def _run_trials(
-        self, engine: Engine, store: RunStore, settings: Sequence[Setting], trials: Sequence[Trial]
+        self, engine: Engine, store: RunStore, trials: Sequence[Trial], budget: Budget, hosts: Sequence["Host"]
     ) -> None:
         plan, variables = self.plan, self.lab.variables
-        budget = Budget(None if plan.rehearse else plan.budget, self.earlier.spent if self.earlier else 0)
         concurrency = self.concurrency or pool.default_concurrency(engine, [cell.grader for cell in plan.cells])
         providers = {} if plan.rehearse else upstreams(variables)
         options = {"variables": variables, "judge_model": plan.selection.judge_model, "debug": self.debug}
         uncounted = " and ".join({cell.experiment.agent for cell in preflight.unmetered(plan)})
-        async with contextlib.AsyncExitStack() as stack:
-            bench = await stack.enter_async_context(
-                open_bench(engine, plan.rehearse, budget=budget, providers=providers, **options)
-            )
-            make_schedule: Callable[..., Schedule] = Schedule
-            if self.scheduler:
-                make_schedule = await self._join_cluster(stack, self.scheduler, store, settings, budget)
-            report = stack.enter_context(
-                progress(Tally(len(trials), lambda: None if plan.rehearse else budget.spent, uncounted))
-            )
-            if plan.selection.until_decided:
-                await self._run_until_decided(make_schedule(bench, store, report), store, trials, concurrency)
-            else:
-                await make_schedule(bench, store, report).run(trials, concurrency)
+        async with open_bench(engine, plan.rehearse, budget=budget, providers=providers, **options) as bench:
+            with progress(Tally(len(trials), lambda: None if plan.rehearse else budget.spent, uncounted)) as report:
+                schedule = Schedule(bench, store, report)
+                if hosts:
+                    from cohortlab.cluster.coordinator import ClusterSchedule
 
-    async def _join_cluster(
-        self,
-        stack: contextlib.AsyncExitStack,
-        address: str,
-        store: RunStore,
-        settings: Sequence[Setting],
-        budget: Budget,
-    ) -> Callable[..., Schedule]:
-        from cohortlab.cluster.coordinator import ClusterSchedule, hosts_at
-        from cohortlab.cluster.shipment import pack_lab
-
-        shipment = pack_lab(self.lab, self.plan, self.builder, settings, self.debug)
-        hosts = await stack.enter_async_context(hosts_at(address, shipment, budget, self.concurrency))
-        theirs = [environment for host in hosts for environment in host.environments.values()]
-        store.header = store.header.model_copy(
-            update={"environments": layout.distinct([*store.header.environments, *theirs])}
-        )
-        return functools.partial(ClusterSchedule, hosts=hosts)
+                    schedule = ClusterSchedule(bench, store, report, hosts)
+                if plan.selection.until_decided:
+                    await self._run_until_decided(schedule, store, trials, concurrency)
+                else:
+                    await schedule.run(trials, concurrency)
 
     async def _run_until_decided(
         self, schedule: Schedule, store: RunStore, trials: Sequence[Trial], concurrency: int
