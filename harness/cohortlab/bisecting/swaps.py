@@ -117,6 +117,7 @@ def run_swap(lab: Lab, swap: Swap, budget: float, options: Sequence[str]) -> Sto
         cohort = _restore_cohort(lab, root / "cohorts" / f"{first.cohort}+{label}", swap)
         argv = ["run", "--run", folder.name, "--cohort", cohort.name, "--budget", str(budget), *options]
         argv += _selectors(lab, swap)
+        (made := results_folder(root) / folder.name).mkdir(parents=True)  # `run` makes no new run of such a name
         try:
             done = subprocess.run(
                 [sys.executable, "-m", "cohortlab", *argv],
@@ -125,7 +126,7 @@ def run_swap(lab: Lab, swap: Swap, budget: float, options: Sequence[str]) -> Sto
                 stdout=subprocess.DEVNULL,
             )
         finally:  # what was paid for is kept, even after Ctrl-C
-            if (made := results_folder(root) / folder.name).is_dir():
+            if made.is_dir() and any(made.iterdir()):
                 shutil.move(made, folder)
     if not (folder / "results.json").is_file():
         kind = LabError if done.returncode == LabError.exit_code else CohortlabError
