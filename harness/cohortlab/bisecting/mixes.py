@@ -10,12 +10,11 @@ from cohortlab.bisecting.ecosystems import Ecosystem, Npm, Python, Release
 from cohortlab.environments import recipes
 from cohortlab.environments.builder import Builder, Image
 from cohortlab.environments.builds import Build, as_files, builds_in
-from cohortlab.environments.inventory import LOCKED_ECOSYSTEMS
 from cohortlab.environments.layers import BuildError, Shell, workshop
 from cohortlab.errors import LabError
 from cohortlab.files import Tree
 from cohortlab.history.comparison import StoredRun
-from cohortlab.history.records import TrialRecord
+from cohortlab.history.records import LOCKED_ECOSYSTEMS, TrialRecord
 from cohortlab.lab.cohorts import Cohort
 from cohortlab.lab.suites import Suite
 from cohortlab.notices import say

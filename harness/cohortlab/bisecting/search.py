@@ -9,10 +9,9 @@ from cohortlab.bisecting.halving import first_failing, narrow
 from cohortlab.bisecting.mixes import Change, Mixes
 from cohortlab.bisecting.saved import SavedWork, passing_work
 from cohortlab.environments.builder import Image
-from cohortlab.environments.inventory import LOCKED_ECOSYSTEMS
 from cohortlab.errors import InfraError, Reason
 from cohortlab.history.comparison import StoredRun
-from cohortlab.history.records import Grade
+from cohortlab.history.records import LOCKED_ECOSYSTEMS, Grade
 from cohortlab.notices import say
 from cohortlab.report.text import count, some
 from cohortlab.running.replay import Replayer

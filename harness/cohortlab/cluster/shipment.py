@@ -9,7 +9,6 @@ from pathlib import Path
 
 from cohortlab.environments.builder import Builder
 from cohortlab.environments.carried import carried_files
-from cohortlab.environments.recipes import own_steps
 from cohortlab.errors import LabError
 from cohortlab.files import File, Tree, read_tree, subtree, under
 from cohortlab.history.records import Identity
@@ -37,7 +36,7 @@ class Shipment:
 def pack_lab(lab: Lab, plan: Plan, builder: Builder, settings: Sequence[Setting], debug: bool) -> Shipment:
     folders, singles = {plan.cohort.folder, lab.root / "evals"}, {*lab.root.glob("*.py"), *_named_files(lab, plan)}
     for suite in plan.suites:  # a folder that holds the lab stays here, for its results and its secrets
-        beside = {Path(os.path.normpath(file.parent)) for file in own_steps(suite)}
+        beside = {Path(os.path.normpath(file.parent)) for file in suite.steps}
         folders |= {folder for folder in beside if not lab.root.is_relative_to(folder)}
     top = Path(os.path.commonpath([lab.root, *map(os.path.normpath, (*folders, *singles))]))
 
@@ -59,4 +58,4 @@ def _named_files(lab: Lab, plan: Plan) -> Iterator[Path]:
     yield from (cell.suite.folder / cell.parts.instructions for cell in plan.cells if cell.parts.instructions)
     for suite in lab.suites.values():
         with contextlib.suppress(LabError):  # a broken suite that this run does not read
-            yield from own_steps(suite)
+            yield from suite.steps

@@ -17,7 +17,7 @@ from urllib.parse import quote, urlsplit
 
 from cohortlab.environments.layers import INPUTS, BuildError, Layer, image_files, workshop
 from cohortlab.environments.source_files import is_archive, read_origin
-from cohortlab.errors import LabError
+from cohortlab.errors import LabError, MissingKey
 from cohortlab.files import File, Tree, digest, pack, under, unpack, write_atomically
 from cohortlab.gateway.secrets import Secrets
 from cohortlab.lab.origins import Origin, canonical
@@ -133,7 +133,7 @@ def _filled(origin: Origin, text: str, variables: Mapping[str, str]) -> str:
     if not (match := re.fullmatch(r"\$\{(\w+)\}", text)):
         return text
     if match[1] not in variables:
-        raise LabError(f"The index of {origin.name} needs {match[1]}. Set it in the shell or in .env.")
+        raise MissingKey(f"The index of {origin.name} needs {match[1]}.", "Set it in the shell or in .env.")
     return variables[match[1]].strip()
 
 

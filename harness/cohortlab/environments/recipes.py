@@ -6,13 +6,14 @@ agent                                      one agent's CLI: what that agent's tr
 server                                     an MCP server's packages, closed to the agent unless its context has it
 """
 
+import functools
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from cohortlab.environments.builds import archives, builds_in
 from cohortlab.environments.layers import DEBIAN, Layer, image_files
 from cohortlab.environments.source_files import read_project, shareable
-from cohortlab.files import File, Tree, read_text, read_tree, under
+from cohortlab.files import File, Tree, digest, read_text, read_tree, under
 from cohortlab.lab.suites import RUNTIMES, Suite
 
 VENV = "/opt/venv"
@@ -65,16 +66,17 @@ def runtime_layer(
     return layer if builds_last else add_programs(layer)
 
 
-def own_steps(suite: Suite) -> list[Path]:
-    """Its set-up script and its Dockerfile, if it has them."""
-    return [suite.folder / path for path in (suite.config.setup, suite.config.runtime) if path and path not in RUNTIMES]
+@functools.cache
+def recipe_hash(suite: Suite) -> str | None:
+    """Of what a suite does to its image beyond installing packages, which no env_id shows."""
+    return digest([_with_its_folder(suite, step, "") for step in suite.steps]) if suite.steps else None
 
 
 def _without_builds(lock: Tree) -> Tree:
     return {name: file for name, file in lock.items() if not name.startswith("sources/")}
 
 
-def _with_its_folder(suite: Suite, path: str, name: str) -> Tree:
+def _with_its_folder(suite: Suite, path: str | Path, name: str) -> Tree:
     """Graders and answers must stay out of the image. So at the top of the suite, or of evals/, the file goes alone."""
     file, own = suite.folder / path, suite.folder.resolve()
     beside: Tree = {}

@@ -39,7 +39,8 @@ class Cohort:
         return not self.config.suites or suite in self.config.suites
 
     def skips(self, suite: str, context: str) -> bool:
-        return context in self.config.skip_contexts.get(suite, ())
+        parts = {context, "skill", "mcp"} if context == "skill_mcp" else {context}
+        return not parts.isdisjoint(self.config.skip_contexts.get(suite, ()))
 
 
 def last_day_of(name: str) -> datetime.date:

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from cohortlab.errors import LabError, did_you_mean
-from cohortlab.files import Tree, digest, read_text, read_tree
+from cohortlab.files import Tree, read_tree
 from cohortlab.lab.evals import GIVEN_FOLDERS, Eval, find_evals
 from cohortlab.lab.models import ContextConfig, Experiment, Mode, Presets, Service, Source, SuiteConfig
 from cohortlab.lab.origins import Origin, name_in
@@ -110,24 +110,17 @@ class Suite:
         return tuple(Origin(kind, name_in(kind, name), source, self.folder) for kind, _, name, source in declared)
 
     @property
-    def _recipe(self) -> list[Path]:
-        """Its setup script and its Dockerfile, each with its folder if it has one of its own."""
-        names = (self.config.setup, self.config.runtime not in RUNTIMES and self.config.runtime)
-        files = [self.folder / name for name in names if name]
-        return [file if file.parent == self.folder else file.parent for file in files]
-
-    @cached_property
-    def recipe_hash(self) -> str | None:
-        """Of what it does to its image beyond installing packages, which no env_id shows."""
-        parts = [read_tree(path) if path.is_dir() else read_text(path) for path in self._recipe]
-        return digest(parts) if parts else None
+    def steps(self) -> list[Path]:
+        """Its set-up script and its Dockerfile, if it has them."""
+        names = (self.config.setup, self.config.runtime)
+        return [self.folder / name for name in names if name and name not in RUNTIMES]
 
     @cached_property
     def shared_files(self) -> Tree:
         """What any of its graders may import or read: all but its evals, contexts, image, settings and docs."""
         evals = [found.folders[-1] for found in self.evals]
         given = [self.folder / source.path for source in (*self.skills.values(), *self.plugins.values())]
-        given += self._recipe
+        given += [file if file.parent == self.folder else file.parent for file in self.steps]
         given += [self.folder / each.instructions for each in self.config.contexts.values() if each.instructions]
         given += [self.folder / source.path for source in self.config.sources.values() if not source.git]
         apart = [

@@ -53,8 +53,10 @@ def dry_run(root: Path, plan: Plan, as_json: bool) -> None:
     else:
         ending = f"Estimated cost: {money(total)}." + " That is over the budget." * (total > plan.budget)
     for each in _detectable(plan):
-        size = f"a lift of {percent(each['lift'])} points or more" if each["lift"] else "no lift at all; add reps"
-        ending += f"\n{each['suite']}, {each['experiment']}: this plan can reliably detect {size}."
+        power = "is too small to detect any lift; add reps"
+        if each["lift"]:
+            power = f"can reliably detect a lift of {percent(each['lift'])} points or more"
+        ending += f"\n{each['suite']}, {each['experiment']}: this plan {power}."
     return show(f"{announcement(plan)}\n\n{table((*columns, 'estimate', 'from'), rows)}\n\n{ending}")
 
 

@@ -7,6 +7,7 @@ from functools import cache, cached_property
 
 from cohortlab.agents import source_hash
 from cohortlab.environments.builder import Image
+from cohortlab.environments.recipes import recipe_hash
 from cohortlab.errors import Reason
 from cohortlab.files import digest
 from cohortlab.history.records import RECIPE, Identity, TrialRecord
@@ -42,7 +43,7 @@ def pins_of(record: Identity) -> dict[str, str]:
 def with_recipe(settings: Mapping[str, str], suite: Suite) -> dict[str, str]:
     """These settings, on the image that the suite's own setup script and Dockerfile make today."""
     others = {key: value for key, value in settings.items() if key != RECIPE}
-    return others | {RECIPE: suite.recipe_hash} if suite.recipe_hash else others
+    return others | {RECIPE: recipe} if (recipe := recipe_hash(suite)) else others
 
 
 @dataclass(frozen=True, eq=False)

@@ -37,6 +37,8 @@ class Regrade:
 
     def __post_init__(self) -> None:
         self.before = read_run(self.source / "results.json")
+        if self.before.kind == "import":
+            raise LabError(f"The run '{self.source.name}' was imported, so it has no saved work to grade.")
         self.saved = [record for record in self.before.trials if has_saved_work(self.source, record)]
         kept = {record.trial_id for record in self.saved}
         # Grading only the trials that happen to be here would bias the rate.

@@ -5,11 +5,11 @@ import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from cohortlab.analysis.factors import LOCKED_ECOSYSTEMS, versions_in
+from cohortlab.analysis.factors import versions_in
 from cohortlab.errors import LabError
 from cohortlab.files import write_atomically
 from cohortlab.history.loading import read_run
-from cohortlab.history.records import Environment, Identity, RunRecord, TrialRecord
+from cohortlab.history.records import LOCKED_ECOSYSTEMS, Environment, Identity, RunRecord, TrialRecord
 from cohortlab.running.folder import read_calls
 from cohortlab.running.identity import Setting
 from cohortlab.running.plan import Plan
