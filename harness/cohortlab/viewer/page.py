@@ -17,7 +17,6 @@ from cohortlab.publishing.summary import Summary
 from cohortlab.publishing.templating import render
 from cohortlab.report.groups import not_counted
 from cohortlab.report.text import money, percent
-from cohortlab.viewer.details import details_of
 from cohortlab.viewer.trend import trends
 
 TEMPLATES = Path(__file__).parent / "templates"
@@ -32,11 +31,6 @@ def render_page(history: History, root: Path, summary: Summary, details: Details
     rows = [row for each in shown for row in _grid(each)]
     rows.sort(key=lambda row: (row["suite"], row["eval"], row["experiment"]))
     contexts = list(dict.fromkeys(context for each in shown for context in each.contexts))
-    embedded = {
-        f"{each.name}/{trial.trial_id}": details_of(results_folder(root) / each.name, trial)
-        for each in (shown if details == "embedded" else ())
-        for trial in each.record.trials
-    }
     script = "\n".join(read_text(TEMPLATES / name) for name in SCRIPTS)
     lines = trends(history, {row["suite"] for row in rows}, summary.named_packages)
     return render(
@@ -46,11 +40,21 @@ def render_page(history: History, root: Path, summary: Summary, details: Details
         trends=lines,
         colours=list(dict.fromkeys([*contexts, *(context for trend in lines for context in trend.contexts)])),
         data={"rows": rows, "contexts": contexts, "baseline": summary.card["baseline"], "details": details},
-        embedded=embedded,
+        embedded=_details(root, shown) if details == "embedded" else {},
         style=Markup(read_text(TEMPLATES / "style.css")),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
+
+
+def _details(root: Path, shown: Sequence[Summary]) -> dict[str, Row]:
+    from cohortlab.viewer.details import details_of
+
+    return {
+        f"{each.name}/{trial.trial_id}": details_of(results_folder(root) / each.name, trial)
+        for each in shown
+        for trial in each.record.trials
+    }
 
 
 def _grid(summary: Summary) -> list[Row]:

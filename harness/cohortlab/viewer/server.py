@@ -12,7 +12,6 @@ from urllib.parse import parse_qsl, urlsplit
 from cohortlab.errors import CohortlabError, LabError
 from cohortlab.history.comparison import StoredRun
 from cohortlab.lab.root import results_folder
-from cohortlab.viewer.details import details_of
 
 
 class ReportServer(ThreadingHTTPServer):
@@ -30,6 +29,8 @@ class ReportServer(ThreadingHTTPServer):
             with self.reading:
                 return "text/html", self.page(query.get("run"))
         if path == f"{self.prefix}trial":
+            from cohortlab.viewer.details import details_of  # it loads all of grading
+
             run, _, trial_id = query.get("id", "").partition("/")
             if run in (file.parent.name for file in results_folder(self.root).glob("*/results.json")):
                 stored = StoredRun.named(self.root, run)
