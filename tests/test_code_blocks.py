@@ -32,3 +32,10 @@ def test_a_block_inside_a_block_of_the_same_fence_costs_no_file():
     readme = "Run:\n```bash\npython main.py\n```\nThat is all.\n"
     files = files_in(f'```md file="README.md"\n{readme}```\n\n```python file="main.py"\nprint(42)\n```')
     assert {path: file.data.decode() for path, file in files.items()} == {"README.md": readme, "main.py": "print(42)\n"}
+
+
+@pytest.mark.parametrize("next_file", ['```py file="b.py"\ny\n```\nRun:\n```\nb\n```', "### b.py\n```py\ny\n```"])
+def test_a_labelled_fence_in_a_string_costs_no_file(next_file):
+    code = 'PROMPT = """Begin with\n```json\n"""\n'
+    files = files_in(f'```py file="a.py"\n{code}```\nAnd:\n{next_file}')
+    assert {path: file.data.decode() for path, file in files.items()} == {"a.py": code, "b.py": "y\n"}

@@ -1,8 +1,9 @@
 """Files as labelled code blocks, for a model that has no tool to write them with."""
 
+import itertools
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from cohortlab.fences import fenced
 from cohortlab.files import File, Tree
@@ -58,19 +59,31 @@ def files_in(reply: str) -> dict[str, File]:
 
 def _blocks(reply: str) -> Iterator[tuple[str, str, list[str]]]:
     """For each block: the last text before it, its opening line's label, and its lines."""
-    lines, before = iter(reply.replace("\r\n", "\n").split("\n")), ""
-    for line in lines:
-        if not (opening := OPENING.fullmatch(line)):
-            before = line.strip() or before
-            continue
-        indent, fence, info = opening.groups()
-        body, depth = [], 1
-        for inner in lines:
-            # Models seldom lengthen the fence around a README. A fence with a label opens a block; a bare one ends it.
-            if (nested := OPENING.fullmatch(inner.strip())) and nested[2].startswith(fence):
-                depth += 1 if nested[3] else -1
-            if not depth:
-                break
-            body.append(inner.removeprefix(indent))
-        yield before, info.strip()[:300], body
-        before = ""
+    lines = reply.replace("\r\n", "\n").split("\n")
+    fences = [(number, found) for number, line in enumerate(lines) if (found := OPENING.fullmatch(line.strip()))]
+    after = 0
+    for place, (number, _) in enumerate(fences):
+        if number >= after and (opening := OPENING.fullmatch(lines[number])):
+            indent, fence, info = opening.groups()
+            later = itertools.islice(fences, place + 1, None)
+            end = _end((at, found[3]) for at, found in later if found[2].startswith(fence)) or len(lines)
+            before = next((line.strip() for line in reversed(lines[after:number]) if line.strip()), "")
+            yield before, info.strip()[:300], [line.removeprefix(indent) for line in lines[number + 1 : end]]
+            after = end + 1
+
+
+def _end(fences: Iterable[tuple[int, str]]) -> int | None:
+    """Of the later fences, by line and label, the one that closes a block.
+
+    Models seldom lengthen the fence around a README, so a labelled fence opens an inner block. Where that leaves one
+    unclosed by the next file or the end, it was only text, and the first bare fence counts.
+    """
+    depth, first = 1, None
+    for number, label in fences:
+        if first and "file=" in label:
+            break
+        depth += 1 if label else -1
+        if not depth:
+            return number
+        first = first or (None if label else number)
+    return first
