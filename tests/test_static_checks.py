@@ -53,6 +53,8 @@ def seen(tmp_path):
         {"skill": {"example.py": "import duckdb\n"}, "files": {"copy.py": "import duckdb\n"}},
         {"reply": "I used duckdb."},
         {"commands": ["ls  # duckdb"]},
+        {"commands": ["bash -c \"cat > a.md <<'EOF'\nduckdb\nEOF\"", r"bash -lc 'echo '\''duckdb'\'''"]},
+        {"commands": ["sudo -E echo duckdb", "timeout 5 grep duckdb a"]},
         {"commands": ["bash -c 'ls; echo duckdb'", '/bin/sh -e -lc "grep \\"duckdb\\" a"', "sudo grep duckdb a"]},
         {"commands": ["cat > a.py <<'EOF'\n# duckdb\nEOF\nls"]},
         {"commands": ["python - <<EOF\n# duckdb\nEOF", "python -c '# duckdb'"]},

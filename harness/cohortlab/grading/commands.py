@@ -15,7 +15,8 @@ SEPARATOR = re.compile(r";|(?<![<>])&|\|\|")
 LINE_BREAK = re.compile(r"\\\n|(?<=\|)\n")  # one that does not end the command
 PIPELINE = re.compile(rf"(?:{QUOTED}|\\.|(?<!\|)\|(?!\|)|[<>]&|[^;&|\n])+", re.DOTALL)
 STAGE = re.compile(rf"(?:{QUOTED}|\\.|[^|])+", re.DOTALL)
-LEAD = r"[\s({!]*(?:(?:if|then|elif|else|while|until|do|time|sudo|env|xargs(?: +-\S+)*|\w+=\S*) +(?:! *)?)*"
+WRAPPERS = r"(?:sudo|env|xargs)(?: +-\S+)*|timeout +\S+"
+LEAD = rf"[\s({{!]*(?:(?:if|then|elif|else|while|until|do|time|{WRAPPERS}|\w+=\S*) +(?:! *)?)*"
 # These print, search for, store or record their text, which is therefore prose, unless it is piped into a program.
 PRINTS = r"echo|printf|cat|tee"
 CARRIES_TEXT = re.compile(
@@ -23,7 +24,9 @@ CARRIES_TEXT = re.compile(
 )
 FILTERS = re.compile(rf"{LEAD}(?:head|tail|wc|sort|uniq|less|base64|tr|cut|dd|apply_patch|patch)(?!\S)")
 INLINE_PROGRAM = re.compile(rf"(?<=\s)(-c|-e|--eval)\s+({QUOTED})", re.DOTALL)
-SUBSHELL = re.compile(rf"({LEAD}(?:\S*/)?(?:ba|z)?sh +(?:-\w+ +)*-\w*c +)((?:{QUOTED})+)(?!\S)", re.DOTALL)
+SHELL_C = rf"{LEAD}(?:\S*/)?(?:ba|z)?sh +(?:-\w+ +)*-\w*c +"
+SUBSHELL = re.compile(rf"({SHELL_C})((?:{QUOTED}|\\.)+)(?!\S)", re.DOTALL)
+OPEN_SUBSHELL = re.compile(rf"""\A{SHELL_C}(['"])(?!.*\1)""")
 SKILL_PATH = re.compile(
     r"(?<!\S)\S*(?:\.(?:claude|agents|gemini|codex|cursor|config/opencode)/(?:skills|plugins)|\.cohortlab)/\S*"
 )
@@ -34,7 +37,7 @@ def what_ran(command: str) -> str:
     programs = []
 
     def lift(match: re.Match[str]) -> str:
-        pipeline = SEPARATOR.split(match["head"])[-1] + SEPARATOR.split(match["tail"])[0]
+        pipeline = OPEN_SUBSHELL.sub("", SEPARATOR.split(match["head"])[-1]) + SEPARATOR.split(match["tail"])[0]
         if readers := _programs_in(pipeline):
             programs.append(without_comments(match["body"], lexer_for_program(readers[0]) or lexer_named("postgresql")))
         return f"{match['head']}{match['tail']}"
