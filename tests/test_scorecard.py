@@ -130,6 +130,8 @@ def test_gates_that_saw_only_part_of_a_run_do_not_exit_0(lab):
 def test_stored_answers_beside_a_real_agent_lift_neither_the_total_nor_the_gate(lab):
     write_run(lab, "r", [*cell(0, 3), *cell(3, 3, experiment="answer", rehearsal=True)])
     assert "In all: 0 of 3 passed" in printed(lab, "scorecard", "--fail-under", 0.5, code=1)
+    write_run(lab, "before", [*cell(3, 3), *cell(3, 3, experiment="answer", rehearsal=True)])
+    assert "-100 points" in lab.cli("scorecard", "r", "--against", "before", code=1).stderr
 
 
 def test_a_closed_pipe_is_not_a_passed_gate(lab):

@@ -52,12 +52,17 @@ class Changes:
         return self.overall.high < 0 or self.overall.low > 0 or bool(self.moved)
 
 
+def real_work(trials: Sequence[TrialRecord]) -> Sequence[TrialRecord]:
+    """Beside real agents' trials, stored answers would lift a rate and dilute a change."""
+    return [trial for trial in trials if not trial.rehearsal] or trials
+
+
 def changes_between(before: Sequence[TrialRecord], after: Sequence[TrialRecord]) -> Changes:
     """Cells are matched by eval, experiment and context.
 
     Where each run has a single experiment, or a single context, in a suite, those are matched whatever their names.
     """
-    sides = [grouped(trials, lambda trial: trial.suite) for trials in (before, after)]
+    sides = [grouped(real_work(trials), lambda trial: trial.suite) for trials in (before, after)]
     matches, cells = [], 0
     for suite in sorted({*sides[0], *sides[1]}):
         old, new = _cells([side.get(suite, []) for side in sides])

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from xml.etree import ElementTree
 
-from cohortlab.analysis.changes import changes_between
+from cohortlab.analysis.changes import changes_between, real_work
 from cohortlab.analysis.gates import Gate, drop_status, reaches
 from cohortlab.analysis.intervals import Tally
 from cohortlab.analysis.lift import grouped
@@ -19,7 +19,7 @@ JUNIT_TAGS = {"fail": "failure", "infra_error": "error", "unverified": "skipped"
 
 
 def floor_gate(trials: Sequence[TrialRecord], least: float) -> Gate:
-    trials = [trial for trial in trials if not trial.rehearsal] or trials  # stored answers must not lift a real rate
+    trials = real_work(trials)
     tally, passed = Tally.of(trials), reaches(trials, least)
     message = f"{tally} passed, a rate of {tally.rate:.3f}." if tally.n else "No trial was graded."
     if 0 < tally.n < len(trials):
