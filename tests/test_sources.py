@@ -2,8 +2,10 @@
 
 import pytest
 
+from cohortlab.environments.recipes import files_beside
 from cohortlab.environments.source_files import read_origin
 from cohortlab.errors import LabError
+from cohortlab.lab.lab import Lab
 from cohortlab.lab.origins import Origin, read_source
 from sdks import commit_all, git
 
@@ -57,7 +59,7 @@ def test_a_skill_or_an_image_at_the_top_of_a_repository_gets_neither_its_lab_nor
     commit_all(lab.root)
     show = "for each in ~/.agents/skills/acme /opt/project; do find $each -type f -printf '%P\\n' | sort; done"
     trials = lab.run("--command", show, "--context", "skill,skill@main", "--reps", 1)
-    assert [lab.stdout(each).split() for each in trials] == [sorted(kept) * 2] * 2
+    assert [lab.stdout(each).split() for each in trials] == [[*sorted(kept), "Dockerfile"]] * 2
 
 
 def test_a_skill_that_holds_graders_is_refused(lab):
@@ -65,3 +67,17 @@ def test_a_skill_that_holds_graders_is_refused(lab):
     lab.suite('skills.acme.path = "."')
     lab.write({"evals/demo/SKILL.md": SKILL})
     assert "holds graders and answers" in lab.refuses("run", "--command", "true", "--context", "skill", "--dry-run")
+
+
+def test_a_build_step_takes_no_grader_or_secret_along(lab):
+    lab.proven_eval("auth/task")
+    lab.write({"sdk/.env": "KEY=1", "sdk/.npmrc": "x", "sdk/data": "x", "README.md": "x"})
+
+    def beside(step):
+        lab.write({step: "true"}, "evals/demo")
+        lab.suite(f"setup = '{step}'")
+        suite = Lab(lab.root).suite("demo")
+        return sorted(files_beside(suite, suite.steps[0]))
+
+    assert beside("auth/setup.sh") == beside("../../setup.sh") == []
+    assert beside("../../sdk/setup.sh") == ["data", "setup.sh"]

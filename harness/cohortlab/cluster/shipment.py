@@ -9,6 +9,7 @@ from pathlib import Path
 
 from cohortlab.environments.builder import Builder
 from cohortlab.environments.carried import carried_files
+from cohortlab.environments.recipes import files_beside
 from cohortlab.errors import LabError
 from cohortlab.files import File, Tree, read_tree, subtree, under
 from cohortlab.history.records import Identity
@@ -35,9 +36,6 @@ class Shipment:
 
 def pack_lab(lab: Lab, plan: Plan, builder: Builder, settings: Sequence[Setting], debug: bool) -> Shipment:
     folders, singles = {plan.cohort.folder, lab.root / "evals"}, {*lab.root.glob("*.py"), *_named_files(lab, plan)}
-    for suite in plan.suites:  # a folder that holds the lab stays here, for its results and its secrets
-        beside = {Path(os.path.normpath(file.parent)) for file in suite.steps}
-        folders |= {folder for folder in beside if not lab.root.is_relative_to(folder)}
     top = Path(os.path.commonpath([lab.root, *map(os.path.normpath, (*folders, *singles))]))
 
     def name(path: Path) -> str:
@@ -47,6 +45,8 @@ def pack_lab(lab: Lab, plan: Plan, builder: Builder, settings: Sequence[Setting]
     for folder in folders:
         files |= under(name(folder), read_tree(folder, skip={".git", ".env"}))
     for suite in plan.suites:
+        for step in suite.steps:
+            files |= {name(step.parent / path): file for path, file in files_beside(suite, step).items()}
         files |= {os.path.normpath(path): file for path, file in under(name(lab.root), carried_files(suite)).items()}
     locks = {lock.path: tree for lock, tree in builder.resolved.items()}
     identities = {setting.cell.key: setting.identity for setting in settings}

@@ -7,7 +7,7 @@ from cohortlab.environments import git
 from cohortlab.environments.builder import Builder
 from cohortlab.environments.carried import carried
 from cohortlab.environments.layers import image_files
-from cohortlab.environments.source_files import is_project, read_project, shareable
+from cohortlab.environments.source_files import read_shareable, shareable
 from cohortlab.errors import LabError
 from cohortlab.files import Tree, decode, read_text, read_tree, unpack
 from cohortlab.lab.contexts import Context, Server, read_plugins, read_skill
@@ -118,7 +118,7 @@ def _folder(suite: Suite, source: Source, ref: str | None) -> tuple[str, Tree]:
     def read() -> Tree:
         if not folder.is_dir():
             raise LabError(f"{suite.file}: there is no folder {folder}.")
-        return shareable(folder, read_project(folder) if is_project(folder) else read_tree(folder))
+        return read_shareable(folder)
 
     return str(folder), carried(suite, source.path, read)
 

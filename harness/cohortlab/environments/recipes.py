@@ -12,8 +12,8 @@ from pathlib import Path
 
 from cohortlab.environments.builds import archives, builds_in
 from cohortlab.environments.layers import DEBIAN, Layer, image_files
-from cohortlab.environments.source_files import read_project, shareable
-from cohortlab.files import File, Tree, digest, read_text, read_tree, under
+from cohortlab.environments.source_files import read_shareable
+from cohortlab.files import File, Tree, digest, read_text, under
 from cohortlab.lab.suites import RUNTIMES, Suite
 
 VENV = "/opt/venv"
@@ -76,13 +76,12 @@ def _without_builds(lock: Tree) -> Tree:
     return {name: file for name, file in lock.items() if not name.startswith("sources/")}
 
 
+def files_beside(suite: Suite, step: Path) -> Tree:
+    return read_shareable(folder) if (folder := suite.folder_of(step)) else {}
+
+
 def _with_its_folder(suite: Suite, path: str | Path, name: str) -> Tree:
-    """Graders and answers must stay out of the image. So at the top of the suite, or of evals/, the file goes alone."""
-    file, own = suite.folder / path, suite.folder.resolve()
-    beside: Tree = {}
-    if (folder := file.parent.resolve()) not in (own, own.parent):
-        beside = shareable(folder, read_project(folder)) if folder in own.parents else read_tree(file.parent)
-    return {**beside, name: File(read_text(file).encode())}
+    return {**files_beside(suite, suite.folder / path), name: File(read_text(suite.folder / path).encode())}
 
 
 def server_layer(parent: Layer, name: str, locks: Mapping[str, Tree]) -> Layer:

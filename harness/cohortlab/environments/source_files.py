@@ -29,19 +29,20 @@ def read_origin(origin: Origin) -> tuple[Tree, str | None]:
         return _sources_in(shareable(url, git.files_at(url, commit, source.path))), commit
     if path.is_file():
         return {path.name: File(path.read_bytes())}, None
-    return _sources_in(shareable(path, read_project(path))), git.state_of(path)
+    return _sources_in(shareable(path, _read_project(path))), git.state_of(path)
 
 
 def _sources_in(tree: Tree) -> Tree:
     return {name: file for name, file in tree.items() if not any(map(NOT_SOURCE.fullmatch, name.split("/")))}
 
 
-def is_project(folder: Path) -> bool:
-    """Whether it is the top of a repository or holds a lab, and so has more in it than is meant to be given out."""
-    return (folder / ".git").exists() or any(folder.glob("**/cohorts/*/cohort.toml"))
+def read_shareable(folder: Path) -> Tree:
+    """The top of a repository, or a folder that holds a lab, has more in it than is meant to be given out."""
+    is_project = (folder / ".git").exists() or any(folder.glob("**/cohorts/*/cohort.toml"))
+    return shareable(folder, _read_project(folder) if is_project else read_tree(folder))
 
 
-def read_project(folder: Path) -> Tree:
+def _read_project(folder: Path) -> Tree:
     """Without what git ignores, and what tools leave behind."""
     ignored = git.ignored_in(folder)
     return read_tree(folder, {".git", *ignored, *_not_worth_reading(folder, ignored)})

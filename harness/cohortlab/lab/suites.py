@@ -115,12 +115,17 @@ class Suite:
         names = (self.config.setup, self.config.runtime)
         return [self.folder / name for name in names if name and name not in RUNTIMES]
 
+    def folder_of(self, step: Path) -> Path | None:
+        """The folder that goes into the image with a step. None where that would take a grader or an answer along."""
+        held, folder = (self.folder, *(found.folder for found in self.evals)), step.parent.resolve()
+        return None if any(each.resolve().is_relative_to(folder) for each in held) else step.parent
+
     @cached_property
     def shared_files(self) -> Tree:
         """What any of its graders may import or read: all but its evals, contexts, image, settings and docs."""
         evals = [found.folders[-1] for found in self.evals]
         given = [self.folder / source.path for source in (*self.skills.values(), *self.plugins.values())]
-        given += [file if file.parent == self.folder else file.parent for file in self.steps]
+        given += [self.folder_of(step) or step for step in self.steps]
         given += [self.folder / each.instructions for each in self.config.contexts.values() if each.instructions]
         given += [self.folder / source.path for source in self.config.sources.values() if not source.git]
         apart = [
