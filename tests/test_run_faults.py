@@ -291,3 +291,16 @@ def test_a_run_that_cannot_join_its_cluster_leaves_no_empty_run(lab):
     lab.eval()
     said = lab.cli("run", "--command", WRITE_42, "--scheduler", "tls://127.0.0.1:1", code=2).stderr
     assert "DASK_DISTRIBUTED__COMM__TLS__CA_FILE" in said and list(lab.root.glob("results/*")) == []
+
+
+@slow
+def test_a_resume_that_leaves_an_eval_out_keeps_what_was_spent_on_it(lab, provider):
+    lab.proven_eval()
+    lab.env, provider.respond = provider.env, lambda request: error(400, "malformed")
+    provider.first(says)
+    spent = lab.command(f"{ASK}; {ASK}", code=3)["cost_usd"]
+    lab.write({"evals/demo/task/answer/main.py": "print(0)"})
+    lab.cli("run", "--run", "r1", "--skip-existing", code=1)
+    assert spent > 0 and lab.sql("SELECT reason, spent_usd FROM trials") == [
+        {"reason": "canary_failed", "spent_usd": spent}
+    ]

@@ -13,13 +13,14 @@ from cohortlab.environments.builder import Builder
 from cohortlab.errors import Reason
 from cohortlab.gateway.budget import Budget
 from cohortlab.gateway.providers import upstreams
-from cohortlab.history.records import RunRecord, TrialRecord
+from cohortlab.history.records import Grade, RunRecord, TrialRecord
 from cohortlab.lab.evals import Eval
 from cohortlab.lab.lab import Lab
 from cohortlab.notices import say
 from cohortlab.report.progress import Tally, progress
 from cohortlab.running import canary, layout, pool, preflight
 from cohortlab.running.bench import open_bench
+from cohortlab.running.folder import TrialFolder
 from cohortlab.running.identity import Setting, Trial, harness_version
 from cohortlab.running.plan import Plan
 from cohortlab.running.resume import Earlier, keep_plan
@@ -58,7 +59,7 @@ class Run:
             try:
                 for trial in due:
                     if why := self._left_out.get(trial.cell.eval):
-                        store.add(trial.not_run(Reason.CANARY_FAILED, why), flush=False)
+                        store.add(self._left_unrun(trial, why), flush=False)
                 # What prints the scorecard loads now, while the first containers start.
                 asyncio.get_running_loop().run_in_executor(None, importlib.import_module, "cohortlab.report.scorecard")
                 due = [trial for trial in due if trial.cell.eval not in self._left_out]
@@ -83,6 +84,11 @@ class Run:
             elif proof.problems:
                 say(f"{proof.eval.key} is unproven: {proof.problems[0]}")
         return {proof.eval for proof in proofs if proof.problems}
+
+    def _left_unrun(self, trial: Trial, why: str) -> TrialRecord:
+        """With whatever an earlier process spent on it."""
+        record, grade = trial.not_run(Reason.CANARY_FAILED, why), Grade(outcome="not_run", detail=why)
+        return TrialFolder(self.folder / trial.artifacts).settle(record, grade, Reason.CANARY_FAILED)
 
     def _done_so_far(self, settings: Sequence[Setting]) -> tuple[RunRecord, list[TrialRecord]]:
         if not self.earlier:
