@@ -82,3 +82,4 @@ def test_an_edit_to_the_setup_script_is_blamed_on_the_image_and_not_the_grader(l
     lab.cli("regrade", "r1", "--run", "again")
     assert json.loads(lab.cli("compare", "r1", "r2", "--json").stdout)["cause"] == "image recipe"
     assert list(json.loads(lab.cli("compare", "r1", "again", "--json").stdout)["factors"]) == ["image recipe"]
+    assert json.loads(lab.cli("compare", "again", "r2", "--json").stdout)["factors"] == {}

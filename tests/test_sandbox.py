@@ -89,6 +89,7 @@ def test_grading_meets_the_images_own_workspace_files_as_the_agent_left_them(lab
         def as_it_was_left(work):
             found = work.run("grep -r . | sort").stdout.split()
             assert found == ["data/open/new:4", "data/roots:1", "edited:3", "moved:1"]
+            assert sorted(work.added) == ["data/open/new", "edited"]  # the rest is the image's work
     """
     setup = """
         cd /workspace; mkdir -p data/open; echo 1 | tee deleted edited old data/roots

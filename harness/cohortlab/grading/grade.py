@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cohortlab.errors import InfraError, Reason
-from cohortlab.files import Tree
+from cohortlab.files import Tree, subtree, unpack
 from cohortlab.gateway.access import Access
 from cohortlab.grading import scores
 from cohortlab.grading.checks import FunctionalCheck, JudgedCheck, Seeded, StaticCheck
@@ -17,13 +17,14 @@ from cohortlab.grading.graders import Grader
 from cohortlab.grading.judging import Judge
 from cohortlab.grading.work import Work
 from cohortlab.history.records import CheckResult, Grade
-from cohortlab.sandbox.container import CommandFailed, Container, trial_container
+from cohortlab.sandbox.container import WORKSPACE, CommandFailed, Container, trial_container
 from cohortlab.sandbox.engine import Engine
 from cohortlab.sandbox.services import Services, running_services
 from cohortlab.sandbox.snapshot import SnapshotTooLarge
 from cohortlab.transcript import Transcript
 
 MAX_DETAIL = 2000
+FROM_THE_IMAGE = "image.tar"  # beside the snapshot
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,16 @@ class Submission:
     start: Tree
     context_files: Tree
     remote: Tree
+
+    @property
+    def before(self) -> Tree:
+        """The workspace as the agent met it: the starting state, over any files that the image had there."""
+        image = self.archive.with_name(FROM_THE_IMAGE)
+        own = subtree(unpack(image.read_bytes()), WORKSPACE.lstrip("/")) if image.is_file() else {}
+        return {**own, **self.start}
+
+    def evidence(self) -> Evidence:
+        return Evidence(self.archive, self.transcript, self.before, self.context_files.values())
 
 
 @dataclass(frozen=True)
@@ -66,8 +77,7 @@ class Grading:
         return grade.model_copy(update={"judge_model": self.examiner.judge.model})
 
     def _read(self) -> Evidence:
-        given = self.submission
-        evidence = Evidence(given.archive, given.transcript, given.start, given.context_files.values())
+        evidence = self.submission.evidence()
         if self.config.invented:
             self.invented = [api.name for api in self.config.invented if api.found_in(evidence.text("code"))]
         self.idioms = [idiom.found_in(evidence.text("code")) for idiom in self.config.idioms]

@@ -13,7 +13,8 @@ from cohortlab.errors import InfraError, Reason
 from cohortlab.files import under, write_atomically
 from cohortlab.gateway import ledger
 from cohortlab.gateway.wires.base import Json, Wire
-from cohortlab.grading.evidence import Evidence
+from cohortlab.grading.evidence import GENERATED
+from cohortlab.grading.grade import FROM_THE_IMAGE
 from cohortlab.history.records import StoppedBy, TrialRecord
 from cohortlab.running.bench import Bench
 from cohortlab.running.delivery import Delivery
@@ -98,6 +99,8 @@ class Attempt:
         self.access.connect(container)
         for server in self.context.servers:
             container.reveal(f"{SERVER_PREFIX}/{server.name}")
+        if cell.suite.steps:  # what they left in the workspace must not pass for the agent's work
+            await snapshot.save(container, (), self.folder.path / FROM_THE_IMAGE, without=GENERATED)
         await container.put({**under(WORKSPACE, cell.eval.start), **cell.agent.files(job)})
         if self.context.servers and not (cell.agent.lists_context or cell.answer):
             async with mcp_tools(job):  # its requests will not show the servers, but a broken one can be caught
@@ -152,9 +155,8 @@ class Attempt:
         answered = any(call.complete for call in self.grant.calls)
         failed = exit_code if self.grant.upstreams else exit_code in CANNOT_RUN
         if failed and not (answered or self.stopped_by or self.cell.answer):
-            archive = self.folder.path / "snapshot.tar"
-            given = self.cell.eval.start, self.context.files.values()
-            if not (await asyncio.to_thread(Evidence, archive, self.transcript, *given)).added:
+            left = self.trial.submission(self.folder.path, self.transcript)
+            if not (await asyncio.to_thread(left.evidence)).added:
                 raise self._unanswered(Reason.AGENT_CRASHED, exit_code)
 
     def _unanswered(self, reason: Reason, exit_code: int | None) -> InfraError:

@@ -9,7 +9,7 @@ from pathlib import Path
 from cohortlab.agents import load_agent
 from cohortlab.environments.builder import Builder, Image
 from cohortlab.errors import CohortlabError, LabError, did_you_mean
-from cohortlab.files import digest, read_tree, write_atomically
+from cohortlab.files import bundled, digest, read_tree, write_atomically
 from cohortlab.grading.checks import JudgedCheck
 from cohortlab.grading.graders import load_grader
 from cohortlab.history.records import TrialRecord
@@ -156,4 +156,5 @@ def _mark(lab: Lab, image: Image, *content: object) -> Path:
 def _harness_hash() -> str:
     """A new release of the grading path proves everything again."""
     package = Path(__file__).parent.parent
-    return digest([read_tree(package / part) for part in ("grading", "sandbox", "running", "gateway")])
+    parts = [package / part for part in ("grading", "sandbox", "running", "gateway")]
+    return digest(list(map(read_tree, [*parts, bundled("images/grading")])))

@@ -4,16 +4,19 @@ import importlib.metadata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
+from pathlib import Path
 
 from cohortlab.agents import source_hash
 from cohortlab.environments.builder import Image
 from cohortlab.environments.recipes import recipe_hash
 from cohortlab.errors import Reason
 from cohortlab.files import digest
+from cohortlab.grading.grade import Submission
 from cohortlab.history.records import RECIPE, Identity, TrialRecord
 from cohortlab.lab.contexts import Context
 from cohortlab.lab.suites import Suite
 from cohortlab.running.plan import Cell
+from cohortlab.transcript import Transcript
 
 PRIVATE_SETTINGS = ("command", "env")  # hashed, since results.json is committed
 NOT_SETTINGS = {
@@ -69,7 +72,6 @@ class Setting:
         services = cell.suite.services_of(cell.eval)
         settings |= {f"package:{key}": version for key, version in cell.pins.items()}
         settings |= {f"service:{name}": image[7:23] for name, image in self.service_images.items() if name in services}
-        settings = with_recipe(settings, cell.suite)
         if source := source_hash(experiment.agent):
             settings["agent_source"] = source
         caps = experiment.model_dump(
@@ -109,7 +111,7 @@ class Setting:
             context_hash=self.context.hash,
             context_parts=self.context.parts,
             experiment_hash=digest(experiment.agent, experiment.model, settings),
-            settings=settings,
+            settings=with_recipe(settings, cell.suite),
             limits={**cell.limits.model_dump(), **caps},
             harness_version=harness_version(),
         )
@@ -128,12 +130,16 @@ class Trial:
     def identity(self) -> Identity:
         shared = self.setting.identity
         content = (shared.task_hash, shared.context_hash, shared.experiment_hash, shared.limits, shared.env_id)
-        trial_id = digest(self.cell.key, self.rep, shared.rehearsal, content)
+        trial_id = digest(self.cell.key, self.rep, shared.rehearsal, content, shared.settings.get(RECIPE))
         return shared.model_copy(update={"trial_id": trial_id, "rep": self.rep, "artifacts": self.artifacts})
 
     @property
     def artifacts(self) -> str:
         return f"trials/{self.cell.key}/{self.rep}"
+
+    def submission(self, folder: Path, transcript: Transcript) -> Submission:
+        found = self.cell.eval
+        return Submission(folder / "snapshot.tar", transcript, found.start, self.setting.context.files, found.remote)
 
     def not_run(self, reason: Reason, detail: str) -> TrialRecord:
         return TrialRecord(**dict(self.identity), outcome="not_run", reason=reason, detail=detail)

@@ -5,7 +5,7 @@ from pathlib import Path
 from cohortlab.errors import InfraError, Reason, disk_fault
 from cohortlab.files import write_atomically
 from cohortlab.grading import scores
-from cohortlab.grading.grade import Examiner, Grading, Submission
+from cohortlab.grading.grade import Examiner, Grading
 from cohortlab.history.records import Grade, TrialRecord
 from cohortlab.policy import POLICY
 from cohortlab.report.debug import render_debug
@@ -60,9 +60,7 @@ class TrialRun:
     async def _grade(self) -> Grade:
         bench, setting, path = self.bench, self.setting, self.folder.path
         transcript = self.attempt.transcript if self.attempt else Transcript.load(path / "transcript.json")
-        submission = Submission(
-            path / "snapshot.tar", transcript, setting.cell.eval.start, setting.context.files, setting.cell.eval.remote
-        )
+        submission = self.trial.submission(path, transcript)
         access = bench.access(setting.cell.suite, setting.rehearsal, self.folder)
         examiner = Examiner(bench.engine, setting.grading_image.id, access, bench.judge(self.judge, self.folder))
         return await Grading(examiner, setting.cell.grader, submission).grade()

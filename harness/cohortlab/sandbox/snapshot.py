@@ -2,7 +2,7 @@
 
 import contextlib
 import tarfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import IO
 
@@ -18,9 +18,10 @@ class SnapshotTooLarge(Exception):
     """The agent left more than the limits allow. That is its doing, so the trial fails."""
 
 
-async def save(container: Container, state: Sequence[str], archive: Path) -> None:
+async def save(container: Container, state: Sequence[str], archive: Path, without: Iterable[str] = ()) -> None:
     """Archive the workspace and the suite's state paths. Stop the container's processes first."""
-    argv = ["/usr/bin/tar", "-c", "--sparse", "--ignore-failed-read", "--numeric-owner", "--", *saved_paths(state)]
+    argv = ["/usr/bin/tar", "-c", "--sparse", "--ignore-failed-read", "--numeric-owner"]
+    argv += [*(f"--exclude={name}" for name in without), "--", *saved_paths(state)]
     complaints = Capture()
     with bounded_file(archive) as write:
         if await container.execute(argv, write, complaints, cwd="/"):

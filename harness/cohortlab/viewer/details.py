@@ -48,7 +48,7 @@ def _plain(value: object) -> str:
 
 def _diff(submission: Submission) -> list[Row]:
     """Against the starting state. What tools generate, and what the context put there, is left out."""
-    start = {path: file for path, file in submission.start.items() if GENERATED.isdisjoint(path.split("/"))}
+    start = {path: file for path, file in submission.before.items() if GENERATED.isdisjoint(path.split("/"))}
     given = {file.data for file in submission.context_files.values() if file.data}
     changed: list[Row] = []
     for path, size, content in workspace_files(submission.archive):
