@@ -32,16 +32,13 @@ def install(requirement, program):
 
 
 class Harness:
-    def __init__(self, folder, requirement, program, files, **variables):
-        home = install(requirement, program)
-        self.folder, self.program = folder, home / "bin" / program
+    def __init__(self, folder, requirement, program, files):
+        self.home = install(requirement, program)
+        self.folder, self.program, self.env = folder, self.home / "bin" / program, None
         for name, text in files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_text(text)
             (folder / name).chmod(0o755)
-        (folder / "docker/cli-plugins").mkdir(parents=True)
-        (folder / "docker/cli-plugins/docker-compose").symlink_to(next(home.glob("**/docker-compose")))
-        self.env = {**os.environ, **variables, "DOCKER_CONFIG": str(folder / "docker")}
 
     def seconds(self, *args):
         return once([self.program, *args], self.folder, self.env)[0]
@@ -56,8 +53,11 @@ class Harbor(Harness):
             "task/task.toml": f'[environment]\ndocker_image = "{image}"\n',
             "task/environment/docker-compose.yaml": json.dumps({"services": {"main": COMPOSE}}),
         }
+        super().__init__(folder, "harbor==0.26.0", "harbor", files)
+        (folder / "docker/cli-plugins").mkdir(parents=True)
+        (folder / "docker/cli-plugins/docker-compose").symlink_to(self.home / "bin/docker-compose")
         quiet = {"HARBOR_TELEMETRY": "0", "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
-        super().__init__(folder, "harbor==0.26.0", "harbor", files, **quiet)
+        self.env = {**os.environ, **quiet, "DOCKER_CONFIG": str(folder / "docker")}
 
     def trials(self, count):
         before = set(self.folder.glob("jobs/*/*/verifier/reward.txt"))
@@ -68,7 +68,11 @@ class Harbor(Harness):
 
 
 class Inspect(Harness):
-    OLDEST_ENGINE = 24
+    @staticmethod
+    def runs_on(engine):
+        """It needs engine 24, and the machine's own Compose, since it refuses conda-forge's for giving no version."""
+        is_new = int(engine.info["ServerVersion"].partition(".")[0]) >= 24
+        return is_new and not subprocess.run("docker compose version", shell=True, capture_output=True).returncode
 
     def __init__(self, folder, image):
         service = {**COMPOSE, "image": image, "x-local": True, "entrypoint": ["sleep", "999"]}

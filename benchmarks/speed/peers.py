@@ -65,7 +65,7 @@ def measure(engine, folder):
     lab, image = small_lab(folder / "lab")
     tag = engine.api.inspect_image(image)["RepoTags"][0]
     peers = {"Harbor": (harbor := Harbor(folder / "harbor", tag))}
-    if int(engine.info["ServerVersion"].partition(".")[0]) >= Inspect.OLDEST_ENGINE:
+    if Inspect.runs_on(engine):
         peers["Inspect AI"] = Inspect(folder / "inspect", tag)
 
     def sides(count):
