@@ -1,5 +1,7 @@
+import asyncio
 import json
 import signal
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import pytest
@@ -8,7 +10,10 @@ from cohortlab.environments.layers import DEBIAN
 from cohortlab.files import user_cache
 from cohortlab.grading.graders import load_grader
 from cohortlab.lab.lab import Lab
+from cohortlab.lab.models import Limits, Service
 from cohortlab.running.pool import default_concurrency
+from cohortlab.sandbox.container import trial_container
+from cohortlab.sandbox.sidecar import Sidecar
 from labs import REPO, checks, containers_of, until
 
 slow = pytest.mark.slow
@@ -224,3 +229,24 @@ def test_an_evals_version_beats_the_experiments_channel_and_both_are_recorded(la
     assert versions == {"channel": ["2.1.3", "1.16.0"], "own": ["2.1.1", "1.16.0"]}
     assert lab.stdout(trials[0]).startswith("/opt/x:/node_modules/.bin:")
     assert "Resolving" not in lab.cli("regrade", "r1").stderr
+
+
+@slow
+def test_a_command_that_is_given_up_leaves_no_thread_waiting_on_the_engine(lab, engine):
+    lab.eval()
+    image = json.loads(lab.cli("build", "--json").stdout)[0]["image"]
+
+    async def give_up():
+        threads = ThreadPoolExecutor(1)  # so the next call gets its turn only once the first has let go
+        asyncio.get_running_loop().set_default_executor(threads)
+        async with trial_container(engine, image, Limits()) as hub:
+            sidecar = Sidecar(engine, "db", Service(command="sleep 999"), {})
+            await asyncio.to_thread(sidecar.start, hub, image, Limits(), {}, {})
+            began, loop = asyncio.Event(), asyncio.get_running_loop()
+            work = sidecar.execute("echo; sleep 999", lambda _: loop.call_soon_threadsafe(began.set), print, b"")
+            task = asyncio.create_task(work)
+            await began.wait()
+            task.cancel()
+            return (await asyncio.wait_for(sidecar.run("echo free"), 60)).stdout
+
+    assert asyncio.run(give_up()) == "free\n"

@@ -4,10 +4,11 @@ It ends when that container does. Its image may be any that has `sh`, so it is d
 """
 
 import asyncio
+import contextlib
 import io
 import shlex
 import tarfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -106,9 +107,17 @@ class Sidecar:
         return Result(await self.execute(command, stdout, stderr, stdin), stdout.text, stderr.text, stdout.truncated)
 
     async def execute(self, command: str, stdout: Sink, stderr: Sink, stdin: bytes | Path) -> int:
-        return await asyncio.to_thread(self._execute, command, stdout, stderr, stdin)
+        started, frames = await asyncio.to_thread(self._begin, command, stdin)
+        try:
+            return await asyncio.to_thread(self._follow, started, frames, stdout, stderr)
+        except asyncio.CancelledError:
+            # The engine may never end the stream of a container that it is removing, and the thread would block exit.
+            with contextlib.suppress(OSError, AttributeError):  # it has just ended by itself
+                frames.close()
+            raise
 
-    def _execute(self, command: str, stdout: Sink, stderr: Sink, stdin: bytes | Path) -> int:
+    def _begin(self, command: str, stdin: bytes | Path) -> tuple[Any, Any]:
+        """The command's id, and the stream of its output."""
         api: Any = self.engine.api
         argv: Sequence[str] = [self._shell, "-c", command]
         try:
@@ -118,13 +127,15 @@ class Sidecar:
             elif stdin:  # a short text goes as an argument, which saves a call to the engine
                 argv = ["sh", "-c", 'printf %s "$0" | "$@"', stdin.decode(), *argv]
             started = api.exec_create(self._id, argv, workdir=HOME)
-            frames: Iterable[tuple[bytes | None, bytes | None]] = api.exec_start(started, stream=True, demux=True)
+            return started, api.exec_start(started, stream=True, demux=True)
         except ENGINE_ERRORS as error:
             raise self.fault(f"is gone: {error}") from None
+
+    def _follow(self, started: Any, frames: Any, stdout: Sink, stderr: Sink) -> int:
         for out, err in frames:
             (stdout if out else stderr)(out or err or b"")
         try:
-            return int(api.exec_inspect(started)["ExitCode"])
+            return int(self.engine.api.exec_inspect(started)["ExitCode"])
         except (*ENGINE_ERRORS, TypeError) as error:
             raise self.fault(f"is gone: {error}") from None
 
