@@ -40,18 +40,12 @@ def may_spend(plan: Plan, variables: Mapping[str, str]) -> bool:
     return not all(map(plan.is_rehearsal, plan.cells)) and bool(upstreams(variables))
 
 
-def _rehearse_option() -> str:
-    """As it is spelled where the command was given."""
-    if "COHORTLAB_FROM_NOX" not in os.environ:
-        return "--rehearse"
-    return "REHEARSE=1" if "MAKELEVEL" in os.environ else "-- --rehearse"
-
-
-def check_keys(plan: Plan, variables: Mapping[str, str]) -> None:
-    """A rehearsal is never a fallback for a missing key."""
+def check_keys(plan: Plan, variables: Mapping[str, str], or_else: str = "") -> None:
+    """A rehearsal is never a fallback for a missing key. `or_else` names another way to ask for one."""
+    option = "-- " * ("COHORTLAB_FROM_NOX" in os.environ) + "--rehearse"
     if needed := {provider for _, provider, _ in _callers(plan)}:  # noqa: SIM102
         if missing := [PROVIDERS[name].key_variable for name in sorted(needed - upstreams(variables).keys())]:
-            hint = f" To try the lab with no key and no spend, against a scripted model, add `{_rehearse_option()}`."
+            hint = f" To try the lab with no key and no spend, against a scripted model, add `{option}`{or_else}."
             hint *= any("rehearsal" in cell.agent.supports for cell in plan.cells)
             raise MissingKey(f"This run needs {' and '.join(missing)}.", f"Set it in the shell or in .env.{hint}")
     for suite, context in plan.contexts:

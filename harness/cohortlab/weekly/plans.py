@@ -39,7 +39,7 @@ def plan_job(lab: Lab, cohort: str | None, latest: Latest, rehearse: bool) -> di
 
 def check_job(plans: Mapping[Side, Plan], variables: Mapping[str, str]) -> None:
     for plan in plans.values():
-        preflight.check_keys(plan, variables)
+        preflight.check_keys(plan, variables, ", or with make `REHEARSE=1`")
         preflight.check_prices(plan)
 
 
