@@ -1,3 +1,5 @@
+import csv
+import io
 import json
 import re
 import shutil
@@ -138,3 +140,9 @@ def test_more_rows_than_one_batch_are_all_loaded_and_all_printed(lab):
 def test_a_bug_in_the_harness_is_not_mistaken_for_a_failed_gate(monkeypatch, capsys):
     monkeypatch.setattr("cohortlab.cli.history.find_root", lambda: 1 / 0)
     assert main(["status"]) == 3 and "ZeroDivisionError" in capsys.readouterr().err
+
+
+def test_no_kind_of_space_hides_a_formula_in_csv(lab):
+    spaces = [code for code in range(0x3001) if chr(code).isspace()]
+    lines = lab.cli("sql", "--csv", f"SELECT chr(unnest({spaces})) || '=1' AS text").stdout
+    assert [text[0] for (text,) in csv.reader(io.StringIO(lines))] == ["t", *"'" * len(spaces)]

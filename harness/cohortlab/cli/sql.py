@@ -21,7 +21,8 @@ from cohortlab.lab.root import find_root
 from cohortlab.notices import printable
 from cohortlab.report.text import show, table
 
-FORMULA = r"^(\s*[=+@-]|\t)"
+SPACES = "\x0b\x1c-\x1f\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000"  # DuckDB's \s leaves these out
+FORMULA = rf"^([\s{SPACES}]*[=+@-]|\t)"
 TEXTS = ("varchar", "enum", "union")
 
 
