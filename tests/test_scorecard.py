@@ -88,7 +88,7 @@ def test_groups_follow_any_dimension_and_say_what_they_pool(lab):
 
 
 def test_fail_under_gates_on_the_pass_rate(lab):
-    write_run(lab, "r", [*cell(4, 5), trial("unverified")])
+    write_run(lab, "r", [*cell(4, 5), trial("infra_error")])
     lab.cli("scorecard", "--fail-under", 0.8)
     assert "4/5 passed" in lab.cli("scorecard", "--fail-under", 0.81, code=1).stderr
     assert "from 0 to 1" in lab.refuses("scorecard", "--fail-under", 80)
