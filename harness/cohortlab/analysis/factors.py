@@ -8,11 +8,10 @@ from typing import Literal, NamedTuple
 
 from cohortlab.analysis.changes import Changes, Match
 from cohortlab.analysis.lift import grouped
-from cohortlab.history.records import LOCKED_ECOSYSTEMS, RECIPE, Environment, RunRecord, TrialRecord
+from cohortlab.history.records import LOCKED_ECOSYSTEMS, RECIPE, SYSTEM_ECOSYSTEMS, Environment, RunRecord, TrialRecord
 
 PACKAGES, AGENT, MODEL, SYSTEM = "packages", "agent CLI", "model", "system"
 PARTS = {"skill": "skill", "mcp": "MCP server", "plugin": "plugin"}
-SYSTEM_ECOSYSTEMS = ("deb", "conda")
 Attribution = Literal["cause", "confounded", "elsewhere", "provider_or_chance", "unknown"]
 Versions = dict[tuple[str, str], str]  # by ecosystem and name
 

@@ -87,9 +87,10 @@ def _sources(suite: Suite) -> list[Path]:
     given = [
         each.path for each in (*config.skills.values(), *config.plugins.values()) if not (each.git or each.package)
     ]
-    given += filter(None, [config.setup, config.runtime, *(each.instructions for each in config.contexts.values())])
+    given += [each.instructions for each in config.contexts.values() if each.instructions]
     packages = [each.path for each in suite.origins if not (each.source.index or is_remote(each.source.git or ""))]
-    return [*packages, *((suite.folder / path).resolve() for path in given)]
+    files = [*suite.steps, *(suite.folder / path for path in given)]
+    return [*packages, *(file.resolve() for file in files)]
 
 
 def _is_of_the_lab(lab: Lab, source: Path, path: Path) -> bool:

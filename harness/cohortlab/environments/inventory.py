@@ -6,12 +6,10 @@ from collections.abc import Mapping
 from cohortlab.environments.builds import Build
 from cohortlab.environments.layers import BuildError, image_files
 from cohortlab.files import digest, write_atomically
-from cohortlab.history.records import LOCKED_ECOSYSTEMS, Environment, Package
+from cohortlab.history.records import LOCKED_ECOSYSTEMS, SYSTEM_ECOSYSTEMS, Environment, Package
 from cohortlab.lab.models import Limits
 from cohortlab.sandbox.container import trial_container
 from cohortlab.sandbox.engine import Engine
-
-SYSTEM_ECOSYSTEMS = ("deb", "conda")  # npm-native is in neither: it follows from the lock and the architecture
 
 
 async def read_back(engine: Engine, image: str, builds: Mapping[tuple[str, str], Build]) -> Environment:

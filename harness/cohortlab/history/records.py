@@ -10,6 +10,7 @@ from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict
 
 SCHEMA_VERSION = 1
 LOCKED_ECOSYSTEMS = ("interpreter", "python", "npm")  # those that an env_id covers
+SYSTEM_ECOSYSTEMS = ("deb", "conda")  # npm-native is in neither: it follows from the lock and the architecture
 RECIPE = "image_recipe"  # among a trial's settings, the hash of its suite's setup script and Dockerfile
 
 Outcome = Literal["pass", "fail", "unverified", "infra_error", "not_run"]
