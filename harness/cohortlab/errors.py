@@ -47,6 +47,7 @@ class Reason(StrEnum):
     WORKER_LOST = "worker_lost"
     DISK_FULL = "disk_full"
     CANARY_FAILED = "canary_failed"
+    GRADER_ERROR = "grader_error"
     HARNESS_BUG = "harness_bug"
     RUN_BUDGET = "run_budget"
     INTERRUPTED = "interrupted"

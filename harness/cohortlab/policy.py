@@ -36,6 +36,7 @@ POLICY = {
     Reason.WORKER_LOST: Policy(halts="run"),  # only once the last is gone; until then trials move to the others
     Reason.DISK_FULL: Policy(halts="run"),
     Reason.CANARY_FAILED: Policy("not_run"),
+    Reason.GRADER_ERROR: Policy(),
     Reason.HARNESS_BUG: Policy(halts="run"),
     Reason.RUN_BUDGET: Policy("not_run", halts="run"),
     Reason.INTERRUPTED: Policy("not_run", halts="run"),

@@ -128,10 +128,12 @@ class TrialRecord(Grade, Usage, Identity):
     reason: str | None = None
     stopped_by: StoppedBy | None = None
     delivery: Literal["confirmed", "unconfirmed"] | None = None  # whether the context was seen to reach the model
+    listed_by_name: list[str] = []  # skills whose entry in the agent's listing had no description
     skills_loaded: list[str] | None = None  # these three are None where the agent's calls cannot be seen
     mcp_tools_called: list[Text] | None = None
     docs_read: list[Text] | None = None
     egress: list[Egress] = []
+    snapshot_hash: str | None = None  # of the saved work that this record is about
     host: str | None = None  # a hash of the address of the worker that ran it
     earlier_attempts: list[EarlierAttempt] = []
     attempts: int | None = None  # of an import whose source tried again after a failure, and kept the last

@@ -197,6 +197,7 @@ class Attempt:
                 "duration_s": self.duration,
                 "stopped_by": self.stopped_by,
                 "delivery": self.delivery.state,
+                "listed_by_name": self.delivery.listed_by_name,
                 "egress": self.access.egress.entries,
             }
         )

@@ -1,7 +1,7 @@
 """Proof that a context reached the model, taken from the requests that the gateway carries."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from cohortlab.errors import InfraError, Reason
 from cohortlab.gateway.wires.base import Conversation, Json, Wire
@@ -13,6 +13,7 @@ from cohortlab.running.identity import Setting
 class Delivery:
     setting: Setting
     inspected: bool = False
+    listed_by_name: list[str] = field(default_factory=list)
     _all_seen: bool = False
 
     def inspect(self, wire: Wire, request: Json) -> None:
