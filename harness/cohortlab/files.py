@@ -7,11 +7,12 @@ import json
 import os
 import tarfile
 import uuid
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from cohortlab.errors import LabError
+from cohortlab.line_ends import converted_by_git, is_crlf_text, is_script, may_have_crlf, with_lf
 
 MAX_TREE_BYTES = 256 * 2**20
 LITTER = frozenset({"__pycache__", ".DS_Store", "Thumbs.db", ".ruff_cache", ".pytest_cache"})
@@ -48,7 +49,10 @@ def decode(where: object, data: bytes) -> str:
 
 
 def read_tree(folder: Path, skip: Collection[str] = ()) -> dict[str, File]:
-    """Every file under `folder`, by relative path; empty if it is absent. `skip` holds relative paths."""
+    """Every file under `folder`, by relative path; empty if it is absent. `skip` holds relative paths.
+
+    The line ends that git converted on checkout are as they were committed, and scripts have LF.
+    """
     if folder.is_symlink():
         raise LabError(f"{folder}: is a link, and links in a lab are not followed. Copy the folder here.")
     tree: dict[str, File] = {}
@@ -67,7 +71,18 @@ def read_tree(folder: Path, skip: Collection[str] = ()) -> dict[str, File]:
                 if (size := size + status.st_size) > MAX_TREE_BYTES:
                     raise LabError(f"{folder}: over {MAX_TREE_BYTES >> 20} MB. Put large data in the suite's image.")
                 tree[name] = File(Path(entry).read_bytes(), bool(status.st_mode & 0o100))
-    return dict(sorted(tree.items()))
+    doubtful = any(may_have_crlf(file.data) for file in tree.values())
+    return without_stray_crlf(dict(sorted(tree.items())), converted_by_git(folder) if doubtful else ())
+
+
+def without_stray_crlf(tree: Tree, converted: Collection[str] = ()) -> dict[str, File]:
+    """Scripts and the `converted` files get LF. Any other file may be data whose CRLF is meant."""
+    return {
+        name: file._replace(data=with_lf(file.data))
+        if (name in converted or is_script(name, file.data)) and may_have_crlf(file.data)
+        else file
+        for name, file in tree.items()
+    }
 
 
 def under(prefix: str, tree: Tree) -> dict[str, File]:
@@ -126,10 +141,18 @@ def unpack(data: bytes) -> dict[str, File]:
 
 
 def digest(*parts: object) -> str:
-    """A short hash of JSON-like values, which may hold bytes and trees."""
+    """A short hash of JSON-like values, which may hold bytes and trees. A text file hashes alike with LF and CRLF."""
+    return _digest(parts, lambda data: with_lf(data) if is_crlf_text(data) else data)
 
+
+def exact_digest(*parts: object) -> str:
+    """A `digest` that sees every byte, for a name under which files, or what was made of them, are kept."""
+    return _digest(parts, lambda data: data)
+
+
+def _digest(parts: object, hashed: Callable[[bytes], bytes]) -> str:
     def encode(value: object) -> str:
-        return hashlib.sha256(value).hexdigest() if isinstance(value, bytes) else str(value)
+        return hashlib.sha256(hashed(value)).hexdigest() if isinstance(value, bytes) else str(value)
 
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=encode).encode()).hexdigest()[:16]
 

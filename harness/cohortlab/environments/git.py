@@ -7,7 +7,17 @@ from pathlib import Path
 from filelock import FileLock
 
 from cohortlab.errors import LabError
-from cohortlab.files import LITTER, File, Tree, digest, subtree, unpack, user_cache, write_atomically
+from cohortlab.files import (
+    LITTER,
+    File,
+    Tree,
+    digest,
+    subtree,
+    unpack,
+    user_cache,
+    without_stray_crlf,
+    write_atomically,
+)
 
 HEAD = "refs/origin/HEAD"  # a clone's own HEAD would stay on the branch that was checked out when it was made
 REFS = ("refs/heads/*:refs/heads/*", "refs/tags/*:refs/tags/*", f"HEAD*:{HEAD}*")  # a pattern may match nothing
@@ -29,7 +39,7 @@ def files_at(url: str, commit: str, path: str) -> Tree:
     clone = _clone(url, fetch=False)
     if not _succeeds(clone, "cat-file", "-e", f"{commit}^{{commit}}"):
         _clone(url, fetch=True)
-    return subtree(unpack(_git(clone, "archive", "--end-of-options", commit, path)), path)
+    return without_stray_crlf(subtree(unpack(_git(clone, "archive", "--end-of-options", commit, path)), path))
 
 
 def _clone(url: str, fetch: bool) -> Path:
@@ -99,4 +109,4 @@ def committed(path: Path, ref: str) -> Tree:
         mode, kind, blob, name = os.fsdecode(entry).split(maxsplit=3)
         if kind == "blob" and LITTER.isdisjoint(name.split("/")):
             files[name] = File(_git(top, "cat-file", "blob", blob), mode == "100755", mode == "120000")
-    return {path.name: files[inside]} if inside in files else subtree(files, inside)
+    return without_stray_crlf({path.name: files[inside]} if inside in files else subtree(files, inside))

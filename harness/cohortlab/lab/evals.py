@@ -7,10 +7,11 @@ from functools import cached_property
 from pathlib import Path
 
 from cohortlab.errors import LabError, did_you_mean
-from cohortlab.files import Tree, digest, read_text, read_tree
+from cohortlab.files import Tree, digest, exact_digest, read_text, read_tree
 from cohortlab.lab.frontmatter import read_frontmatter, same_value
 from cohortlab.lab.models import Expectation, Frontmatter, FrontmatterKey, McpCall, McpCalls
 from cohortlab.lab.parsing import read_json, read_toml, split_frontmatter
+from cohortlab.line_ends import converted_by_git, is_crlf_text
 
 PROMPT_FILES = ("PROMPT.md", "TASK.txt")
 GIVEN_FOLDERS = ("skills", "plugins", "mcp", "starts")
@@ -60,7 +61,10 @@ class Eval:
 
     @cached_property
     def start_hash(self) -> str:
-        return digest(self.start, *filter(None, [self.remote]))
+        """Beside a prompt with LF, a file's CRLF is part of the task. Beside one with CRLF, it may be the copy's."""
+        prompt = next(filter(None, map(_prompt_file, reversed(self.folders))))
+        saved_with_crlf = is_crlf_text(prompt.read_bytes()) and prompt.name not in converted_by_git(prompt.parent)
+        return (digest if saved_with_crlf else exact_digest)(self.start, *filter(None, [self.remote]))
 
     @cached_property
     def remote(self) -> Tree:

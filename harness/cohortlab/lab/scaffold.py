@@ -21,6 +21,8 @@ def create_lab(folder: Path) -> None:
         **under(f"cohorts/{COHORT}/locks", locks),
         **{name: File(bundled(name).read_bytes()) for name in (".env.example", "evals/presets.toml")},
     }
+    if (folder / ".gitattributes").exists():  # many a new repository starts with one
+        del files[".gitattributes"]
     if taken := [name for name in files if (folder / name).exists()]:
         raise LabError(f"{folder / taken[0]} exists already. Choose an empty folder.")
     try:
