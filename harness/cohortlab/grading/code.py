@@ -3,11 +3,14 @@
 import functools
 import json
 import re
+import time
+from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from pygments.lexer import Lexer
+    from pygments.token import _TokenType
 
 PROSE = re.compile(r"(?!requirements|constraints|CMakeLists).*\.(md|mdx|markdown|rst|txt|text|adoc|org|tex|log)", re.I)
 # Endings that Pygments does not know, or takes for a rarer language.
@@ -15,14 +18,18 @@ LANGUAGES = {".sql": "postgresql", ".svelte": "html", ".jsonc": "json", ".txt": 
 LANGUAGES |= {".html": "html", ".xml": "xml", ".h": "c"}
 LANGUAGES |= dict.fromkeys((".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".astro", ".prisma"), "js")
 # Pygments reads the text in JSX as code, so that `https://` or `you're` there would derail it. Here a string starts
-# after no letter and ends on its line, and a comment starts after a space or an operator.
+# after no letter and ends on its line, and a comment starts after a space or an operator. An escaped quote starts
+# nothing, so a string that is never closed is searched to its end only once.
 JAVASCRIPT = re.compile(
-    r"""(?<!\w)'(?:\\.|[^'\\\n])*'|"(?:\\.|[^"\\\n])*"|`(?:\\.|[^`\\])*`"""
+    r"""\\.|(?<!\w)'(?:\\.|[^'\\\n])*+'|"(?:\\.|[^"\\\n])*+"|`(?:\\.|[^`\\])*+`"""
     r"|(?P<comment>(?<![^\s;,(){}\]='\"])(?://[^\n]*|/\*.*?(?:\*/|\Z)))",
     re.DOTALL,
 )
 INTERPRETERS = {"python": "python", "node": "js", "deno": "js", "psql": "postgresql", "bash": "bash", "sh": "bash"}
 INTERPRETER = re.compile(rf"(?<![\w.-])({'|'.join(INTERPRETERS)})[\d.]*(?!\S)")
+
+# The processor time that a lexer may take: a start, and a share for each character read. Real code needs a tenth.
+LEXING_START_S, LEXING_S_PER_CHARACTER = 2, 20e-6
 
 
 class Source(NamedTuple):
@@ -98,7 +105,7 @@ def without_comments(text: str, lexer: "Lexer") -> str:
     python = lexer.name == "Python"
     kept: list[str] = []
     statement, only_strings, depth = 0, True, 0
-    for kind, value in lexer.get_tokens(text):
+    for kind, value in _tokens(text, lexer):
         if is_a(kind, Comment) and not is_a(kind, Comment.Preproc) and not is_a(kind, Comment.PreprocFile):
             kept.append("\n" * value.count("\n"))
             continue
@@ -113,3 +120,16 @@ def without_comments(text: str, lexer: "Lexer") -> str:
                 kept[statement:] = ["\n" * "".join(kept[statement:]).count("\n")]
             statement, only_strings = len(kept), True
     return "".join(kept)
+
+
+def _tokens(text: str, lexer: "Lexer") -> Iterator[tuple["_TokenType", str]]:
+    """Some lexers take quadratic time over text that is not their language. The rest of such a text is one token."""
+    from pygments.token import Text
+
+    text, read, began = text.replace("\r\n", "\n"), 0, time.thread_time()
+    for number, (kind, value) in enumerate(lexer.get_tokens(text)):
+        yield kind, value
+        read += len(value)
+        if number % 8 == 0 and time.thread_time() - began > LEXING_START_S + read * LEXING_S_PER_CHARACTER:
+            yield Text, text[read:]
+            return
