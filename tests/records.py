@@ -1,7 +1,14 @@
 """Small results files, written as the harness writes them."""
 
+import contextlib
+import io
 import itertools
+import json
+import subprocess
+import sys
+from unittest import mock
 
+from cohortlab.cli import main
 from cohortlab.history.records import RunRecord
 
 _numbers = itertools.count()
@@ -36,6 +43,24 @@ def cell(passes, n, **fields):
 def environment(env_id, ecosystem="python", **versions):
     packages = [{"ecosystem": ecosystem, "name": name, "version": version} for name, version in versions.items()]
     return {"env_id": env_id, "packages": packages}
+
+
+def ask(lab, *args, code=0):
+    """As `lab.cli`, but within this process, for tests that run many quick commands."""
+    out, err = io.StringIO(), io.StringIO()
+    with (
+        contextlib.chdir(lab.root),
+        contextlib.redirect_stdout(out),
+        contextlib.redirect_stderr(err),
+        mock.patch.object(sys, "path", [*sys.path]),  # a command may add the lab to it
+    ):
+        done = subprocess.CompletedProcess(args, main([*map(str, args)]), out.getvalue(), err.getvalue())
+    assert done.returncode == code and "Traceback" not in done.stderr, done
+    return done
+
+
+def query(lab, sql):
+    return json.loads(ask(lab, "sql", "--json", sql).stdout)
 
 
 def printed(lab, *args, code=0):

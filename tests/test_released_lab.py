@@ -6,6 +6,7 @@ import tarfile
 import pytest
 
 from labs import REPO, TestLab, checks
+from records import query
 
 FIXTURE = REPO / "tests/released_lab"
 
@@ -32,7 +33,13 @@ def test_every_view_gives_the_figures_that_it_gave(released):
     views = json.loads((FIXTURE / "views.json").read_text())
     assert len(views) == 10 and all(views.values())
     for view, rows in views.items():
-        assert comparable(released.sql(f"FROM {view}"), rows[0]) == comparable(rows, rows[0]), view
+        assert comparable(query(released, f"FROM {view}"), rows[0]) == comparable(rows, rows[0]), view
+
+
+def test_its_regrade_of_a_killed_run_is_not_taken_for_a_finished_one(released):
+    finished = query(released, "SELECT run FROM runs WHERE finished ORDER BY run")
+    assert [row["run"] for row in finished] == ["imported", "rehearsal", "service"]
+    assert "killed-again, is unfinished" in released.refuses("publish")
 
 
 @pytest.mark.slow

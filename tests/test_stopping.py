@@ -63,3 +63,15 @@ def test_stopping_early_keeps_false_positives_rare_and_saves_trials():
     assert simulation.sequential(chance, none)[0] <= 0.035  # 2.5%, and the noise of 400 runs
     found, used = simulation.sequential(chance, large)
     assert found > 0.99 and used < 120
+
+
+@pytest.mark.parametrize(
+    ("cold", "skill", "words"),
+    [
+        (0, 10, "skill helps. The lift of skill over cold is above 0"),
+        (10, 0, "skill hurts. The lift of skill over cold is below 0"),
+        (10, 10, "direction of skill unclear. The lift of skill over cold is absent"),
+    ],
+)
+def test_the_decision_says_whether_a_context_helps_or_hurts(cold, skill, words):
+    assert words in StoppingRule(10, "cold", 1).after_round(10, records(5, 10, cold=cold, skill=skill)).sentence

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from cohortlab.analysis.intervals import Difference, Pair, Tally, difference
+from cohortlab.analysis.intervals import Difference, Direction, Pair, Sides, Tally, difference
 from cohortlab.analysis.lift import grouped
 from cohortlab.history.records import TrialRecord
+
+Cells = dict[tuple[str, ...], list[TrialRecord]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +33,7 @@ class Match:
 class Changes:
     matches: Sequence[Match]
     unmatched: int  # cells that have a grade in one run only
+    shared: Sequence[Sides] = ()  # all the trials, graded or not, of each cell that both runs have
 
     @cached_property
     def overall(self) -> Difference:
@@ -42,6 +45,13 @@ class Changes:
         if len(self.matches) == 1:
             return [] if self.overall.low <= 0 <= self.overall.high else list(self.matches)
         return [match for match in self.matches if match.pair.beyond_noise(len(self.matches))]
+
+    def direction_of(self, match: Match) -> Direction:
+        return "unclear" if match not in self._moved else "helps" if match.pair.change > 0 else "hurts"
+
+    @cached_property
+    def _moved(self) -> set[Match]:
+        return set(self.moved)
 
     @property
     def dropped(self) -> bool:
@@ -63,24 +73,25 @@ def changes_between(before: Sequence[TrialRecord], after: Sequence[TrialRecord])
     Where each run has a single experiment, or a single context, in a suite, those are matched whatever their names.
     """
     sides = [grouped(real_work(trials), lambda trial: trial.suite) for trials in (before, after)]
-    matches, cells = [], 0
+    matches, shared, cells = [], [], 0
     for suite in sorted({*sides[0], *sides[1]}):
-        old, new = _cells([side.get(suite, []) for side in sides])
+        whole = _cells([side.get(suite, []) for side in sides])
+        shared += [(trials, whole[1][key]) for key, trials in whole[0].items() if key in whole[1]]
+        old, new = map(_graded, whole)
         matches += [Match(old[key], new[key]) for key in sorted(old) if key in new]
         cells += len({*old, *new})
-    return Changes(matches, cells - len(matches))
+    return Changes(matches, cells - len(matches), shared)
 
 
-def _cells(sides: Sequence[Sequence[TrialRecord]]) -> list[dict[tuple[str, ...], list[TrialRecord]]]:
+def _cells(sides: Sequence[Sequence[TrialRecord]]) -> list[Cells]:
     varied = [
         field
         for field in ("experiment", "context")
         if any(len({getattr(trial, field) for trial in side}) > 1 for side in sides)
     ]
-    return [
-        grouped(
-            (trial for trial in side if trial.outcome in ("pass", "fail")),
-            lambda trial: (trial.eval, *(getattr(trial, field) for field in varied)),
-        )
-        for side in sides
-    ]
+    return [grouped(side, lambda trial: (trial.eval, *(getattr(trial, field) for field in varied))) for side in sides]
+
+
+def _graded(cells: Cells) -> Cells:
+    graded = {key: [trial for trial in trials if trial.outcome in ("pass", "fail")] for key, trials in cells.items()}
+    return {key: trials for key, trials in graded.items() if trials}

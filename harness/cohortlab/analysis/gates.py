@@ -1,11 +1,9 @@
 """The gates that a run must pass in CI."""
 
-from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from cohortlab.analysis.changes import Changes
 from cohortlab.analysis.intervals import Tally
-from cohortlab.history.records import TrialRecord
 
 Status = Literal["passed", "warning", "failed"]
 
@@ -16,9 +14,11 @@ class Gate(NamedTuple):
     message: str
 
 
-def reaches(trials: Sequence[TrialRecord], least: float) -> bool:
-    tally = Tally.of(trials)
-    return tally.n > 0 and tally.rate >= least
+def floor_status(tally: Tally, trials: int, least: float) -> Status:
+    """It warns where the graded trials reach the floor, and the others of `trials` could take the rate under it."""
+    if not tally.n or tally.rate < least:
+        return "failed"
+    return "warning" if tally.possible(trials).worst < least else "passed"
 
 
 def drop_status(changes: Changes) -> Status:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from statistics import NormalDist, fmean
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 if TYPE_CHECKING:  # a scorecard does without pydantic, which is slow to load
     from cohortlab.history.records import TrialRecord
@@ -26,6 +26,15 @@ class Result(NamedTuple):
 
 
 Counted: TypeAlias = "TrialRecord | Result"
+Sides: TypeAlias = "tuple[Sequence[Counted], Sequence[Counted]]"  # a cell's trials before, and after
+Direction = Literal["helps", "hurts", "unclear"]
+
+
+class Possible(NamedTuple):
+    """What a figure could be if every trial had a grade. Unlike an interval, it says nothing about noise."""
+
+    worst: float
+    best: float
 
 
 class Tally(NamedTuple):
@@ -36,6 +45,10 @@ class Tally(NamedTuple):
     def of(cls, trials: Iterable[Counted]) -> "Tally":
         passed = [trial.outcome == "pass" for trial in trials if trial.outcome in ("pass", "fail")]
         return cls(sum(passed), len(passed))
+
+    def possible(self, trials: int) -> Possible:
+        """The rate of this many trials, if all those beyond the graded ones failed, and if all passed."""
+        return Possible(self.passes / trials, (trials - self.n + self.passes) / trials)
 
     @property
     def rate(self) -> float:
@@ -79,6 +92,10 @@ class Difference(NamedTuple):
     high: float
     error: float  # the standard error
 
+    @property
+    def direction(self) -> Direction:
+        return "helps" if self.low > 0 else "hurts" if self.high < 0 else "unclear"
+
 
 def critical_value(comparisons: int) -> float:
     """By Bonferroni's rule, so that all the intervals hold together 95 times in 100."""
@@ -95,6 +112,18 @@ def difference(pairs: Sequence[Pair], comparisons: int = 1) -> Difference:
     estimate = round(fmean([pair.change for pair in pairs]), 12) + 0.0  # changes that cancel give a plain 0
     margin = critical_value(comparisons) * error
     return Difference(estimate, max(-1, estimate - margin), min(1, estimate + margin), error)
+
+
+def ungraded_in(cells: Iterable[Sides]) -> int:
+    return sum(trial.outcome not in ("pass", "fail") for cell in cells for side in cell for trial in side)
+
+
+def possible_change(cells: Iterable[Sides]) -> Possible:
+    """The mean change over these cells, if every ungraded trial went against it, and if every one went for it."""
+    rates = [[Tally.of(side).possible(len(side)) for side in cell] for cell in cells]
+    worst = fmean([after.worst - before.best for before, after in rates])
+    best = fmean([after.best - before.worst for before, after in rates])
+    return Possible(round(worst, 12) + 0.0, round(best, 12) + 0.0)
 
 
 def trials_to_narrow(pairs: Sequence[Pair], margin: float, comparisons: int = 1) -> int:

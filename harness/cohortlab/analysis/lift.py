@@ -5,7 +5,17 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeVar
 
-from cohortlab.analysis.intervals import Counted, Difference, Pair, Tally, difference, trials_to_narrow
+from cohortlab.analysis.intervals import (
+    Counted,
+    Difference,
+    Direction,
+    Pair,
+    Tally,
+    difference,
+    possible_change,
+    trials_to_narrow,
+    ungraded_in,
+)
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
@@ -38,7 +48,7 @@ class Arm(NamedTuple):
 
 @dataclass(frozen=True)
 class Lift:
-    """Rates and lifts are shares, over the paired evals alone. With none, they and the verdict are None."""
+    """Rates and lifts are shares, over the paired evals alone. With none, they and all findings are None."""
 
     suite: str
     experiment: str
@@ -51,11 +61,15 @@ class Lift:
     helped: list[str]
     hurt: list[str]
     trials: int
+    ungraded: int  # of the evals that both sides ran, paired or not; `worst` and `best` are over those too
     baseline_rate: float | None = None
     context_rate: float | None = None
     lift: float | None = None
     low: float | None = None
     high: float | None = None
+    worst: float | None = None
+    best: float | None = None
+    direction: Direction | None = None
     verdict: Verdict | None = None
     trials_needed: int | None = None  # None once decided, and where the estimate is on the edge of a band
 
@@ -67,22 +81,32 @@ def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     return dict(groups)
 
 
-def paired_arms(trials: Iterable[Counted], baseline: str) -> dict[Arm, list[tuple[str, Pair | None]]]:
-    """Each context that ran beside the baseline, with its evals. One without a grade on both sides has no pair.
+class Beside(NamedTuple):
+    """One version of an eval: its trials in the baseline, and in another context."""
+
+    name: str
+    before: Sequence[Counted]
+    after: Sequence[Counted]
+    pair: Pair | None  # None without a grade on both sides
+
+
+def paired_arms(trials: Iterable[Counted], baseline: str) -> dict[Arm, list[Beside]]:
+    """Each context that ran beside the baseline, with its evals.
 
     Only trials of one environment and one version of an eval are ever set against each other.
     """
-    tallies = {
-        arm: {version: Tally.of(cell) for version, cell in grouped(members, _version).items()}
+    cells = {
+        arm: grouped(members, _version)
         for arm, members in grouped(trials, lambda t: Arm(t.suite, t.experiment, t.env_id, t.context)).items()
     }
-    arms: dict[Arm, list[tuple[str, Pair | None]]] = {}
-    for arm, after in tallies.items():
-        if arm.context != baseline and (before := tallies.get(arm._replace(context=baseline))):
+    arms: dict[Arm, list[Beside]] = {}
+    for arm, after in cells.items():
+        if arm.context != baseline and (before := cells.get(arm._replace(context=baseline))):
             arms[arm] = []
             for version in sorted({*before, *after}):
-                pair = Pair(before.get(version, Tally(0, 0)), after.get(version, Tally(0, 0)))
-                arms[arm].append((version[0], pair if pair.before.n and pair.after.n else None))
+                sides = before.get(version, []), after.get(version, [])
+                pair = Pair(*map(Tally.of, sides))
+                arms[arm].append(Beside(version[0], *sides, pair if pair.before.n and pair.after.n else None))
     return arms
 
 
@@ -98,8 +122,9 @@ def lifts(trials: Iterable[Counted], baseline: str, bands: Bands = USUAL_BANDS) 
     ]
 
 
-def _lift(arm: Arm, evals: Sequence[tuple[str, Pair | None]], baseline: str, comparisons: int, bands: Bands) -> Lift:
-    pairs = [pair for _, pair in evals if pair]
+def _lift(arm: Arm, evals: Sequence[Beside], baseline: str, comparisons: int, bands: Bands) -> Lift:
+    pairs = [each.pair for each in evals if each.pair]
+    shared = [(each.before, each.after) for each in evals if each.before and each.after]
     figures = {}
     if pairs:
         found = difference(pairs, comparisons)
@@ -112,6 +137,8 @@ def _lift(arm: Arm, evals: Sequence[tuple[str, Pair | None]], baseline: str, com
             "lift": found.estimate,
             "low": found.low,
             "high": found.high,
+            **possible_change(shared)._asdict(),
+            "direction": found.direction,
             "verdict": verdict,
             "trials_needed": trials_to_narrow(pairs, room, comparisons) if can_settle else None,
         }
@@ -120,9 +147,10 @@ def _lift(arm: Arm, evals: Sequence[tuple[str, Pair | None]], baseline: str, com
         baseline=baseline,
         comparisons=comparisons,
         evals=len(pairs),
-        unpaired=[name for name, pair in evals if not pair],
-        helped=[name for name, pair in evals if pair and pair.change > 0],
-        hurt=[name for name, pair in evals if pair and pair.change < 0],
+        unpaired=[each.name for each in evals if not each.pair],
+        helped=[each.name for each in evals if each.pair and each.pair.change > 0],
+        hurt=[each.name for each in evals if each.pair and each.pair.change < 0],
+        ungraded=ungraded_in(shared),
         trials=sum(side.n for pair in pairs for side in pair),
-        **figures,  # type: ignore[arg-type]
+        **figures,
     )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from cohortlab.analysis.boundaries import boundaries
 from cohortlab.analysis.intervals import ALPHA, NORMAL, critical_value, difference
-from cohortlab.analysis.lift import Arm, paired_arms
+from cohortlab.analysis.lift import Arm, Lift, lifts, paired_arms
 from cohortlab.history.records import TrialRecord
 
 MAX_LOOKS = 50
@@ -42,22 +42,28 @@ class StoppingRule:
         for look in [look for look in self._ahead if look <= number]:
             give_up, real = self._ahead.pop(look)
             for arm, evals in paired_arms((trial for trial in trials if trial.rep <= look), self._baseline).items():
-                if arm not in self._settled and (pairs := [pair for _, pair in evals if pair]):
+                if arm not in self._settled and (pairs := [each.pair for each in evals if each.pair]):
                     found = difference(pairs)
                     if not give_up < (z := found.estimate / found.error) < real:
                         self._settled[arm] = (z >= real, look)
-        arms = sorted(paired_arms(trials, self._baseline), key=str)
-        lines = [self._describe(arm, number) for arm in arms] or ["No context has run beside the baseline."]
+        arms = lifts((trial for trial in trials if trial.rep <= number), self._baseline)
+        lines = [self._describe(lift, number) for lift in arms] or ["No context has run beside the baseline."]
         above_zero = {arm: real for arm, (real, _) in self._settled.items()}
         return Decision(len(above_zero) >= max(self._comparisons, len(arms)), "\n".join(lines), above_zero)
 
-    def _describe(self, arm: Arm, number: int) -> str:
-        subject = f"{arm.suite}, {arm.experiment}: the lift of {arm.context} over {self._baseline}"
-        if arm not in self._settled:
-            return f"{subject} is not settled after round {number} of {self._rounds}."
-        real, look = self._settled[arm]
-        finding = "is above 0" if real else f"is absent, or too small for {self._rounds} rounds to show"
-        return f"{subject} {finding}; settled in round {look} of {self._rounds}."
+    def _describe(self, lift: Lift, number: int) -> str:
+        """Only this rule's own test says that a context helps. Harm is what the lift's interval shows."""
+        real, look = self._settled.get(Arm(lift.suite, lift.experiment, lift.env_id, lift.context), (False, None))
+        if real:
+            direction, finding = f"{lift.context} helps", "is above 0"
+        elif lift.direction == "hurts":
+            direction, finding = f"{lift.context} hurts", "is below 0"
+        else:
+            direction = f"the stopping rule leaves the direction of {lift.context} unclear"
+            finding = f"is absent, or too small for {self._rounds} rounds to show" if look else "is not settled"
+        when = f"; settled in round {look}" if look else f" after round {number}"
+        subject = f"The lift of {lift.context} over {self._baseline}"
+        return f"{lift.suite}, {lift.experiment}: {direction}. {subject} {finding}{when} of {self._rounds}."
 
 
 def smallest_detectable_lift(evals: int, reps: int, arms: int) -> float | None:

@@ -16,7 +16,7 @@ from cohortlab.lab.lab import Lab
 from cohortlab.lab.root import find_root, results_folder
 from cohortlab.notices import printable, say
 from cohortlab.publishing import choosing
-from cohortlab.report.scorecard import REHEARSAL
+from cohortlab.report.scorecard import REHEARSAL, why_unfinished
 
 
 @uncollected()
@@ -41,16 +41,23 @@ def export(args: Namespace) -> int:
 
 
 def _read_runs(root: Path, wanted: Sequence[str], for_a_leaderboard: bool) -> dict[str, RunRecord]:
+    """For a leaderboard, no unfinished run has a `finished_at`, which is how its rows come to be marked."""
     with open_history(root) as history:
         names = list(dict.fromkeys(history.run(name)["run"] for name in wanted))
         if not names:
-            names = [choosing.newest_measured(history) or choosing.newest(history)]
+            names = [choosing.newest_finished(history, measured=True)]
             say(f"Exporting {names[0]}.")
         if history.overlap(names):
             raise LabError("Some of these runs graded the same work, which would count twice. Name only one of them.")
         for name in names if for_a_leaderboard else ():
             choosing.refuse_a_replay(history, name)
-    return {name: read_run(results_folder(root) / name / "results.json") for name in names}
+        unfinished = {name: why_unfinished(run) for name in names if not (run := history.run(name))["finished"]}
+    runs = {name: read_run(results_folder(root) / name / "results.json") for name in names}
+    for name, why in unfinished.items():
+        say(f"The run {name} is unfinished: {why}.")
+        if for_a_leaderboard:
+            runs[name] = runs[name].model_copy(update={"finished_at": None})
+    return runs
 
 
 def _account_for_trials(runs: Mapping[str, RunRecord]) -> None:

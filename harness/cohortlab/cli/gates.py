@@ -56,25 +56,26 @@ def apply_gates(root: Path, run_name: str, args: argparse.Namespace) -> int:
     from cohortlab.policy import exit_code
     from cohortlab.report.gates import drop_gate, floor_gate, junit, summary
 
-    record = StoredRun.named(root, run_name).record
-    trials = record.trials
-    gates = [] if args.fail_under is None else [floor_gate(trials, args.fail_under)]
+    stored = StoredRun.named(root, run_name)
+    trials = stored.record.trials
+    gates = [] if args.fail_under is None else [floor_gate(stored.record, args.fail_under)]
     if args.against == run_name:
         raise LabError(f"--against: {run_name} is the run being gated. Name an earlier one.")
     if args.against is not None:
-        gates.append(drop_gate(args.against, StoredRun.named(root, args.against).record.trials, trials))
+        gates.append(drop_gate(StoredRun.named(root, args.against), stored))
     for gate in gates:
         say(f"Gate {gate.name}: {gate.status}. {gate.message}")
-    if args.junit:
-        _write(args.junit, junit(run_name, trials, gates))
-    if args.summary:
-        with open_history(root) as history:
+    with open_history(root, quiet=True) as history:
+        run = history.run(run_name)
+        if args.junit:
+            _write(args.junit, junit(run, trials, gates))
+        if args.summary:
             card = scorecard_of(history, run_name, getattr(args, "baseline", None), bands_of(args))
-        _write(args.summary, summary(card, gates).encode())
+            _write(args.summary, summary(card, gates).encode())
     if any(gate.status == "failed" for gate in gates):
         return 1
     reasons = {trial.reason for trial in trials if trial.reason}
-    if not record.finished_at and record.kind != "import":
+    if not run["finished"]:
         reasons.add(Reason.INTERRUPTED)
     if gates and reasons:
         say(f"The run {run_name} is incomplete, so the gates saw only a part of it.")

@@ -17,8 +17,8 @@ from cohortlab.history.groups import group_rows
 from cohortlab.history.scorecard import scorecard_of
 from cohortlab.lab.root import find_root, results_folder
 from cohortlab.report import status as statuses
-from cohortlab.report.groups import render_groups
-from cohortlab.report.scorecard import REHEARSAL, render_scorecard
+from cohortlab.report.groups import irregular_runs, render_groups
+from cohortlab.report.scorecard import REHEARSAL, progress_of, render_scorecard
 from cohortlab.report.text import show, show_json
 
 
@@ -31,9 +31,9 @@ def scorecard(args: Namespace) -> int:
         raise LabError("A gate is for one run. Name just one.")
     check_gate_options(root, args)
     if args.all or args.bys or len(args.runs) > 1:
-        name = _print_groups(root, args)
-    else:
-        name = print_scorecard(root, next(iter(args.runs), None), args.json, args.baseline, bands_of(args), args.k)
+        names = _print_groups(root, args)
+        return apply_gates(root, names[0], args) if wants_gates(args) else 0
+    name = print_scorecard(root, next(iter(args.runs), None), args.json, args.baseline, bands_of(args), args.k)
     return apply_gates(root, name, args)
 
 
@@ -60,22 +60,27 @@ def print_scorecard(
     return str(card["run"]["run"])
 
 
-def _print_groups(root: Path, args: Namespace) -> str:
-    """Returns the last run's name."""
+def _print_groups(root: Path, args: Namespace) -> list[str]:
+    """Returns the runs' names."""
     if args.baseline or args.bands:
         raise LabError("--baseline and --bands are for the lift, which the scorecard of one run shows, without --by.")
     by = list(dict.fromkeys(args.bys)) or ["run"]
     with open_history(root) as history:
-        runs = [history.run(name) for name in args.runs or [None]]
+        if args.all:
+            runs = history.rows("FROM stored.runs WHERE run IN (SELECT run FROM measured) ORDER BY run")
+        else:
+            runs = [history.run(name) for name in args.runs or [None]]
         names = [run["run"] for run in runs]
-        if "run" not in by and history.overlap(names):
+        if "run" not in by and not args.all and history.overlap(names):
             raise LabError(
                 "Some of these runs graded the same work, which would count twice. Add `--by run`, or use --all."
             )
         rows = group_rows(history, None if args.all else names, by, args.k)
         if args.all:
-            runs = history.rows("FROM stored.runs WHERE run IN (SELECT run FROM measured) ORDER BY run")
-    notes = [f"{run['run']}: {note}" for run in runs for note in run["notes"] or ()]
+            notes = irregular_runs(history)
+        else:
+            notes = [f"{run['run']}: {progress_of(run)}." for run in runs if run["copy_of"] or not run["finished"]]
+    notes += [f"{run['run']}: {note}" for run in runs for note in run["notes"] or ()]
     notes += [REHEARSAL] * any(row["rehearsal"] for row in rows)
     if args.json:
         show_json({"runs": [run["run"] for run in runs], "by": by, "groups": rows, "notes": notes})
@@ -83,7 +88,7 @@ def _print_groups(root: Path, args: Namespace) -> str:
         show("\n".join([render_groups(by, rows), *notes]))
     else:
         show("There are no such trials." + " Rehearsals and replays are left out of --all." * args.all)
-    return str(names[-1])
+    return names
 
 
 def declared_packages(root: Path) -> set[str]:

@@ -21,8 +21,7 @@ def summarise(history: History, root: Path, run: str) -> Summary:
 def publish(args: Namespace) -> int:
     root = find_root()
     with open_history(root) as history:
-        measured = None if args.allow_rehearsal else choosing.newest_measured(history)
-        summary = summarise(history, root, args.run or measured or choosing.newest(history))
+        summary = summarise(history, root, args.run or choosing.newest_finished(history, not args.allow_rehearsal))
         choosing.refuse_a_replay(history, summary.name)
     if summary.rehearsal and not args.allow_rehearsal:
         raise LabError(
@@ -31,5 +30,6 @@ def publish(args: Namespace) -> int:
         )
     if not summary.card["total"]["n"]:
         raise LabError(f"The run {summary.name} has no graded trial, so there is no result. Name another with --run.")
-    say(f"Published {summary.name}: {', '.join(documents.publish(root, summary))}")
+    marked = "" if summary.card["run"]["finished"] else ", marked as unfinished"
+    say(f"Published {summary.name}{marked}: {', '.join(documents.publish(root, summary))}")
     return 0

@@ -18,7 +18,8 @@ from cohortlab.errors import LabError
 from cohortlab.files import read_text
 from cohortlab.history.database import open_history
 from cohortlab.lab.root import find_root
-from cohortlab.notices import printable
+from cohortlab.notices import printable, say
+from cohortlab.report.groups import irregular_runs
 from cohortlab.report.text import show, table
 
 SPACES = "\x0b\x1c-\x1f\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000"  # DuckDB's \s leaves these out
@@ -31,6 +32,8 @@ def sql(args: Namespace) -> int:
     is_file = args.query.lower().endswith(".sql") and (" " not in args.query or os.path.exists(args.query))
     query = read_text(Path(args.query)) if is_file else args.query
     with open_history(find_root()) as history:
+        for note in irregular_runs(history):
+            say(note)
         try:
             result: Any = history.connection.sql(query)
             if result is not None:

@@ -34,7 +34,7 @@ def view(args: Namespace) -> int:
         say(f"Wrote {args.out}, {'with' if args.details else 'without'} transcripts, diffs and check output.")
         return 0
     with open_history(root) as history:
-        history.run(args.run)
+        history.run(args.run or choosing.newest(history))
     try:
         server = ReportServer(root, args.port or 0, page)
     except (OSError, OverflowError) as error:

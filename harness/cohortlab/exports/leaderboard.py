@@ -7,6 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
 from typing import Any, NamedTuple
 
+from cohortlab.analysis.intervals import Pair, Tally, difference
+from cohortlab.analysis.lift import grouped
 from cohortlab.files import digest
 from cohortlab.history.records import RunRecord, TrialRecord
 
@@ -22,6 +24,7 @@ class Scored(NamedTuple):
     run: str
     trial: TrialRecord
     value: float
+    unfinished: bool  # its run is
 
 
 def scores(runs: Runs) -> list[Row]:
@@ -63,7 +66,7 @@ def left_out(runs: Runs) -> Counter[str]:
 
 def _scored(runs: Runs) -> list[Scored]:
     found = [
-        Scored(name, trial, trial.score)
+        Scored(name, trial, trial.score, not run.finished_at and run.kind != "import")
         for name, run in runs.items()
         for trial in run.trials
         if trial.outcome in ("pass", "fail") and trial.score is not None
@@ -84,10 +87,10 @@ def _key(trial: TrialRecord) -> str:
     return f"{trial.suite}/{trial.eval}"
 
 
-def _subject(trial: TrialRecord, mode: str | None = None) -> Row:
+def _subject(trial: TrialRecord, mode: str | None = None, unfinished: bool = False) -> Row:
     """Who was measured, on what. A leaderboard goes by `model`, so an agent's is never that of its bare model."""
     names = [trial.model] if _is_bare_model(trial) else [trial.agent, trial.model]
-    notes = [mode, "rehearsal" if trial.rehearsal else None]
+    notes = [mode, "rehearsal" if trial.rehearsal else None, "unfinished" if unfinished else None]
     return {
         "model": "+".join(filter(None, names)) or trial.experiment,
         "label": trial.experiment + "".join(f" ({note})" for note in notes if note),
@@ -100,13 +103,13 @@ def _subject(trial: TrialRecord, mode: str | None = None) -> Row:
 
 
 def _trial_row(scored: Scored) -> Row:
-    run, trial, value = scored
+    run, trial, value, unfinished = scored
     tokens = None
     if trial.input_tokens is not None and trial.output_tokens is not None:
         total = trial.input_tokens + trial.output_tokens
         tokens = {"promptTokens": trial.input_tokens, "completionTokens": trial.output_tokens, "totalTokens": total}
     row = {
-        **_subject(trial, None if trial.context == "cold" else MODES.get(trial.context, trial.context)),
+        **_subject(trial, None if trial.context == "cold" else MODES.get(trial.context, trial.context), unfinished),
         "value": value,
         "updatedAt": _latest([trial]),
         "tokens": tokens,
@@ -124,9 +127,10 @@ def _trial_row(scored: Scored) -> Row:
 def _merged_row(members: Sequence[Scored]) -> Row:
     first = members[0].trial
     arms = {name: [each for each in members if each.trial.context == name] for name in ("cold", *MERGED)}
-    baseline = _means(arms["cold"])
+    cells = {name: grouped(arm, _version) for name, arm in arms.items()}
+    baseline = _means(cells["cold"])
     row = {
-        **_subject(first),
+        **_subject(first, unfinished=any(each.unfinished for each in members)),
         "provider": next((name for name, start in MAKERS.items() if re.match(start, first.model or "")), "other"),
         "value": fmean(baseline.values()) if baseline else None,
         "updatedAt": _latest(each.trial for each in members),
@@ -134,9 +138,9 @@ def _merged_row(members: Sequence[Scored]) -> Row:
         "toolsUsed": sorted({tool for each in arms["mcp"] for tool in each.trial.mcp_tools_called or ()}),
     }
     provenance = {"baseRunIds": sorted({each.run for each in arms["cold"]})}
-    for context, (prefix, difference) in MERGED.items():
+    for context, (prefix, improvement) in MERGED.items():
         provenance[f"{prefix}RunIds"] = sorted({each.run for each in arms[context]})
-        means = _means(arms[context])
+        means = _means(cells[context])
         if means and not baseline:
             row[f"{prefix}Score"] = fmean(means.values())
         elif means:
@@ -144,17 +148,26 @@ def _merged_row(members: Sequence[Scored]) -> Row:
             row[f"{prefix}Coverage"] = f"{len(paired)}/{len(baseline)}"
             if len(paired) == len(baseline):
                 row[f"{prefix}Score"] = fmean(paired)
-                row[difference] = row[f"{prefix}Score"] - row["value"]
+                row[improvement] = row[f"{prefix}Score"] - row["value"]
+                pairs = [Pair(_tally(cells["cold"][each]), _tally(cells[context][each])) for each in baseline]
+                row[f"{prefix}Direction"] = difference(pairs, sum(bool(arms[name]) for name in MERGED)).direction
     return {**row, "provenance": {**provenance, "evalKeys": sorted({each.trial.eval for each in members})}}
 
 
-def _means(arm: Iterable[Scored]) -> dict[str, float]:
-    """For each eval, as far as all but the context was the same. Each then counts once, whatever its reps."""
-    values = defaultdict(list)
-    for _, trial, value in arm:
-        fixed = (trial.task_hash, trial.grader_hash, trial.env_id, trial.experiment_hash, trial.judge_model)
-        values[digest(trial.eval, fixed, trial.limits)].append(value)
-    return {version: fmean(each) for version, each in values.items()}
+def _version(scored: Scored) -> str:
+    """Its eval, as far as all but the context was the same."""
+    trial = scored.trial
+    fixed = (trial.task_hash, trial.grader_hash, trial.env_id, trial.experiment_hash, trial.judge_model)
+    return digest(trial.eval, fixed, trial.limits)
+
+
+def _means(cells: Mapping[str, Sequence[Scored]]) -> dict[str, float]:
+    """Each eval then counts once, whatever its reps."""
+    return {version: fmean(each.value for each in cell) for version, cell in cells.items()}
+
+
+def _tally(cell: Sequence[Scored]) -> Tally:
+    return Tally.of(each.trial for each in cell)
 
 
 def _latest(trials: Iterable[TrialRecord]) -> str | None:

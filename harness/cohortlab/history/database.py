@@ -1,9 +1,11 @@
 """The lab's DuckDB database: a cache of results/*/results.json, brought up to date whenever it is opened."""
 
 import contextlib
+import datetime
 import os
 import shutil
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ import duckdb
 
 from cohortlab.errors import LabError, did_you_mean
 from cohortlab.files import digest
+from cohortlab.history.seal import is_sealed, move_sealed
 from cohortlab.lab.root import cache_folder, results_folder
 from cohortlab.notices import say
 
@@ -18,7 +21,11 @@ SQL = Path(__file__).parent / "sql"
 SCHEMA = ("tables", "macros", "views")
 TABLES = ("files", "runs", "environments", "trials", "lift")
 # These too decide what is stored.
-LOADERS = ("history/records.py", "history/loading.py", "analysis/intervals.py", "analysis/lift.py")
+LOADERS = (
+    *(f"history/{name}.py" for name in ("records", "loading", "duplicates", "lineage")),
+    *(f"history/sql/{name}.sql" for name in ("copies", "sharing")),
+    *(f"analysis/{name}.py" for name in ("intervals", "lift")),
+)
 Row = dict[str, Any]
 
 
@@ -37,14 +44,32 @@ class History:
 
     def run(self, name: str | None) -> Row:
         """The named run, or the latest."""
-        names = [row["run"] for row in self.rows("SELECT run FROM stored.runs ORDER BY started_at NULLS FIRST, run")]
-        if name and (damaged := self.rows("FROM stored.files WHERE run = $run AND problem NOT NULL", run=name)):
-            raise LabError(f"results/{name}/results.json: {damaged[0]['problem']}")
+        starts = dict(self.connection.sql(statement("starts")).fetchall())
+        names = list(starts)
+        if name in self.damaged:
+            raise LabError(f"results/{name}/results.json: {self.damaged[name]['problem']}")
+        if name is None:
+            self.refuse_damage_since(starts[names[-1]] if names else None)
         if not names:
             raise LabError("This lab has no results yet. Make some with `cohortlab run --rehearse`.")
         if name is not None and name not in names:
             raise LabError(f"No run '{name}'. {did_you_mean(name, names[-20:])}")
         return self.rows("FROM runs WHERE run = $run", run=name or names[-1])[0]
+
+    @cached_property
+    def damaged(self) -> dict[str, Row]:
+        """The runs whose file could not be loaded, the newest first."""
+        rows = self.rows("FROM stored.files WHERE problem NOT NULL ORDER BY started_by DESC, run")
+        return {row["run"]: row for row in rows}
+
+    def refuse_damage_since(self, start: datetime.datetime | None) -> None:
+        """A run that began then is not taken for the latest while a damaged one may be later."""
+        for run, file in self.damaged.items():
+            if start is None or file["started_by"] >= start:
+                raise LabError(
+                    f"The run {run} may be the latest, and its results.json cannot be read. Restore that file, remove "
+                    f"results/{run}, or name another run."
+                )
 
     def overlap(self, runs: Sequence[str]) -> bool:
         """Whether some of these runs graded the same work."""
@@ -53,15 +78,17 @@ class History:
 
 
 @contextlib.contextmanager
-def open_history(root: Path) -> Iterator[History]:
-    """Read-only. A damaged file is named on stderr, and the others are all there."""
+def open_history(root: Path, quiet: bool = False) -> Iterator[History]:
+    """Read-only. A damaged file is named on stderr, unless `quiet`, and the others are all there."""
     path = cache_folder(root) / "history.duckdb"
     files = _fingerprints(results_folder(root))
-    connection = _open_if_current(path, files) or _refresh(path, results_folder(root), files)
+    whole = is_sealed(path)
+    connection = (whole and _open_if_current(path, files)) or _refresh(path, results_folder(root), files, whole)
     with connection:
-        for run, problem in connection.sql("SELECT run, problem FROM stored.files WHERE problem NOT NULL").fetchall():
-            say(f"Left out results/{run}/results.json: {problem}")
-        yield History(connection)
+        history = History(connection)
+        for run, file in () if quiet else history.damaged.items():
+            say(f"Left out results/{run}/results.json: {file['problem']}")
+        yield history
 
 
 def _fingerprints(results: Path) -> dict[str, str]:
@@ -72,7 +99,9 @@ def _fingerprints(results: Path) -> dict[str, str]:
         try:
             found[run] = fingerprint(os.path.join(results, run, "results.json"))
         except (FileNotFoundError, NotADirectoryError):
-            pass
+            # On a branch that lacks a run, git takes its .gitignore away too, and leaves only the trials.
+            if all(os.path.exists(os.path.join(results, run, name)) for name in (".gitignore", "trials")):
+                found[run] = "lost"
         except OSError as error:  # loading it then fails too, and it is named as left out
             found[run] = str(error.errno)
     return found
@@ -89,7 +118,7 @@ def _loaded(connection: duckdb.DuckDBPyConnection) -> dict[str, str]:
 
 
 def _open_if_current(path: Path, files: dict[str, str]) -> duckdb.DuckDBPyConnection | None:
-    with contextlib.suppress(duckdb.Error):  # it is missing, damaged, or held by a client that may write
+    with contextlib.suppress(duckdb.Error):  # it is held by a client that may write
         connection = duckdb.connect(path, read_only=True)
         if _loaded(connection) == files:
             return connection
@@ -97,14 +126,15 @@ def _open_if_current(path: Path, files: dict[str, str]) -> duckdb.DuckDBPyConnec
     return None
 
 
-def _refresh(path: Path, results: Path, files: dict[str, str]) -> duckdb.DuckDBPyConnection:
+def _refresh(path: Path, results: Path, files: dict[str, str], whole: bool) -> duckdb.DuckDBPyConnection:
     """Update a copy and then swap it in, so that no client, and no other run, is ever waited for."""
+    from cohortlab.history.lineage import link_runs
     from cohortlab.history.loading import load_runs
 
     draft = path.with_name(f"draft-{os.getpid()}") / path.name
     draft.parent.mkdir(exist_ok=True)
     try:
-        with _copy_of(path, draft, files[""]) as connection:
+        with (whole and _copy_of(path, draft, files[""])) or _empty(draft, files[""]) as connection:
             loaded = _loaded(connection)
             connection.begin()
             stale = [run for run in loaded if loaded[run] != files.get(run)]
@@ -112,25 +142,30 @@ def _refresh(path: Path, results: Path, files: dict[str, str]) -> duckdb.DuckDBP
                 connection.execute(f"DELETE FROM stored.{table} WHERE run IN (SELECT unnest($1))", [stale])
             new = sorted(run for run in files if loaded.get(run) != files[run])
             load_runs(connection, {run: (results / run / "results.json", files[run]) for run in new})
+            link_runs(connection)
             connection.commit()
         connection = duckdb.connect(draft, read_only=True)
         path.with_name(f"{path.name}.wal").unlink(missing_ok=True)
-        draft.replace(path)
+        move_sealed(draft, path)
         return connection
     finally:
         shutil.rmtree(draft.parent)
 
 
-def _copy_of(path: Path, draft: Path, schema: str) -> duckdb.DuckDBPyConnection:
+def _copy_of(path: Path, draft: Path, schema: str) -> duckdb.DuckDBPyConnection | None:
     with contextlib.suppress(OSError, duckdb.Error):
         shutil.copyfile(path, draft)
         connection = duckdb.connect(draft)
         if _loaded(connection).get("") == schema:
             return connection
         connection.close()
+    return None
+
+
+def _empty(draft: Path, schema: str) -> duckdb.DuckDBPyConnection:
     draft.unlink(missing_ok=True)
     connection = duckdb.connect(draft)
     for name in SCHEMA:
         connection.execute(statement(name))
-    connection.execute("INSERT INTO stored.files VALUES ('', ?, NULL)", [schema])
+    connection.execute("INSERT INTO stored.files VALUES ('', ?, NULL, NULL)", [schema])
     return connection

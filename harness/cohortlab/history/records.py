@@ -154,3 +154,8 @@ class RunRecord(Record):
     notes: list[Text] = []  # what a reader of the figures must know; the scorecard prints them
     environments: list[Environment] = []
     trials: list[TrialRecord] = []
+
+    @property
+    def missing(self) -> int:
+        """How many of the planned trials have no record."""
+        return max(0, (self.planned or 0) - len(self.trials))

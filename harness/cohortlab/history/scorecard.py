@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from cohortlab.analysis.intervals import Result
+from cohortlab.analysis.intervals import Result, Tally
 from cohortlab.analysis.lift import USUAL_BANDS, Bands, lifts
 from cohortlab.errors import LabError, did_you_mean
 from cohortlab.history.database import History, Row, statement
@@ -32,23 +32,36 @@ def scorecard_of(
     baseline = baseline or str(run["baseline"])
     arms = [{**row.pop("group"), **row} for row in group_rows(history, [name], ARM, k)]
     use = {tuple(arm[key] for key in ARM): {key: arm[key] for key in USE} for arm in arms}
-    results = history.connection.execute(f"SELECT {', '.join(Result._fields)} FROM trials WHERE run = ?", [name])
+    results = history.connection.execute(f"SELECT {', '.join(Result._fields)} FROM stored.trials WHERE run = ?", [name])
     found = lifts(map(Result._make, results.fetchall()), baseline, bands)
+    names = history.rows(statement("names"), run=name)
     return {
         "run": run,
         "baseline": baseline,
         "bands": bands._asdict(),
-        "total": history.rows(statement("total"), run=name, scripted=run["rehearsal"])[0]["total"],
+        "total": _total(history, run),
         "cells": cells,
         "arms": sorted(arms, key=lambda arm: arm["context"] != baseline),
         "lift": [{**vars(lift), **use[lift.suite, lift.experiment, lift.env_id, lift.context]} for lift in found],
         "saturated": _saturated(cells),
-        "invented": history.rows(
-            "SELECT api, count(*) AS trials FROM (SELECT unnest(invented) AS api FROM trials WHERE run = $run) "
-            "GROUP BY api ORDER BY trials DESC, api",
-            run=name,
-        ),
+        "invented": [{"api": row["name"], "trials": row["trials"]} for row in names if row["list"] == "invented"],
+        "listed_by_name": [
+            {"skill": row["name"], "agent": row["agent"], "trials": row["trials"]}
+            for row in names
+            if row["list"] == "listed_by_name"
+        ],
     }
+
+
+def _total(history: History, run: Row) -> Row:
+    """A planned trial with no record belongs to no cell, so this is the only range that takes it in."""
+    (row,) = history.rows(statement("total"), run=run["run"], scripted=run["rehearsal"])
+    total: Row = row["total"] | {"grader_errors": row["grader_errors"], "missing": run["missing"]}
+    if run["missing"]:
+        total["ungraded"] += run["missing"]
+        possible = Tally(total["passes"], total["n"]).possible(total["n"] + total["ungraded"])
+        total |= {"pass_worst": possible.worst, "pass_best": possible.best}
+    return total
 
 
 def _saturated(cells: Sequence[Row]) -> list[str]:

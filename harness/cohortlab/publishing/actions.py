@@ -5,15 +5,21 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from cohortlab.analysis.lift import grouped
+from cohortlab.errors import Reason
 from cohortlab.history.records import TrialRecord
 from cohortlab.report.text import some
 
 # A trial is listed once, under the first of these that fits.
 CAUSES = {
+    "grader": ("The grader failed", "This is the lab's own fault. Mend the grader, then resume or regrade the run."),
     "ungraded": ("Not graded", "These say nothing about the agent. Remove the fault, and finish the run."),
     "unverified": ("Could not be verified", "A required check did not run. Supply what it needs, and regrade."),
     "stopped": ("Stopped by a limit", "See where the agent lost its time. Raise the limit if the task needs it."),
     "invented": ("Used an API that does not exist", "Show the real API where agents look, or add the one they expect."),
+    "undescribed": (
+        "Never loaded a skill that was listed by name alone",
+        "The agent had no room for the description. Shorten the descriptions, or give fewer skills.",
+    ),
     "unread": ("Never loaded the skill", "Reword the skill's description so that it matches these tasks."),
     "broken": ("Looked right, but failed when run", "Add a working example of this to the docs or the skill."),
     "failed": (
@@ -53,10 +59,12 @@ def actions_for(trials: Sequence[TrialRecord]) -> list[Action]:
 
 def _cause(trial: TrialRecord) -> str:
     fits = {
+        "grader": trial.reason == Reason.GRADER_ERROR,
         "ungraded": trial.outcome in ("infra_error", "not_run"),
         "unverified": trial.outcome == "unverified",
         "stopped": trial.stopped_by,
         "invented": trial.invented,
+        "undescribed": trial.skills_loaded == [] and trial.listed_by_name,
         "unread": trial.skills_loaded == [] and any(part.startswith("skill:") for part in trial.context_parts),
         "broken": trial.static_pass and trial.functional_pass is False,
     }
@@ -66,7 +74,12 @@ def _cause(trial: TrialRecord) -> str:
 def _names(trial: TrialRecord) -> list[str]:
     sought = None if trial.outcome == "unverified" else False
     checks = [check.name for check in trial.checks if check.required and check.passed is sought]
-    own = {"ungraded": [trial.reason or trial.outcome], "stopped": [str(trial.stopped_by)], "invented": trial.invented}
+    own = {
+        **{cause: [trial.reason or trial.outcome] for cause in ("grader", "ungraded")},
+        "stopped": [str(trial.stopped_by)],
+        "invented": trial.invented,
+        "undescribed": trial.listed_by_name,
+    }
     return own.get(_cause(trial), checks)
 
 

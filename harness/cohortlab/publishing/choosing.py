@@ -6,6 +6,7 @@ from pathlib import Path
 from cohortlab.errors import LabError
 from cohortlab.files import read_text
 from cohortlab.history.database import History, Row
+from cohortlab.report.scorecard import why_unfinished
 
 SQL = Path(__file__).parent / "sql"
 WEEKLY_RUN = r"^(weekly-\d{8}-\d{6})-(pinned|latest)$"
@@ -15,12 +16,25 @@ def principal_runs(history: History) -> list[Row]:
     return history.rows(read_text(SQL / "principal.sql"), weekly=WEEKLY_RUN)
 
 
-def newest_measured(history: History) -> str | None:
-    return next((row["run"] for row in principal_runs(history) if row["graded"] and not row["scripted"]), None)
+def newest(history: History, measured: bool = False) -> str:
+    """With `measured`, the newest that measured a model, if any did."""
+    runs = principal_runs(history)
+    if not (runs := [row for row in runs if measured and row["graded"] and not row["scripted"]] or runs):
+        return str(history.run(None)["run"])
+    history.refuse_damage_since(runs[0]["worked_at"])
+    return str(runs[0]["run"])
 
 
-def newest(history: History) -> str:
-    return str((principal_runs(history) or [history.run(None)])[0]["run"])
+def newest_finished(history: History, measured: bool) -> str:
+    """What goes out to others when no run is named. An unfinished run goes only when it is asked for."""
+    run = history.run(newest(history, measured))
+    if not run["finished"]:
+        fix = "Finish it" if run["kind"] == "run" else "Regrade a finished run"
+        raise LabError(
+            f"The latest run, {run['run']}, is unfinished: {why_unfinished(run)}. {fix}, or name a run with --run. "
+            "If you name this one, it is marked as unfinished."
+        )
+    return str(run["run"])
 
 
 def refuse_a_replay(history: History, run: str) -> None:

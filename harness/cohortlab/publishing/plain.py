@@ -5,7 +5,10 @@ from typing import NamedTuple
 
 from cohortlab.history.database import Row
 from cohortlab.publishing.shifts import Shift
-from cohortlab.report.text import count, money, percent, points
+from cohortlab.report.groups import possible_rate
+from cohortlab.report.lift import DIRECTIONS, possible_lift
+from cohortlab.report.scorecard import cautions, why_unfinished
+from cohortlab.report.text import count, money, percent, points, rates_between
 
 CONTEXTS = {
     "skill": "the skill",
@@ -27,6 +30,11 @@ def given(context: str) -> str:
 
 
 def headline(card: Row) -> str:
+    finding = _finding(card)
+    return finding if card["run"]["finished"] else f"Unfinished: {finding[0].lower()}{finding[1:]}"
+
+
+def _finding(card: Row) -> str:
     total, lifts = card["total"], [lift for lift in card["lift"] if lift["verdict"]]
     if not total["n"]:
         return "No trial could be graded, so there is no result"
@@ -34,33 +42,37 @@ def headline(card: Row) -> str:
         return f"{total['passes']:,} of {count(total['n'], 'trial')} passed"
     contexts = {lift["context"] for lift in lifts}
     what = given(lifts[0]["context"]) if len(contexts) == 1 else "added context"
-    helped, hurt = sum(lift["low"] > 0 for lift in lifts), sum(lift["high"] < 0 for lift in lifts)
+    subject = what[0].upper() + what[1:]
+    helped, hurt = (sum(lift["direction"] == way for lift in lifts) for way in ("helps", "hurts"))
     if not helped and not hurt:
         settled = all(lift["verdict"] == "unsupported" for lift in lifts)
         return f"There is little or no gain from {what}" if settled else f"It is too early to say whether {what} helps"
     if len(lifts) == 1:
         before, after = (percent(lifts[0][key]) for key in ("baseline_rate", "context_rate"))
-        return f"With {what}, the pass rate {'rose' if helped else 'fell'} from {before}% to {after}%"
-    effects = [f"{effect} in {number}" for effect, number in (("helped", helped), ("hurt", hurt)) if number]
-    return f"{what[0].upper()}{what[1:]} clearly {' and '.join(effects)} of {len(lifts)} comparisons"
+        opening = f"With {what}, the pass rate rose" if helped else f"{subject} hurts: the pass rate fell"
+        return f"{opening} from {before}% to {after}%"
+    effects = [f"{effect} in {number}" for effect, number in (("helps", helped), ("hurts", hurt)) if number]
+    return f"{subject} clearly {' and '.join(effects)} of {len(lifts)} comparisons"
 
 
 def lift_finding(lift: Row, bands: Row) -> str:
     if lift["verdict"] is None:
         return f"No task was graded both with {given(lift['context'])} and {against(lift['baseline'])}."
     weak, validated = (f"{100 * bands[name]:g}" for name in ("weak", "validated"))
-    if lift["high"] < 0:
-        meaning = "It makes results worse"
-    elif lift["verdict"] == "undecided":
-        meaning = "It helps, but how much is not settled" if lift["low"] > 0 else "Too early to say whether it helps"
+    if lift["direction"] == "hurts":
+        meaning = "It hurts: results are worse with it"
+    elif lift["direction"] == "unclear":
+        small = f", but any gain is under {weak} points" * (lift["verdict"] == "unsupported")
+        meaning = f"It is unclear whether it helps or hurts{small}"
     else:
         meaning = {
             "validated": f"It helps a lot, by {validated} points or more",
             "weak": f"It helps a little, by {weak} to {validated} points",
-            "unsupported": f"Any gain is under {weak} points",
+            "unsupported": f"It helps, but by under {weak} points",
+            "undecided": "It helps, but how much is not settled",
         }[lift["verdict"]]
     needed = f" About {count(lift['trials_needed'], 'more trial')} may settle it." if lift["trials_needed"] else ""
-    return f"{meaning}.{needed}"
+    return f"{meaning}.{needed} {possible_lift(lift)}".strip()
 
 
 def against(baseline: str) -> str:
@@ -89,22 +101,29 @@ def answers(card: Row, shifts: Sequence[Shift], twin: Row | None) -> list[Answer
 def caveats(card: Row) -> list[str]:
     """What a reader must know before quoting the answers."""
     run, lines = card["run"], []
-    if left_out := run["trials"] - run["graded"]:
-        lines.append(f"{left_out:,} of {count(run['trials'], 'trial')} could not be graded, and no rate counts them.")
+    if not run["finished"]:
+        lines.append(f"This run is unfinished: {why_unfinished(run)}.")
+    if left_out := (planned := run["trials"] + run["missing"]) - run["graded"]:
+        text = f"{left_out:,} of {count(planned, 'trial')} could not be graded, and no rate counts them."
+        if span := possible_rate(card["total"]):
+            text += f" From all of them failing to all passing, the pass rate of the whole run could be {span}."
+        lines.append(text)
     if run["decision"]:
         lines.append("This run could stop as soon as it saw an effect, which tends to overstate the effect's size.")
-    return [*lines, *(run["notes"] or ())]
+    return [*lines, *cautions(card), *(run["notes"] or ())]
 
 
 def _of_a_lift(lift: Row, total: Row) -> tuple[Answer, Answer]:
     rates = (
+        f"{DIRECTIONS[lift['direction']]}: "
         f"{percent(lift['context_rate'])}% passed with {given(lift['context'])}, and {percent(lift['baseline_rate'])}% "
         f"{against(lift['baseline'])}, in {count(lift['trials'], 'trial')} at {count(lift['evals'], 'task')}."
     )
     if total["n"] > lift["trials"]:
         rates += f" In the whole run, {total['passes']:,} of {total['n']:,} passed."
-    sure = "Could be chance" if lift["low"] <= 0 <= lift["high"] else "Beyond chance"
+    sure = "Could be chance" if lift["direction"] == "unclear" else "Beyond chance"
     margin = f"With 95% confidence, the effect is between {points(lift['low'])} and {points(lift['high'])} points."
+    margin = f"{margin} {possible_lift(lift)}".strip()
     return Answer("Result", f"{points(lift['lift'])} points", rates), Answer("How sure", sure, margin)
 
 
@@ -113,7 +132,7 @@ def _of_the_whole(card: Row) -> tuple[Answer, Answer]:
     tasks = len({(cell["suite"], cell["eval"]) for cell in graded})
     pooled = ", over every setup tried" * (len({(cell["experiment"], cell["context"]) for cell in graded}) > 1)
     passed = f"{total['passes']:,} of {count(total['n'], 'trial')} at {count(tasks, 'task')}{pooled}."
-    margin = f"{percent(total['pass_low'])}% to {percent(total['pass_high'])}%"
+    margin = rates_between(total["pass_low"], total["pass_high"])
     return (
         Answer("Result", f"{percent(total['pass_rate'])}% passed", passed),
         Answer("How sure", margin, "With 95% confidence, the pass rate on these tasks is in this range."),

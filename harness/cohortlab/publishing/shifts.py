@@ -11,6 +11,7 @@ from cohortlab.history.database import History
 from cohortlab.history.records import RunRecord
 from cohortlab.lab.root import results_folder
 from cohortlab.publishing.choosing import earlier_run, job_of
+from cohortlab.report.comparison import left_out_of
 from cohortlab.report.text import points, some
 from cohortlab.weekly.jobs import find_job
 
@@ -34,16 +35,20 @@ class Shift:
 
     @property
     def finding(self) -> str:
+        return " ".join([self._movement, *left_out_of(self.comparison)])
+
+    @property
+    def _movement(self) -> str:
         changes = self.comparison.changes
         margin = f"between {points(changes.overall.low)} and {points(changes.overall.high)} points"
         fell = [
             f"{each.name} ({each.pair.before} to {each.pair.after})" for each in changes.moved if each.pair.change < 0
         ]
-        if changes.overall.high < 0:
+        if changes.overall.direction == "hurts":
             return f"A clear drop: the true change is {margin}."
         if fell:
             return f"A clear drop in {some(fell, 3)}. Overall, the true change is {margin}."
-        if changes.overall.low > 0:
+        if changes.overall.direction == "helps":
             return f"A clear rise: the true change is {margin}."
         return f"No clear change: the true one is {margin}."
 

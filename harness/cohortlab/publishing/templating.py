@@ -13,6 +13,7 @@ from cohortlab.report import groups, lift, scorecard, text
 
 HELPERS = {
     "REHEARSAL": scorecard.REHEARSAL,
+    "POSSIBLE": groups.POSSIBLE,
     "CELL_HEADER": scorecard.CELL_HEADER,
     **{
         helper.__name__: helper
@@ -22,6 +23,7 @@ HELPERS = {
             *(
                 groups.not_counted,
                 groups.number,
+                groups.possible_rate,
                 lift.describe_lift,
             ),
             *(plain.against, plain.given, plain.lift_finding),

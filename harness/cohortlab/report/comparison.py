@@ -1,15 +1,23 @@
 """What moved between two runs, and what differs."""
 
 from cohortlab.analysis.factors import PACKAGES
+from cohortlab.analysis.intervals import Possible, possible_change, ungraded_in
 from cohortlab.history.comparison import Comparison
 from cohortlab.history.database import Row
 from cohortlab.report.scorecard import REHEARSAL
-from cohortlab.report.text import change, count, points, some, table
+from cohortlab.report.text import change, count, points, points_between, some, table
+
+FINDINGS = {
+    "helps": "beyond noise: the change helps",
+    "hurts": "beyond noise: the change hurts",
+    "unclear": "within noise: its direction is unclear",
+}
 
 
 def comparison_data(comparison: Comparison) -> Row:
     changes = comparison.changes
     moved = set(changes.moved)
+    possible = possible_change(changes.shared)._asdict() if changes.shared else dict.fromkeys(Possible._fields)
     named = comparison.attribution == "cause" and changes.beyond_noise
     return {
         "before": comparison.before.name,
@@ -18,12 +26,16 @@ def comparison_data(comparison: Comparison) -> Row:
         "change": changes.overall.estimate,
         "low": changes.overall.low,
         "high": changes.overall.high,
+        "direction": changes.overall.direction,
         "beyond_noise": changes.beyond_noise,
+        "ungraded": ungraded_in(changes.shared),
+        **possible,
         "cells": [
             {
                 "cell": match.name,
                 "before": match.pair.before._asdict(),
                 "after": match.pair.after._asdict(),
+                "direction": changes.direction_of(match),
                 "beyond_noise": match in moved,
             }
             for match in changes.matches
@@ -40,13 +52,12 @@ def render_comparison(comparison: Comparison) -> str:
     overall = changes.overall
     heading = [
         f"{data['before']} -> {data['after']}: {change(*overall[:3])} over {count(len(changes.matches), 'cell')}, "
-        + ("within noise." if overall.low <= 0 <= overall.high else "beyond noise."),
-        *([f"Left out, with a grade in one run only: {count(changes.unmatched, 'cell')}."] * bool(changes.unmatched)),
+        f"{FINDINGS[overall.direction]}.",
+        *left_out_of(comparison),
         *([REHEARSAL] * data["rehearsal"]),
     ]
-    moved = set(changes.moved)
     rows = [
-        (match.name, *match.pair, points(match.pair.change), "beyond noise" if match in moved else "within noise")
+        (match.name, *match.pair, points(match.pair.change), FINDINGS[changes.direction_of(match)])
         for match in sorted(changes.matches, key=lambda match: match.pair.change)
         if match.pair.change
     ]
@@ -60,6 +71,20 @@ def render_comparison(comparison: Comparison) -> str:
         _conclusion(comparison),
     ]
     return "\n\n".join(filter(None, parts))
+
+
+def left_out_of(comparison: Comparison) -> list[str]:
+    """What the change does not take in, and what it could be with it."""
+    changes, lines = comparison.changes, []
+    if changes.unmatched:
+        lines.append(f"Left out, with a grade in one run only: {count(changes.unmatched, 'cell')}.")
+    if ungraded := ungraded_in(changes.shared):
+        span = points_between(*possible_change(changes.shared))
+        lines.append(f"Counting {count(ungraded, 'ungraded trial')}, the change could be {span}.")
+    for run in (comparison.before, comparison.after):
+        if run.record.missing:
+            lines.append(f"{run.name} is unfinished: it has no record of {count(run.record.missing, 'planned trial')}.")
+    return lines
 
 
 def _conclusion(comparison: Comparison) -> str:

@@ -5,30 +5,35 @@ from collections.abc import Sequence
 from xml.etree import ElementTree
 
 from cohortlab.analysis.changes import changes_between, real_work
-from cohortlab.analysis.gates import Gate, drop_status, reaches
+from cohortlab.analysis.gates import Gate, drop_status, floor_status
 from cohortlab.analysis.intervals import Tally
 from cohortlab.analysis.lift import grouped
+from cohortlab.history.comparison import Comparison, StoredRun
 from cohortlab.history.database import Row
-from cohortlab.history.records import TrialRecord
+from cohortlab.history.records import RunRecord, TrialRecord
 from cohortlab.notices import printable
+from cohortlab.report.comparison import left_out_of
 from cohortlab.report.lift import describe_lift
-from cohortlab.report.scorecard import CELL_HEADER, REHEARSAL, cell_columns, findings, progress_of
-from cohortlab.report.text import change, count, markdown, some
+from cohortlab.report.scorecard import CELL_HEADER, REHEARSAL, cell_columns, findings, progress_of, why_unfinished
+from cohortlab.report.text import change, count, markdown, rates_between, some
 
 JUNIT_TAGS = {"fail": "failure", "infra_error": "error", "unverified": "skipped", "not_run": "skipped"}
 
 
-def floor_gate(trials: Sequence[TrialRecord], least: float) -> Gate:
-    trials = real_work(trials)
-    tally, passed = Tally.of(trials), reaches(trials, least)
+def floor_gate(run: RunRecord, least: float) -> Gate:
+    trials = real_work(run.trials)
+    tally, planned = Tally.of(trials), len(trials) + run.missing
+    status = floor_status(tally, planned, least)
     message = f"{tally} passed, a rate of {tally.rate:.3f}." if tally.n else "No trial was graded."
-    if 0 < tally.n < len(trials):
-        message += f" Not counted: {len(trials) - tally.n:,}."
-    return Gate(f"--fail-under {least:g}", "passed" if passed else "failed", message)
+    if 0 < tally.n < planned:
+        possible = tally.possible(planned)
+        message += f" Not counted: {planned - tally.n:,}; the rate could be {rates_between(*possible)}"
+        message += ", which is on both sides of the floor." if possible.worst < least <= possible.best else "."
+    return Gate(f"--fail-under {least:g}", status, message)
 
 
-def drop_gate(earlier: str, before: Sequence[TrialRecord], after: Sequence[TrialRecord]) -> Gate:
-    name, changes = f"--against {earlier}", changes_between(before, after)
+def drop_gate(before: StoredRun, after: StoredRun) -> Gate:
+    name, changes = f"--against {before.name}", changes_between(before.record.trials, after.record.trials)
     status = drop_status(changes)
     if not changes.matches:
         return Gate(name, status, "No cell has a graded trial in both runs, so nothing could be compared.")
@@ -39,16 +44,15 @@ def drop_gate(earlier: str, before: Sequence[TrialRecord], after: Sequence[Trial
     lines = [f"{finding}: {change(*changes.overall[:3])} over {count(len(changes.matches), 'cell')}."]
     if fell := [match for match in changes.moved if match.pair.change < 0]:
         lines.append("Fell: " + some([f"{each.name} ({each.pair.before} to {each.pair.after})" for each in fell]) + ".")
-    if changes.unmatched:
-        lines.append(f"Left out, with a grade in one run only: {count(changes.unmatched, 'cell')}.")
+    lines += left_out_of(Comparison(before, after, changes))
     if any((old.task_hash, old.grader_hash) != (new.task_hash, new.grader_hash) for old, new in firsts):
         lines.append("Some prompts or graders differ between the runs.")
     return Gate(name, status, " ".join(lines))
 
 
-def junit(run: str, trials: Sequence[TrialRecord], gates: Sequence[Gate]) -> bytes:
-    """A test case for each gate and each trial."""
-    root = ElementTree.Element("testsuites", name=_xml(run))
+def junit(run: Row, trials: Sequence[TrialRecord], gates: Sequence[Gate]) -> bytes:
+    """A test case for each gate and each trial, and a skipped one if the run is unfinished."""
+    root = ElementTree.Element("testsuites", name=_xml(run["run"]))
 
     def add_suite(name: str, cases: Sequence[tuple[str, str | None, str]]) -> None:
         tags = [tag for _, tag, _ in cases]
@@ -66,6 +70,8 @@ def junit(run: str, trials: Sequence[TrialRecord], gates: Sequence[Gate]) -> byt
         add_suite(
             "gates", [(gate.name, "failure" if gate.status == "failed" else None, gate.message) for gate in gates]
         )
+    if not run["finished"]:
+        add_suite("run", [("finished", "skipped", f"The run is unfinished: {why_unfinished(run)}.")])
     for name, members in grouped(trials, lambda trial: trial.suite + " (rehearsal)" * trial.rehearsal).items():
         cases = [
             (f"{t.eval}, {t.experiment}, {t.context}, rep {t.rep}", JUNIT_TAGS.get(t.outcome), _why(t)) for t in members

@@ -2,17 +2,29 @@
 
 from collections.abc import Sequence
 
-from cohortlab.history.database import Row
-from cohortlab.report.text import UNKNOWN, count, money, percent, rate, table
+from cohortlab.history.database import History, Row, statement
+from cohortlab.report.text import UNKNOWN, count, money, percent, rate, rates_between, some, table
 
-OTHER_OUTCOMES = {"unverified": "unverified", "infra_errors": "infra error", "not_run": "not run"}
+OTHER_OUTCOMES = {"unverified": "unverified", "infra_errors": "infra error", "not_run": "not run", "missing": "missing"}
 LEGEND = (
     "broken: looks right, but fails when run. invented: trials with an invented API. skill: trials that loaded one."
 )
+POSSIBLE = "What a rate could be: from all its ungraded trials failing, to all of them passing."
 
 
 def not_counted(row: Row) -> str:
-    return ", ".join(f"{row[key]} {name}" for key, name in OTHER_OUTCOMES.items() if row[key]) or "0"
+    """The trials that a rate leaves out, and what it could be with them."""
+    text = ", ".join(f"{row[key]} {name}" for key, name in OTHER_OUTCOMES.items() if row.get(key)) or "0"
+    return f"{text}; the rate could be {span}" if (span := possible_rate(row)) else text
+
+
+def possible_rate(row: Row) -> str:
+    """Empty unless there is a rate, and a trial that it leaves out."""
+    return rates_between(row["pass_worst"], row["pass_best"]) if row["n"] and row["ungraded"] else ""
+
+
+def legend(rows: Sequence[Row]) -> list[str]:
+    return [LEGEND, *[POSSIBLE] * any(map(possible_rate, rows))]
 
 
 def number(value: float | None) -> str:
@@ -61,8 +73,20 @@ def pooling_notes(labels: Sequence[Sequence[str]], rows: Sequence[Row]) -> list[
     return notes
 
 
+def irregular_runs(history: History) -> list[str]:
+    """What a figure over many runs would hide."""
+    rows = history.rows(statement("irregular"))
+    copies = [f"{row['run']} (of {row['copy_of']})" for row in rows if row["copy_of"]]
+    uneven = [f"{row['run']} ({row['records']:,} of {row['planned']:,})" for row in rows if not row["copy_of"]]
+    notes = {
+        "Copied runs, whose work counts once in trends and spend": copies,
+        "Runs with fewer or more records than they planned, being unfinished or badly merged": uneven,
+    }
+    return [f"{what}: {some(runs)}." for what, runs in notes.items() if runs]
+
+
 def render_groups(by: Sequence[str], rows: Sequence[Row]) -> str:
     labels = [[value or UNKNOWN for value in row["group"].values()] for row in rows]
     for label, row in zip(labels, rows, strict=True):
         label[0] += " (rehearsal)" * row["rehearsal"]
-    return "\n".join([groups_table(by, labels, rows), "", LEGEND, *pooling_notes(labels, rows)])
+    return "\n".join([groups_table(by, labels, rows), "", *legend(rows), *pooling_notes(labels, rows)])

@@ -1,9 +1,10 @@
 """A lift, in words."""
 
 from cohortlab.history.database import Row
-from cohortlab.report.text import change, count, percent, some
+from cohortlab.report.text import change, count, percent, points_between, some
 
 USES = {"skill_use": "loaded a skill", "mcp_use": "called an MCP tool", "docs_use": "read docs"}
+DIRECTIONS = {"helps": "It helps", "hurts": "It hurts", "unclear": "Its direction is unclear"}
 
 
 def describe_lift(lift: Row, bands: Row) -> list[str]:
@@ -15,6 +16,7 @@ def describe_lift(lift: Row, bands: Row) -> list[str]:
     details = [
         f"{rates} on {count(lift['evals'], 'paired eval')}{allowance}.",
         _verdict(lift, bands),
+        *filter(None, [possible_lift(lift)]),
         *(f"{label}: {some(lift[label.lower()])}." for label in ("Helped", "Hurt") if lift[label.lower()]),
         *([f"Left out, with no grade on one side: {some(lift['unpaired'])}."] if lift["unpaired"] else []),
         _use(lift),
@@ -25,7 +27,19 @@ def describe_lift(lift: Row, bands: Row) -> list[str]:
             "reached the model."
         )
     figure = change(lift["lift"], lift["low"], lift["high"])
-    return [f"{subject}: {figure}, {lift['verdict']}", *(f"  {line}" for line in details)]
+    finding = f"{DIRECTIONS[lift['direction']]}, and the verdict is {lift['verdict']}."
+    return [f"{subject}: {figure}. {finding}", *(f"  {line}" for line in details)]
+
+
+def possible_lift(lift: Row) -> str:
+    """Empty unless there is a lift, and a trial that it leaves out."""
+    if not lift["ungraded"] or lift["lift"] is None:
+        return ""
+    undone = {"helps": lift["worst"] <= 0, "hurts": lift["best"] >= 0}.get(lift["direction"])
+    return (
+        f"Counting {count(lift['ungraded'], 'ungraded trial')}, the lift could be "
+        f"{points_between(lift['worst'], lift['best'])}{', so its direction is in doubt' if undone else ''}."
+    )
 
 
 def _verdict(lift: Row, bands: Row) -> str:
@@ -35,6 +49,8 @@ def _verdict(lift: Row, bands: Row) -> str:
         "weak": f"between {weak} and {validated} points",
         "unsupported": f"under {weak} points",
     }
+    if lift["direction"] == "hurts":
+        return "The whole interval is below 0."
     if lift["verdict"] in where:
         return f"The whole interval is {where[lift['verdict']]}."
     edges = [f"{100 * edge:g}" for edge in bands.values() if lift["low"] < edge <= lift["high"]]

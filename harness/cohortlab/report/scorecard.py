@@ -3,8 +3,9 @@
 import itertools
 from collections.abc import Collection, Sequence
 
+from cohortlab.analysis.lift import grouped
 from cohortlab.history.database import History, Row
-from cohortlab.report.groups import LEGEND, groups_table, not_counted, number, pooling_notes
+from cohortlab.report.groups import groups_table, legend, not_counted, number, pooling_notes
 from cohortlab.report.lift import describe_lift
 from cohortlab.report.text import UNKNOWN, count, money, rate, some, table
 
@@ -30,7 +31,7 @@ def render_scorecard(history: History, card: Row, headline_packages: Collection[
         parts += ["\n".join(describe_lift(lift, card["bands"])) for lift in lifts]
         if len(arms) > 1 and not lifts:
             parts.append(f"No lift: the baseline, {card['baseline']}, did not run here. Name another with --baseline.")
-    return "\n\n".join(filter(None, [*parts, "\n".join(findings(card)), "\n".join(_legend(card["cells"]))]))
+    return "\n\n".join(filter(None, [*parts, "\n".join(findings(card)), "\n".join(_legend(card))]))
 
 
 def _section(row: Row) -> tuple[str, str, str | None]:
@@ -43,7 +44,43 @@ def progress_of(run: Row) -> str:
         text += f", {money(run['spent_usd'])} spent"
     if run["kind"] in KINDS:
         text += f"; {KINDS[run['kind']].format(run['source'])}"
-    return text if run["finished_at"] or run["kind"] == "import" else f"{text}; it is still running, or was killed"
+    if run["copy_of"]:
+        text += f"; a copy of {run['copy_of']}"
+    return text if run["finished"] else f"{text}; unfinished: {why_unfinished(run)}"
+
+
+def why_unfinished(run: Row) -> str:
+    if not run["finished_at"]:
+        return "it is still running, or was killed"
+    if run["missing"]:
+        stopped = "it stopped early" if run["kind"] == "run" else "the run that it graded was unfinished"
+        return f"it has no record of {count(run['missing'], 'planned trial')}, so {stopped}, or results.json lost them"
+    if run["unrun"]:
+        return f"{count(run['unrun'], 'trial')} did not run"
+    return "the run that it graded is unfinished"
+
+
+def cautions(card: Row) -> list[str]:
+    """What the lab's author must hear, in every form of the scorecard."""
+    run, lines = card["run"], []
+    if run["trials"] > (run["planned"] or run["trials"]):
+        lines.append(
+            f"The run planned {count(run['planned'], 'trial')} and has {run['trials']:,} records, so its results.json "
+            "may have been merged with another run's. The figures count them all."
+        )
+    if errors := card["total"]["grader_errors"]:
+        lines.append(
+            f"The lab's own grader failed in {count(errors, 'trial')}, which says nothing about the agent. "
+            "`cohortlab status --failed` names the file and line. Mend the grader, then resume or regrade the run."
+        )
+    for agent, rows in grouped(card["listed_by_name"], lambda row: row["agent"] or "The agent").items():
+        skills = some([f"{row['skill']} ({count(row['trials'], 'trial')})" for row in rows])
+        lines.append(
+            f"{agent} listed {'this skill' if len(rows) == 1 else 'these skills'} by name alone, having no room for "
+            f"the description: {skills}. That counts as delivered, but the model was not told what the skill is for. "
+            "Shorten the descriptions, or give fewer skills."
+        )
+    return lines
 
 
 def findings(card: Row) -> list[str]:
@@ -66,7 +103,7 @@ def findings(card: Row) -> list[str]:
         lines.append("Unverified trials have no rate: a required check could not run. See `cohortlab status --failed`.")
     if run["decision"]:
         lines += [run["decision"], "A run that stops as soon as it sees a lift tends to overstate its size."]
-    return [*lines, *(run["notes"] or ())]
+    return [*lines, *cautions(card), *(run["notes"] or ())]
 
 
 def _heading(history: History, row: Row, headline_packages: Collection[str]) -> list[str]:
@@ -104,14 +141,17 @@ def _table(cells: Sequence[Row]) -> str:
     return table(CELL_HEADER, [cell_columns(row) for row in cells])
 
 
-def _legend(cells: Sequence[Row]) -> list[str]:
-    if not cells:
+def _legend(card: Row) -> list[str]:
+    if not (cells := card["cells"]):
         return []
     scripted = all(row["rehearsal"] for row in cells)
     cost = "what the scripted tokens would cost" if scripted else "of all the row's trials"
-    notes = [f"functional: passed/executed. cost: {cost}. turns: the median.", LEGEND]
+    notes = [f"functional: passed/executed. cost: {cost}. turns: the median.", *legend([card["total"], *card["arms"]])]
     if any(row["cost_estimated"] for row in cells):
         notes.append("~ In part an estimate: some response came without its usage.")
     if any(row["proven"] is False for row in cells):
-        notes.append("* Unproven: without a right and a wrong answer, nothing shows that this grader tells them apart.")
+        notes.append(
+            "* Unproven: no canary had shown that this grader tells a right answer from a wrong one. "
+            "`cohortlab canary` does that, for an eval that has both."
+        )
     return notes

@@ -30,6 +30,10 @@ def rate(share: float | None, low: float, high: float) -> str:
     return UNKNOWN if share is None else f"{percent(share)}% [{percent(low)}-{percent(high)}]"
 
 
+def rates_between(worst: float, best: float) -> str:
+    return f"{percent(worst)}% to {percent(best)}%"
+
+
 def money(dollars: float | None) -> str:
     if dollars is None:
         return UNKNOWN
@@ -62,6 +66,10 @@ def points(share: float) -> str:
 
 def change(estimate: float, low: float, high: float) -> str:
     return f"{points(estimate)} points [{points(low)} to {points(high)}]"
+
+
+def points_between(worst: float, best: float) -> str:
+    return f"{points(worst)} to {points(best)} points"
 
 
 def some(names: Sequence[str], most: int = 8) -> str:

@@ -15,7 +15,7 @@ from cohortlab.history.records import TrialRecord
 from cohortlab.lab.root import results_folder
 from cohortlab.publishing.summary import Summary
 from cohortlab.publishing.templating import render
-from cohortlab.report.groups import not_counted
+from cohortlab.report.groups import irregular_runs, not_counted
 from cohortlab.report.text import money, percent
 from cohortlab.viewer.trend import trends
 
@@ -38,6 +38,7 @@ def render_page(history: History, root: Path, summary: Summary, details: Details
         summary=summary,
         runs=runs,
         trends=lines,
+        irregular=irregular_runs(history),
         colours=list(dict.fromkeys([*contexts, *(context for trend in lines for context in trend.contexts)])),
         data={"rows": rows, "contexts": contexts, "baseline": summary.card["baseline"], "details": details},
         embedded=_details(root, shown) if details == "embedded" else {},
@@ -89,6 +90,7 @@ def _trial(trial: TrialRecord) -> Row:
         "turns": trial.turns,
         "seconds": None if trial.duration_s is None else round(trial.duration_s),
         "skills": trial.skills_loaded,
+        "by_name": trial.listed_by_name or None,
         "mcp": trial.mcp_tools_called,
         "invented": trial.invented or None,
         "checks": [(check.name, check.passed, check.kind, check.required) for check in trial.checks],

@@ -54,5 +54,8 @@ CREATE MACRO figures(t) AS {
     cost_usd: dollars(t, t.cost_usd),
     cost_per_pass: dollars(t, t.cost_usd) / nullif(pass_count(t), 0),
     cost_estimated: bool_or(t.cost_estimated),
-    median_turns: median(t.turns) FILTER (is_graded(t))
+    median_turns: median(t.turns) FILTER (is_graded(t)),
+    ungraded: count(*) - graded_count(t),
+    pass_worst: pass_count(t) / nullif(count(*), 0),
+    pass_best: count(*) FILTER (t.outcome != 'fail') / nullif(count(*), 0)
 };

@@ -1,7 +1,8 @@
 -- What the results files hold. A column that a file lacks is NULL.
 CREATE SCHEMA stored;
 
-CREATE TABLE stored.files (run VARCHAR, fingerprint VARCHAR, problem VARCHAR);
+-- `started_by` is the latest that a run with a problem can have begun.
+CREATE TABLE stored.files (run VARCHAR, fingerprint VARCHAR, problem VARCHAR, started_by TIMESTAMP);
 
 CREATE TABLE stored.runs (
     run VARCHAR, started_at TIMESTAMP, finished_at TIMESTAMP, cohort VARCHAR, harness_version VARCHAR, planned INTEGER,
@@ -27,7 +28,7 @@ CREATE TABLE stored.trials (
     settings MAP(VARCHAR, VARCHAR), quality DOUBLE, judge_model VARCHAR, judge_cost_usd DOUBLE,
     mcp_tools_called VARCHAR[], docs_read VARCHAR[], egress STRUCT(target VARCHAR, allowed BOOLEAN, count INTEGER)[],
     earlier_attempts STRUCT(reason VARCHAR, cost_usd DOUBLE)[], attempts INTEGER, host VARCHAR,
-    listed_by_name VARCHAR[], snapshot_hash VARCHAR,
+    listed_by_name VARCHAR[], snapshot_hash VARCHAR, copy_of VARCHAR,
     checks STRUCT(name VARCHAR, kind VARCHAR, required BOOLEAN, passed BOOLEAN, detail VARCHAR)[]
 );
 
@@ -36,5 +37,9 @@ CREATE TABLE stored.lift (
     run VARCHAR, suite VARCHAR, experiment VARCHAR, env_id VARCHAR, context VARCHAR, baseline VARCHAR,
     comparisons INTEGER, evals INTEGER, trials INTEGER, baseline_rate DOUBLE, context_rate DOUBLE,
     lift DOUBLE, low DOUBLE, high DOUBLE, verdict VARCHAR, trials_needed INTEGER,
-    helped VARCHAR[], hurt VARCHAR[], unpaired VARCHAR[]
+    helped VARCHAR[], hurt VARCHAR[], unpaired VARCHAR[],
+    direction VARCHAR, ungraded INTEGER, worst DOUBLE, best DOUBLE
 );
+
+-- The runs whose work is another's. cohortlab.history.lineage fills this in, and the trials' `copy_of`.
+CREATE TABLE stored.links (run VARCHAR, origin VARCHAR, replayed BOOLEAN, copy_of VARCHAR);

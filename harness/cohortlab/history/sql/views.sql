@@ -1,10 +1,10 @@
--- A regrade or a replay keeps the cost of the work that it graded, but paid only for its judge.
+-- A regrade or a replay keeps the cost of the work that it graded, but paid only for its judge. A copy paid nothing.
 CREATE VIEW trials AS
 SELECT
     t.* EXCLUDE (checks),
     runs.kind,
     CASE
-        WHEN t.rehearsal THEN 0
+        WHEN t.rehearsal OR t.copy_of NOT NULL THEN 0
         WHEN runs.kind IN ('regrade', 'replay') THEN coalesce(t.judge_cost_usd, 0)
         ELSE t.cost_usd
     END AS spent_usd
@@ -14,20 +14,43 @@ JOIN stored.runs USING (run);
 CREATE VIEW checks AS
 SELECT run, trial_id, suite, eval, experiment, context, rep, unnest(checks, recursive := true) FROM stored.trials;
 
+-- Each run, with the run in which its agents did the work. A regrade of a replay is still a replay.
+CREATE VIEW stored.origins AS
+SELECT run, coalesce(origin, run) AS origin, coalesce(replayed, false) AS replayed, copy_of
+FROM stored.runs LEFT JOIN stored.links USING (run);
+
+-- `finished_at` only says that the command ended. An eval that the canary left out keeps no run from being finished.
 CREATE VIEW runs AS
-SELECT runs.*, coalesce(trials, 0) AS trials, coalesce(graded, 0) AS graded, rehearsal, cost_usd, spent_usd
+SELECT
+    runs.*,
+    coalesce(counted.trials, 0) AS trials,
+    coalesce(graded, 0) AS graded,
+    rehearsal,
+    cost_usd,
+    spent_usd,
+    coalesce(unrun, 0) AS unrun,
+    greatest(runs.planned - coalesce(counted.trials, 0), 0) AS missing,
+    runs.kind = 'import' OR (
+        runs.finished_at NOT NULL AND coalesce(unrun, 0) + missing = 0
+        AND (runs.kind = 'run' OR first.run IS NULL OR first.finished_at NOT NULL)
+    ) AS finished,
+    links.copy_of
 FROM stored.runs
+LEFT JOIN stored.links USING (run)
 LEFT JOIN (
     SELECT
         run,
         count(*) AS trials,
         graded_count(t) AS graded,
+        count(*) FILTER (outcome = 'not_run' AND reason IS DISTINCT FROM 'canary_failed') AS unrun,
         bool_and(rehearsal) AS rehearsal,
-        dollars(t, CASE WHEN t.kind IN ('regrade', 'replay') THEN t.spent_usd ELSE t.cost_usd END) AS cost_usd,
+        dollars(t, CASE WHEN t.kind IN ('regrade', 'replay') OR t.copy_of NOT NULL THEN t.spent_usd ELSE t.cost_usd END)
+            AS cost_usd,
         dollars(t, t.spent_usd) AS spent_usd
     FROM trials AS t
     GROUP BY run
-) USING (run);
+) AS counted USING (run)
+LEFT JOIN stored.runs AS first ON first.run = links.origin;
 
 -- One row for each env_id, so that a join with trials never multiplies them.
 CREATE VIEW environments AS
@@ -72,25 +95,13 @@ JOIN (
     ON (lift.run, lift.suite, lift.experiment, lift.context) = (arms.run, arms.suite, arms.experiment, arms.context)
     AND lift.env_id IS NOT DISTINCT FROM arms.env_id;
 
--- Each run, with the run in which its agents did the work. A regrade of a replay is still a replay.
-CREATE VIEW stored.origins AS
-WITH RECURSIVE chain (run, origin, replayed, depth) AS (
-    SELECT run, run, kind = 'replay', 0 FROM stored.runs
-    UNION ALL
-    SELECT chain.run, runs.source, replayed OR runs.kind = 'replay', depth + 1
-    FROM chain
-    JOIN stored.runs ON runs.run = chain.origin
-    WHERE runs.kind IN ('regrade', 'replay') AND runs.source IS NOT NULL AND depth < 100
-)
-SELECT run, arg_max(origin, depth) AS origin, bool_or(replayed) AS replayed FROM chain GROUP BY run;
-
 -- Of work that was graded more than once, all but its newest grade.
 CREATE VIEW stored.superseded AS
 SELECT run, trial_id
-FROM stored.trials
+FROM stored.trials AS t
 JOIN stored.origins USING (run)
 JOIN stored.runs USING (run)
-WHERE NOT replayed AND origin IN (SELECT origin FROM stored.origins WHERE run != origin)
+WHERE NOT replayed AND t.copy_of IS NULL AND origin IN (SELECT origin FROM stored.links WHERE copy_of IS NULL)
 QUALIFY 1 < rank() OVER (
     PARTITION BY origin, suite, eval, experiment, context, rep
     ORDER BY outcome IN ('infra_error', 'not_run'), kind != 'regrade', runs.started_at DESC, run DESC
@@ -111,7 +122,7 @@ JOIN stored.origins USING (run)
 JOIN stored.runs AS own USING (run)
 LEFT JOIN stored.runs AS first ON first.run = origin
 ANTI JOIN stored.superseded USING (run, trial_id)
-WHERE NOT t.rehearsal AND NOT replayed AND origin NOT LIKE 'swap-%';
+WHERE NOT t.rehearsal AND t.copy_of IS NULL AND NOT replayed AND origin NOT LIKE 'swap-%';
 
 CREATE VIEW weekly AS
 SELECT

@@ -8,6 +8,7 @@ FROM sided AS other, own
 WHERE other.started_at < own.started_at
     AND other.kind IN ('run', 'import')
     AND other.run NOT LIKE 'swap-%'
+    AND other.run NOT IN (SELECT run FROM stored.links)
     AND own.side IN ('', other.side)
     AND (other.cohort IS NOT DISTINCT FROM 'latest') = (own.cohort IS NOT DISTINCT FROM 'latest')
     AND other.run IN (

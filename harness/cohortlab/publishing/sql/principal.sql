@@ -1,13 +1,13 @@
--- The runs that stand for the lab, newest first: no replay, no swap of bisect's, and of a weekly job its pinned side.
+-- The runs that stand for the lab, newest first: no copy, replay or swap of bisect's, and of a weekly job its pinned side.
+-- Among the gradings of one run's work, a finished one comes first.
 SELECT
     run,
     graded,
     run IN (SELECT run FROM stored.trials WHERE rehearsal) AS scripted,
-    cohort
+    cohort,
+    coalesce((SELECT started_at FROM stored.runs AS first WHERE first.run = origin), started_at) AS worked_at
 FROM runs
 JOIN stored.origins USING (run)
-WHERE NOT replayed AND origin NOT LIKE 'swap-%' AND regexp_extract(origin, $weekly, 2) != 'latest'
-ORDER BY
-    coalesce((SELECT started_at FROM stored.runs AS first WHERE first.run = origin), started_at) DESC NULLS LAST,
-    started_at DESC NULLS LAST,
-    run DESC;
+WHERE NOT replayed AND runs.copy_of IS NULL
+    AND origin NOT LIKE 'swap-%' AND regexp_extract(origin, $weekly, 2) != 'latest'
+ORDER BY worked_at DESC NULLS LAST, finished DESC, started_at DESC NULLS LAST, run DESC;

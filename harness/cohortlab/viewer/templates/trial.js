@@ -89,6 +89,7 @@ function facts(cell, trial, details) {
     ["Turns", trial.turns ?? "not known"],
     ["Time", trial.seconds === undefined ? "not known" : `${trial.seconds} s`],
     ["Skills loaded", listed(trial.skills)],
+    trial.by_name && ["Listed by name alone", listed(trial.by_name)],
     ["MCP tools called", listed(trial.mcp)],
     details.transcript && trial.skills && ["Tools used", listed(distinct(details.transcript.map((each) => each.tool)))],
     trial.invented && ["Invented APIs", listed(trial.invented)],
