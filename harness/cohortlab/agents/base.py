@@ -5,7 +5,7 @@ import shlex
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from cohortlab.agents.output import JsonLines, Log
 from cohortlab.environments.recipes import AGENT_PREFIX, SERVER_PREFIX
@@ -13,7 +13,7 @@ from cohortlab.files import File, under
 from cohortlab.gateway.access import Access
 from cohortlab.gateway.grant import Grant
 from cohortlab.gateway.wires.base import Conversation, Json
-from cohortlab.lab.contexts import Context, Server
+from cohortlab.lab.contexts import Context, Server, Skill
 from cohortlab.lab.evals import Answer
 from cohortlab.lab.models import Experiment
 from cohortlab.sandbox.container import HOME, WORKSPACE, Container
@@ -54,6 +54,13 @@ class Job:
         }
 
 
+class Withheld(NamedTuple):
+    """A skill's own settings keep it out of an agent's list, for a customer too."""
+
+    why: str
+    for_now: bool = False  # the work may yet bring it in
+
+
 class Agent(ABC):
     packages: ClassVar[tuple[str, ...]] = ()  # from npm, pinned by the cohort; the first gives the agent's version
     default_model: ClassVar[str | None] = None
@@ -87,6 +94,15 @@ class Agent(ABC):
     def is_main_request(self, conversation: Conversation) -> bool:
         """Side calls, such as one for a title, offer no tools."""
         return bool(conversation.tools)
+
+    def withholds(self, skill: Skill) -> Withheld | None:
+        return None
+
+    def objection_to(self, skill: Skill) -> str | None:
+        """What may have made it drop a skill that it should have listed, and the fix."""
+        if not isinstance(skill.fields.get("name"), str) and skill.files:
+            return "some agents drop a skill whose frontmatter has no `name` as text. Add one to its SKILL.md"
+        return "check that its frontmatter is valid YAML, with quotes around each value that holds a colon"
 
     def lists_server(self, conversation: Conversation, prompt: str, server: str) -> bool | None:
         """Whether the request offers a tool of this server, which takes a listing of them. None if it cannot say."""
@@ -123,6 +139,8 @@ class CliAgent(Agent):
 
     def note_call(self, job: Job, call_id: str, name: str, arguments: Json) -> None:
         meaning = {self.meanings[name][0]: arguments.get(self.meanings[name][1])} if name in self.meanings else {}
+        if isinstance(called := meaning.get("skill"), str):
+            meaning["skill"] = next((each.name for each in job.context.all_skills if called in each.names), called)
         job.transcript.call(call_id, name, arguments, mcp=self.mcp_tool(job, name), **meaning)
 
     async def work(self, job: Job) -> int:

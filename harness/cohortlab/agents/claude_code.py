@@ -5,9 +5,10 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
-from cohortlab.agents.base import GIVEN, MCP_STARTUP_S, PROGRAMS, CliAgent, Job
+from cohortlab.agents.base import GIVEN, MCP_STARTUP_S, PROGRAMS, CliAgent, Job, Withheld
 from cohortlab.files import File
 from cohortlab.gateway.wires.base import Conversation, Json, text_of
+from cohortlab.lab.contexts import Skill
 from cohortlab.lab.models import Experiment
 
 SWITCHES = (
@@ -22,6 +23,9 @@ MODEL_VARIABLES = (
     *(f"ANTHROPIC_DEFAULT_{size}_MODEL" for size in ("HAIKU", "SONNET", "OPUS")),
     "CLAUDE_CODE_SUBAGENT_MODEL",
 )
+# Behind any base URL, the CLI takes a model's context window to be 200,000 tokens, cuts its list of skills to match,
+# and turns off its search for tools. The gateway passes requests on unchanged, so none of that is called for.
+DIRECT = "_CLAUDE_CODE_ASSUME_FIRST_PARTY_BASE_URL"
 MCP_WAITS = ("MCP_TIMEOUT", "MCP_CONNECT_TIMEOUT_MS", "CLAUDE_CODE_MCP_STARTUP_WAIT_MS")
 
 
@@ -46,18 +50,28 @@ class ClaudeCode(CliAgent):
         return [*argv, "--mcp-config", json.dumps({"mcpServers": job.servers})] if job.servers else argv
 
     def files(self, job: Job) -> dict[str, File]:
-        # The CLI reads the same variable as code under test does, so its shell gets the other token back.
-        shell = f"export ANTHROPIC_API_KEY={job.access.app_token}\n"
+        # The CLI reads the same variables as code under test does, so its shell gets the other token back.
+        shell = f"export ANTHROPIC_API_KEY={job.access.app_token}\nunset ANTHROPIC_AUTH_TOKEN\n"
         return super().files(job) | {f"{GIVEN}/shell.sh": File(shell.encode())}
 
     def variables(self, job: Job) -> Mapping[str, str]:
         return {
-            "ANTHROPIC_API_KEY": job.grant.token,
+            # Given an API key, it would first spend 17 s asking Anthropic for the settings of the key's organisation.
+            "ANTHROPIC_API_KEY": "",
+            "ANTHROPIC_AUTH_TOKEN": job.grant.token,
             "CLAUDE_ENV_FILE": f"{GIVEN}/shell.sh",
+            DIRECT: job.env.get(DIRECT, "1" if job.model.startswith("claude") else "0"),
             **dict.fromkeys(SWITCHES, "1"),
             **dict.fromkeys(MODEL_VARIABLES, job.model),
             **dict.fromkeys(MCP_WAITS, str(MCP_STARTUP_S * 1000)),
         }
+
+    def withholds(self, skill: Skill) -> Withheld | None:
+        if str(skill.fields.get("disable-model-invocation")).lower() in ("true", "yes", "on", "1"):
+            return Withheld(f"it sets `disable-model-invocation`. Remove that, or start the prompt with /{skill.name}")
+        if skill.fields.get("paths"):
+            return Withheld("it sets `paths`, and is listed only once the agent touches such a file", for_now=True)
+        return None
 
     def lists_server(self, conversation: Conversation, prompt: str, server: str) -> bool | None:
         """Deferred tools are listed by name, one to a line."""

@@ -5,12 +5,15 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 
-from cohortlab.agents.base import MCP_STARTUP_S, PROGRAMS, CliAgent, Job
+from cohortlab.agents.base import MCP_STARTUP_S, PROGRAMS, CliAgent, Job, Withheld
 from cohortlab.files import File
 from cohortlab.gateway.grant import URL
 from cohortlab.gateway.wires.base import Conversation, Json, text_of
+from cohortlab.lab.contexts import Skill
 from cohortlab.lab.models import Experiment
 from cohortlab.sandbox.container import HOME
+
+MAX_SKILL_NAME = 64
 
 
 class Codex(CliAgent):
@@ -48,6 +51,18 @@ class Codex(CliAgent):
             },
         }
         return super().files(job) | {f"{HOME}/.codex/config.toml": File("".join(_toml(config)).encode())}
+
+    def withholds(self, skill: Skill) -> Withheld | None:
+        settings = skill.files.get("agents/openai.yaml", File(b"")).data
+        if re.search(rb"^[^#\n]*\ballow_implicit_invocation:\s*false", settings, re.IGNORECASE | re.MULTILINE):
+            cause = "its agents/openai.yaml turns off `allow_implicit_invocation`"
+            return Withheld(f"{cause}. Turn that on, or name ${skill.name} in the prompt")
+        return None
+
+    def objection_to(self, skill: Skill) -> str | None:
+        if len(skill.name) > MAX_SKILL_NAME:
+            return f"Codex drops a skill whose name has over {MAX_SKILL_NAME} characters. Shorten it"
+        return super().objection_to(skill)
 
     def lists_server(self, conversation: Conversation, prompt: str, server: str) -> bool | None:
         """Its tools are deferred, so a server is named in the description of the tool that finds them."""

@@ -1,7 +1,9 @@
 """Gathering a context's files from where its suite says that they are."""
 
+import os.path
 import posixpath
 from collections.abc import Mapping
+from pathlib import Path
 
 from cohortlab.environments import git
 from cohortlab.environments.builder import Builder
@@ -10,8 +12,11 @@ from cohortlab.environments.layers import image_files
 from cohortlab.environments.source_files import read_shareable, shareable
 from cohortlab.errors import LabError
 from cohortlab.files import Tree, decode, read_text, read_tree, unpack
-from cohortlab.lab.contexts import Context, Server, read_plugins, read_skill
+from cohortlab.lab.contexts import Context, Server
+from cohortlab.lab.links import cut_out, levels_above
 from cohortlab.lab.models import ContextConfig, McpServer, Source
+from cohortlab.lab.plugins import read_plugins
+from cohortlab.lab.skills import read_skill
 from cohortlab.lab.suites import Suite
 from cohortlab.sandbox.container import Capture, trial_container
 from cohortlab.sandbox.engine import Engine
@@ -26,7 +31,10 @@ def check_context(suite: Suite, name: str, variables: Mapping[str, str]) -> None
     for kind, read in (("skills", read_skill), ("plugins", read_plugins)):
         for label, source in _sources(suite, name, kind).items():
             if _is_local(source):
-                read(*_folder(suite, source, ref), label)
+                where, files = _folder(suite, source, ref)
+                if around := _around(suite, source, where, files):
+                    files = cut_out(_folder(suite, around[0], ref)[1], around[1])
+                read(where, files, label)
                 found = True
     if ref and not (found or any(_server_files(suite, server, ref) for server in config.mcp)):
         raise LabError(
@@ -124,7 +132,37 @@ def _folder(suite: Suite, source: Source, ref: str | None) -> tuple[str, Tree]:
 
 
 async def _fetch(engine: Engine, builder: Builder, suite: Suite, source: Source, ref: str | None) -> tuple[str, Tree]:
-    """Where the files are from, for messages, and the files."""
+    """Where the files are from, for messages, and the files, with those that their links lead to."""
+    where, files = await _read(engine, builder, suite, source, ref)
+    if around := _around(suite, source, where, files):
+        files = cut_out((await _read(engine, builder, suite, around[0], ref))[1], around[1])
+    return where, files
+
+
+def _around(suite: Suite, source: Source, where: str, files: Tree) -> tuple[Source, str] | None:
+    """The wider folder that a source's links reach into, and the source's path in that.
+
+    It is never more than the source's own repository or package, or else the folder that holds the source.
+    """
+    if not (levels := levels_above(files)):
+        return None
+    path = posixpath.normpath(posixpath.join(source.path, *[".."] * levels))
+    inner, outer = (Path(os.path.normpath(suite.folder / each)) for each in (source.path, path))
+    way = inner.relative_to(outer)
+
+    def check() -> Tree:
+        in_repository = any((folder / ".git").exists() for folder in (outer, *outer.parents))
+        left_it = any((outer / folder / ".git").exists() for folder in (way, *way.parents[:-1]))
+        if (left_it or not (in_repository or levels == 1)) if _is_local(source) else path.startswith(".."):
+            link = max(files, key=lambda name: levels_above({name: files[name]}))
+            raise LabError(f"{where}/{link}: is a link that leads out of its repository. Put a copy in its place.")
+        return {}
+
+    carried(suite, ("links", source.model_dump()), check)  # a worker has no such folders to look at
+    return source.model_copy(update={"path": path}), way.as_posix()
+
+
+async def _read(engine: Engine, builder: Builder, suite: Suite, source: Source, ref: str | None) -> tuple[str, Tree]:
     if url := source.git:
         commit = (await builder.files(engine, builder.git_lock(source)))["commit.txt"].data.decode().strip()
         where = posixpath.normpath(f"{commit[:10]}:{source.path}")

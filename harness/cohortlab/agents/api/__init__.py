@@ -53,7 +53,7 @@ class Api(Agent):
 def _system(job: Job, hands_on: bool) -> str:
     parts = [WITH_TOOLS if hands_on else blocks.INSTRUCTIONS, job.context.instructions]
     if skills := job.context.skills:
-        entries = "\n".join(f"- {skill.name}: {skill.description}" for skill in skills)
+        entries = "\n".join(f"- {skill.name}: {' '.join(skill.description.split())}" for skill in skills)
         parts.append(f"These skills can be read with load_skill. Read any that bears on the task first.\n{entries}")
     return "\n\n".join(filter(None, parts))
 

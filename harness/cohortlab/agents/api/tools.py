@@ -10,6 +10,7 @@ from cohortlab.agents.base import Job
 from cohortlab.agents.mcp_client import McpTool
 from cohortlab.files import File
 from cohortlab.gateway.wires.base import Json
+from cohortlab.lab.links import followed
 from cohortlab.sandbox.container import WORKSPACE, CommandFailed
 
 MAX_RESULT = 60_000  # characters
@@ -34,7 +35,9 @@ class Tool:
 
 def tools_for(job: Job, served: Sequence[McpTool]) -> dict[str, Tool]:
     async def load_skill(arguments: Json) -> Outcome:
-        file = job.context.skill_files.get(f"{arguments['name']}/{arguments.get('file') or 'SKILL.md'}")
+        file = followed(job.context.skill_files).get(
+            posixpath.normpath(f"{arguments['name']}/{arguments.get('file') or 'SKILL.md'}")
+        )
         return (file.data.decode(errors="replace"), False) if file else ("There is no such skill or file.", True)
 
     async def run(*argv: str) -> Outcome:

@@ -30,7 +30,7 @@ class Dialect:
     def can_write(self) -> bool:
         return self.write[0] in self.tools
 
-    def load_skill(self, name: str) -> ToolCall:
+    def load_skill(self, name: str, folder: str) -> ToolCall:
         return _call(self.skill, name)
 
     def write_file(self, path: str, content: str) -> ToolCall:
@@ -74,8 +74,8 @@ class Codex(Dialect):
 
     write, run = ("apply_patch",), ("exec_command",)
 
-    def load_skill(self, name: str) -> ToolCall:
-        return self.shell(f"cat ~/.agents/skills/{shlex.quote(name)}/SKILL.md")
+    def load_skill(self, name: str, folder: str) -> ToolCall:
+        return self.shell(f"cat ~/.agents/skills/{shlex.quote(folder)}/SKILL.md")
 
     def shell(self, command: str) -> ToolCall:
         return ToolCall("exec_command", {"cmd": command, "yield_time_ms": 30_000})

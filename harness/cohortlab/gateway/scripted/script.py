@@ -11,14 +11,16 @@ from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 
 from cohortlab.agents.api.blocks import render
+from cohortlab.agents.listings import Listing
 from cohortlab.files import File
 from cohortlab.gateway.scripted.dialects import Dialect, dialect_of
 from cohortlab.gateway.wires.base import Conversation, Exchange, ToolCall
-from cohortlab.lab.contexts import Context, is_quoted
+from cohortlab.lab.contexts import Context, Skill, is_quoted
 from cohortlab.lab.evals import Answer, Eval
 
 NOTICE = "This is a rehearsal by a scripted model."
 MIN_DOCS_LENGTH = 200
+MAX_SKILLS = 40  # each takes a turn, and the answer needs some too
 MAX_ARGUMENT = 60_000
 
 
@@ -26,6 +28,10 @@ MAX_ARGUMENT = 60_000
 class Script:
     eval: Eval
     contexts: Sequence[Context]  # all those of the run
+
+    @property
+    def _skills(self) -> list[Skill]:
+        return [skill for context in self.contexts for skill in context.all_skills]
 
     def next_turn(self, conversation: Conversation) -> str | ToolCall:
         """The script keeps no state: it is replayed against the exchanges that the request holds."""
@@ -39,8 +45,14 @@ class Script:
         return call
 
     def _steps(self, conversation: Conversation) -> Generator[ToolCall, Exchange, str]:
-        dialect = dialect_of(conversation, conversation.listings(self.eval.prompt))
+        prompt, opening = self.eval.prompt, conversation.opening
+        forks = (skill for skill in self._skills if skill.fields.get("context") == "fork")
+        forked = [skill.body for skill in forks if skill.is_loaded_in(opening)]
+        if forked and not is_quoted(prompt[-100:], opening):  # a subagent, whose whole task is the skill
+            return "\n\n".join(forked)
+        dialect = dialect_of(conversation, conversation.listings(prompt))
         informed = yield from self._study(dialect)
+        informed |= any(skill.is_called_for(prompt) and skill.is_loaded_in(opening) for skill in self._skills)
         answers = self.eval.right_answers if informed else self.eval.wrong_answers
         answer = answers[0] if answers else Answer("nothing", {})
         blocks = []
@@ -63,11 +75,14 @@ class Script:
     def _study(self, dialect: Dialect) -> Generator[ToolCall, Exchange, bool]:
         """Whether any context's content came back."""
         informed = any(is_quoted(context.instructions or "", dialect.listings) for context in self.contexts)
-        skills = [skill for context in self.contexts for skill in context.all_skills]
-        listed = [skill.name for skill in skills if skill.is_listed_in(dialect.listings)]
-        for name in dict.fromkeys(listed):
-            came_back = (yield dialect.load_skill(name)).result
-            informed |= any(is_quoted(skill.body, came_back) for skill in skills if skill.name == name)
+        listing = Listing(dialect.listings, self.contexts)
+        listed: dict[str, list[Skill]] = {}
+        for skill in self._skills:
+            if entry := listing.entry_of(skill):
+                listed.setdefault(entry.name, []).append(skill)
+        for name, skills in list(listed.items())[:MAX_SKILLS]:
+            came_back = (yield dialect.load_skill(name, skills[0].name)).result
+            informed |= any(skill.is_loaded_in(came_back) for skill in skills)
         servers = [server for context in self.contexts for server in context.servers]
         for server, tool in dict.fromkeys((each.name, name) for each in servers for name in each.config.docs):
             if (found := (yield from dialect.call_mcp(server, tool, self.eval.prompt[:500]))) and not found.failed:
