@@ -78,14 +78,14 @@ class ClusterSchedule(Schedule):
         self._hosts, self._placed = hosts, dict[Eval, Host]()
         self._sizes: Counter[Eval] = Counter()
 
-    async def run(self, trials: Sequence[Trial], concurrency: int) -> None:
+    async def take_all(self, trials: Sequence[Trial], concurrency: int) -> None:
         self._sizes.update(trial.cell.eval for trial in trials)
         shares: dict[Host, list[Trial]] = {}
         hosts = {found: self._host_of(found) or self._hosts[0] for found, _ in self._sizes.most_common()}
         for trial in trials:
             shares.setdefault(hosts[trial.cell.eval], []).append(trial)
-        run = super().run
-        await pool.each(shares, lambda host: run(shares[host], host.room), len(shares))
+        take_all = super().take_all
+        await pool.each(shares, lambda host: take_all(shares[host], host.room), len(shares))
 
     def _host_of(self, found: Eval) -> Host | None:
         def load(host: Host) -> float:
