@@ -27,6 +27,17 @@ class Version(argparse.Action):
         parser.exit()
 
 
+class OneCommand(argparse.Action):
+    """An empty one would leave the suite's agents to run, and spend. A second would hide the first."""
+
+    def __call__(self, parser: argparse.ArgumentParser, args: argparse.Namespace, text: object, *_: object) -> None:
+        if not str(text).strip():
+            raise argparse.ArgumentError(self, "is empty")
+        if args.command not in (None, text):
+            raise argparse.ArgumentError(self, "is given twice. To compare commands, make each an experiment")
+        args.command = text
+
+
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="cohortlab",
@@ -94,7 +105,9 @@ def _add_selection(parser: argparse.ArgumentParser) -> None:
     swap_option(parser)
     parser.add_argument("--mcp", action="store_true", help="the same as --context mcp")
     parser.add_argument("--spike", action="store_true", help="run what the suite's [spike] names")
-    parser.add_argument("--command", metavar="SHELL", help="for --agent command: gets the prompt on stdin")
+    parser.add_argument(
+        "--command", action=OneCommand, metavar="SHELL", help="for --agent command: gets the prompt on stdin"
+    )
     parser.add_argument(
         "--reps",
         "--runs",

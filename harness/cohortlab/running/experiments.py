@@ -2,15 +2,18 @@
 
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from cohortlab.agents import BUILT_IN, load_agent
+from cohortlab.agents.command import Command
 from cohortlab.errors import LabError, did_you_mean
+from cohortlab.files import digest
 from cohortlab.lab.models import Experiment
 from cohortlab.lab.suites import Suite
 from cohortlab.running.selection import Selection
 
 PROVIDER_MODEL = re.compile(r"(claude|gpt|gemini)-.*|o\d.*", re.IGNORECASE)  # always in lower case, unlike local ones
+NOT_IN_A_NAME = re.compile(r"[^\w.@+-]")
 
 
 def choose_experiments(suite: Suite, usual: Sequence[str], selection: Selection) -> dict[str, Experiment]:
@@ -21,44 +24,97 @@ def choose_experiments(suite: Suite, usual: Sequence[str], selection: Selection)
             raise LabError(
                 f"The cohort's matrix names no experiment of {suite.name}: '{name}'. {did_you_mean(name, declared)}"
             )
+    chosen: dict[str, Experiment] = {}
+    for name, experiment in _selected(suite, usual, selection):
+        if chosen.setdefault(name, completed := _completed(name, experiment, selection)) != completed:
+            raise LabError(f"Two experiments of this run would be named '{name}'. Declare one in {suite.file}.")
+    return chosen
+
+
+def refuse_unused_options(selection: Selection, experiments: Sequence[Experiment]) -> None:
+    agents = ", ".join(dict.fromkeys(each.agent for each in experiments))
+    if selection.command and not any(each.command for each in experiments):
+        raise LabError(
+            f"--command is for the agent `command`, and {agents} would not run it. Leave out --agent or --command."
+        )
+    if selection.models and not any(each.model for each in experiments):
+        raise LabError(f"--model has no use here, since the agent `{agents}` calls no model. Leave it out.")
+
+
+def _selected(suite: Suite, usual: Sequence[str], selection: Selection) -> Iterator[tuple[str, Experiment]]:
+    declared = suite.experiments
     agents = [agent.lower() if agent.lower() in BUILT_IN else agent for agent in selection.agents]
     models = [model.lower() if PROVIDER_MODEL.fullmatch(model) else model for model in selection.models]
-    chosen: dict[str, Experiment] = {}
+    case_matters = len(set(models)) > len({model.lower() for model in models})
     for agent, model in itertools.product(agents or ["command" if selection.command else ""], models or [""]):
         given = {key: value for key, value in (("agent", agent), ("model", model)) if value}
+        changes = {name: _changes(each, given, case_matters) for name, each in declared.items()}
         if selection.experiments:
-            for name in filter(declared.__contains__, selection.experiments):
-                chosen.update([_overridden(name, declared[name], given)])
+            names = [name for name in selection.experiments if name in declared]
+        elif matching := [
+            name for name in declared if not changes[name] and (agent or not model or declared[name].agent != "answer")
+        ]:
+            names = [name for name in matching if name in usual] or matching
+        else:
+            usual_agent = "api" if model and not model.startswith("claude") else "claude-code"
+            made_up = {"agent": usual_agent, **_for_its_agent(usual_agent, given)}
+            yield _name(None, made_up, declared), Experiment.model_validate(made_up)
             continue
-        matching = {name: each for name, each in declared.items() if not _changes(each, given)}
-        found = {name: each for name, each in matching.items() if name in usual} or matching
-        made_up = Experiment.model_validate(
-            {"agent": "api" if model and not model.startswith("claude") else "claude-code", **given}
-        )
-        chosen |= found or {_name(made_up.agent, made_up.model): made_up}
-    return {name: _completed(name, each, selection) for name, each in chosen.items()}
+        yield from (_overridden(suite, name, changes[name], selection.command) for name in names)
 
 
-def _changes(experiment: Experiment, given: dict[str, str]) -> dict[str, str]:
-    current = {"agent": experiment.agent, "model": experiment.model or load_agent(experiment.agent).default_model or ""}
-    return {key: value for key, value in given.items() if current[key].lower() != value.lower()}
+def _changes(experiment: Experiment, given: dict[str, str], case_matters: bool) -> dict[str, str]:
+    def is_new(key: str, value: str) -> bool:
+        current = getattr(experiment, key) or load_agent(experiment.agent).default_model or ""
+        return current != value if case_matters else current.lower() != value.lower()
+
+    return {key: value for key, value in _for_its_agent(experiment.agent, given).items() if is_new(key, value)}
 
 
-def _overridden(name: str, experiment: Experiment, given: dict[str, str]) -> tuple[str, Experiment]:
+def _for_its_agent(usual_agent: str, given: dict[str, str]) -> dict[str, str]:
+    """`answer` has no model, so it is one experiment beside any number of them."""
+    return {key: value for key, value in given.items() if key != "model" or given.get("agent", usual_agent) != "answer"}
+
+
+def _overridden(suite: Suite, name: str, changes: dict[str, str], command: str | None) -> tuple[str, Experiment]:
     """What was overridden joins the name, so that the history never shows two things under one."""
-    changes = _changes(experiment, given)
+    experiment = suite.experiments[name]
     of_the_old_model = {"price": None, "provider": None} if "model" in changes else {}
-    return _name(name, *changes.values()), experiment.model_copy(update={**changes, **of_the_old_model})
+    if "agent" not in changes:
+        _refuse_unused_keys(suite, name, experiment.model_copy(update=of_the_old_model))
+    has_another_command = experiment.agent == "command" and command and experiment.command not in (None, command)
+    named = {"agent": "command", **changes} if has_another_command else changes
+    changed = experiment.model_copy(update={**changes, **of_the_old_model})
+    return _name(name, named, suite.experiments) if named else name, changed
 
 
-def _name(*parts: str | None) -> str:
-    return re.sub(r"[^\w.@+-]", "-", "+".join(filter(None, parts)))
+def _refuse_unused_keys(suite: Suite, name: str, experiment: Experiment) -> None:
+    """One that takes a preset and gives it another agent leaves behind what only the preset's agent uses."""
+    agent, own = load_agent(experiment.agent), suite.config.experiments[name].model_fields_set
+    unused = {
+        "command": not isinstance(agent, Command),
+        "model": experiment.agent == "answer",
+        "provider": agent.provider(experiment) not in (None, experiment.provider),
+    }
+    for key in unused:
+        if unused[key] and getattr(experiment, key) and (key in own or "agent" not in own):
+            fix = 'Remove it, or set `agent = "command"`.' if key == "command" else "Remove it."
+            raise LabError(
+                f"{suite.file}: experiments.{name}.{key}: the agent {experiment.agent} would ignore it. {fix}"
+            )
+
+
+def _name(base: str | None, parts: Mapping[str, str], declared: Mapping[str, Experiment]) -> str:
+    """It names a folder too. A hash tells apart the models that would be spelt alike there, such as a/b and a:b."""
+    name = NOT_IN_A_NAME.sub("-", "+".join(filter(None, [base, *parts.values()])))
+    is_ambiguous = name in declared or NOT_IN_A_NAME.search(parts.get("model", ""))
+    return f"{name}-{digest(parts)[:6]}" if is_ambiguous else name
 
 
 def _completed(name: str, experiment: Experiment, selection: Selection) -> Experiment:
     agent = load_agent(experiment.agent)
     model = None if experiment.agent == "answer" else experiment.model or agent.default_model
-    command = selection.command or experiment.command if experiment.agent == "command" else None
+    command = selection.command or experiment.command if isinstance(agent, Command) else None
     if experiment.agent == "command" and not command:
         raise LabError(f"The experiment '{name}' runs a command, and has none. Give one with --command.")
     if model is None and agent.provider(experiment):

@@ -1,6 +1,7 @@
 """From selectors to cells. Every lab file that a run needs is read here, before anything is built or spent."""
 
 import dataclasses
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ from cohortlab.agents import Agent, load_agent
 from cohortlab.environments.contexts import check_context
 from cohortlab.environments.swaps import with_swaps
 from cohortlab.errors import LabError, did_you_mean
+from cohortlab.files import digest
 from cohortlab.grading.graders import Grader, load_grader
 from cohortlab.lab.cohorts import Cohort
 from cohortlab.lab.evals import Answer, Eval
@@ -15,7 +17,7 @@ from cohortlab.lab.lab import Lab, select_evals
 from cohortlab.lab.models import ContextConfig, Experiment, Limits, MatrixRow
 from cohortlab.lab.origins import name_in
 from cohortlab.lab.suites import Suite
-from cohortlab.running.experiments import choose_experiments
+from cohortlab.running.experiments import choose_experiments, refuse_unused_options
 from cohortlab.running.selection import Selection
 
 DEFAULT_REPS = 3
@@ -32,6 +34,7 @@ class Cell:
     limits: Limits
     reps: int = 1
     answer: Answer | None = None
+    suffix: str = ""  # sets its key apart from one that differs only in case
 
     @property
     def suite(self) -> Suite:
@@ -43,7 +46,7 @@ class Cell:
 
     @property
     def key(self) -> str:
-        return f"{self.eval.key}/{self.name}/{self.context}"
+        return f"{self.eval.key}/{self.name}/{self.context}{self.suffix}"
 
     @property
     def parts(self) -> ContextConfig:
@@ -110,15 +113,20 @@ def make_plan(lab: Lab, selection: Selection) -> Plan:
     graders = {found: load_grader(suite, found) for suite, _, row_evals in rows for found in row_evals}
     cells: dict[str, Cell] = {}
     skipped: dict[str, None] = {}
-    for suite, row, row_evals in rows:
-        for cell in _cells(suite, row, [graders[found] for found in row_evals], chosen):
-            if why := _obstacle(cell, chosen, cohort):
-                skipped[why] = None
-            else:
-                cells.setdefault(cell.key, cell)
+    asked = [
+        cell
+        for suite, row, row_evals in rows
+        for cell in _cells(suite, row, [graders[found] for found in row_evals], chosen)
+    ]
+    for cell in asked:
+        if why := _obstacle(cell, chosen, cohort):
+            skipped[why] = None
+        else:
+            cells.setdefault(cell.key, cell)
     if not cells:
         raise LabError("\n".join(["Nothing is left to run.", *skipped]))
-    distinct = _without_twins(list(cells.values()), selection.baseline or "cold", skipped)
+    refuse_unused_options(chosen, [cell.experiment for cell in asked])
+    distinct = _without_twins(_in_folders_of_their_own(list(cells.values())), selection.baseline or "cold", skipped)
     cohort = with_swaps(cohort, dict.fromkeys(cell.suite for cell in distinct), selection.swaps)
     plan = Plan(selection, cohort, distinct, list(skipped))
     _refuse_overridden_swaps(plan)
@@ -171,6 +179,15 @@ def _refuse_overridden_swaps(plan: Plan) -> None:
 
 def _condition(pair: tuple[str, Sequence[str]]) -> str:
     return f"{pair[0]}={' or '.join(pair[1])}"
+
+
+def _in_folders_of_their_own(cells: Sequence[Cell]) -> list[Cell]:
+    """A key names a folder, and many file systems ignore case."""
+    alike = Counter(cell.key.casefold() for cell in cells)
+    return [
+        dataclasses.replace(cell, suffix=f"-{digest(cell.key)[:6]}") if alike[cell.key.casefold()] > 1 else cell
+        for cell in cells
+    ]
 
 
 def _without_twins(cells: Sequence[Cell], baseline: str, skipped: dict[str, None]) -> list[Cell]:
