@@ -142,3 +142,65 @@ def test_a_labs_own_export_does_not_come_back_as_more_trials(lab):
 def test_a_history_line_with_no_results_is_named(lab):
     lab.write({"history.jsonl": json.dumps({"results": [supabase_row("opus", True)]}) + '\n{"results": []}'})
     assert "history.jsonl:2: holds no results" in lab.refuses("import", "history.jsonl")
+
+
+def clerk_row(number=0, **fields):
+    return {"model": "m", "framework": "Next.js", "category": "Auth", "value": 1, "evalKey": f"e{number:02}", **fields}
+
+
+def test_a_label_or_a_run_id_that_denies_a_mode_is_not_that_mode(lab):
+    said = {
+        "cold": "no MCP;without skills;non-mcp;mcp-off;noMCP;nomcp;NO_MCP;w/o the MCP server;MCP: no;mcp=false;"
+        "MCP disabled;no skills or MCP;neither MCP nor skills;MCP (off);MCP-free;mcpOff;skillful",
+        "skill": "skills, no MCP;skills-no-mcp;MCP off, skills on;skillsNoMcp;without MCP, with skills;Skills",
+        "mcp": "MCP;no skills + MCP;mcp-no-skills;mcp-no-cache;no thinking, MCP;mcp-01;withMCP;nano MCP;casino-mcp",
+        "skill_mcp": "Skills + MCP;agent-codex-skills-mcp-2026",
+    }
+    cases = [(text, context) for context, texts in said.items() for text in texts.split(";")]
+    rows = [clerk_row(number, label=f"GPT-5 ({text})") for number, (text, _) in enumerate(cases)]
+    rows += [clerk_row(number, runId=text) for number, (text, _) in enumerate(cases, len(cases))]
+    imported(lab, "scores.json", rows)
+    found = [row["context"] for row in lab.sql("SELECT context FROM trials ORDER BY eval")]
+    assert [(text, context) for (text, _), context in zip(cases * 2, found, strict=True)] == cases * 2
+
+
+def test_a_files_name_counts_unless_it_names_a_comparison(lab):
+    imported(lab, "scores-no-mcp.json", [clerk_row(1)])
+    imported(lab, "mcp-vs-skills.json", [clerk_row(2, label="A (MCP)"), clerk_row(3, label="A (Skills)")])
+    assert [row["context"] for row in lab.sql("SELECT context FROM trials ORDER BY eval")] == ["cold", "mcp", "skill"]
+
+
+def test_signs_that_disagree_are_refused_by_row(lab):
+    files = {
+        "scores-mcp.json": [clerk_row(), clerk_row(label="A (no MCP)")],
+        "scores.json": [clerk_row(), clerk_row(label="A (MCP)", runId="skills-1")],
+        "with-and-without-mcp.json": [clerk_row(label="A (MCP)"), clerk_row(label="A")],
+        "export.json": [supabase_row("a", True), supabase_row("a-no-skills", True, skills={"available": ["s"]})],
+    }
+    for name, rows in files.items():
+        lab.write({name: json.dumps(rows)})
+        assert f"{name}: row 2: " in lab.refuses("import", name)
+
+
+def test_supabases_arms_pair_however_the_name_denies_skills(lab):
+    names = ("opus-high", "opus-without-skills-high", "opus-high_noSkills", "opus-high-no-mcp")
+    imported(lab, "export.json", [supabase_row(name, True, run=run) for run, name in enumerate(names, 1)])
+    assert [tuple(row.values()) for row in lab.sql("SELECT experiment, context FROM trials ORDER BY rep")] == [
+        ("opus-high", "skill"),
+        ("opus-high", "no_skills"),
+        ("opus-high", "no_skills"),
+        ("opus-high-no-mcp", "skill"),
+    ]
+
+
+def test_rows_that_are_stored_under_a_misread_context_are_not_imported_again(lab):
+    rows = [clerk_row(label="A (no MCP)", updatedAt="2026-01-06T17:51:27.901Z"), clerk_row(label="A (no MCP)")]
+    stored_ids = ("f4f13b2dcdbb6965", "854971b3a67880ff")
+    write_run(
+        lab,
+        "old",
+        [trial(trial_id=each, rep=rep, context="mcp") for rep, each in enumerate(stored_ids, 1)],
+        kind="import",
+    )
+    report = imported(lab, "scores.json", rows)
+    assert (report["trials"], report["already_in"], report["in_another_context"]) == (0, ["old"], 2)

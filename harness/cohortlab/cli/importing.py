@@ -21,10 +21,13 @@ def import_results(args: Namespace) -> int:
     root, batches = find_root(), read_batches(args.file)
     with open_history(root) as history:
         known = _known(history, batches)
+        query = "SELECT trial_id, context FROM trials WHERE kind = 'import'"
+        contexts = {row["trial_id"]: row["context"] for row in history.rows(query)}
     reports = []
     for number, batch in enumerate(batches, 1):
         name = args.run and args.run + f"-{number}" * (len(batches) > 1)
         reports.append(_store(results_folder(root), batch, name or _name(args.file, batch), known))
+        reports[-1]["in_another_context"] = _in_another_context(batch, contexts)
         if not args.json:
             show(_describe(reports[-1]))
     if args.json:
@@ -39,11 +42,21 @@ def _known(history: History, batches: Sequence[Batch]) -> dict[str, str]:
     columns = "run, suite, eval, experiment, context, epoch_us(started_at) // 1000"
     query = f"SELECT {columns} FROM measured WHERE kind != 'import'"
     own = {tuple(key): run for run, *key in history.connection.sql(query).fetchall()}
-    for trial in (row.trial for batch in batches for row in batch.converted.rows):
+    for trial, *_, former_id in (row for batch in batches for row in batch.converted.rows):
+        if former_id in known:
+            known.setdefault(trial.trial_id, known[former_id])
         began = trial.started_at and round(1000 * trial.started_at.timestamp())
         if began and (run := own.get((trial.suite, trial.eval, trial.experiment, trial.context, began))):
             known[trial.trial_id] = run
     return known
+
+
+def _in_another_context(batch: Batch, contexts: dict[str, str]) -> int:
+    """How many of its trials an earlier import holds in another context than their rows give."""
+    return sum(
+        (contexts.get(row.trial.trial_id) or contexts.get(row.former_id or "")) not in (None, row.trial.context)
+        for row in batch.converted.rows
+    )
 
 
 def _name(file: Path, batch: Batch) -> str:
@@ -89,4 +102,6 @@ def _describe(report: Row) -> str:
             f"Already here: {count(report['already_imported'], 'trial')}, in {some(report['already_in'])}. "
             "To take an earlier import afresh, remove its folder first."
         )
+    if wrong := report["in_another_context"]:
+        lines.append(f"Do so: it has {count(wrong, 'trial')} in another context than the file gives.")
     return "\n".join(lines)

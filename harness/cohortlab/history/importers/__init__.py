@@ -14,8 +14,8 @@ from pydantic import TypeAdapter, ValidationError
 from cohortlab.errors import LabError
 from cohortlab.files import digest, read_text
 from cohortlab.history.importers import clerk, pixeltable, supabase
-from cohortlab.history.importers.common import Converted
-from cohortlab.history.records import RunRecord, TrialRecord
+from cohortlab.history.importers.common import Converted, Imported, RowError
+from cohortlab.history.records import RunRecord
 
 IMPORTERS: dict[str, Any] = {"pixeltable": pixeltable, "supabase": supabase, "clerk": clerk}
 KNOWN = "It reads Pixeltable's results.json, Supabase's result files and exports, and Clerk's score files."
@@ -101,14 +101,20 @@ def _batch(path: Path, document: str, rows: Sequence[Located], time: datetime.da
         except ValidationError as error:
             problem = error.errors()[0]
             raise LabError(f"{where}: {'.'.join(map(str, problem['loc']))}: {problem['msg']}.") from None
-    converted = IMPORTERS[system].convert(parsed, path.name)
+    try:
+        converted = IMPORTERS[system].convert(parsed, path.name)
+    except RowError as error:
+        where = next(where for (where, _), row in zip(rows, parsed, strict=True) if row is error.row)
+        raise LabError(f"{where}: {error}") from None
     if time:
         time = time.replace(tzinfo=time.tzinfo or datetime.UTC)
-        converted = converted._replace(rows=[row._replace(trial=_dated(row.trial, time)) for row in converted.rows])
+        converted = converted._replace(rows=[_dated(row, time) for row in converted.rows])
     return Batch(system, converted)
 
 
-def _dated(trial: TrialRecord, time: datetime.datetime) -> TrialRecord:
+def _dated(row: Imported, time: datetime.datetime) -> Imported:
     """A history line's time tells apart the trials that have none of their own."""
-    update = {"started_at": time, "trial_id": digest(trial.trial_id, time)}
-    return trial if trial.started_at else trial.model_copy(update=update)
+    if row.trial.started_at:
+        return row
+    trial = row.trial.model_copy(update={"started_at": time, "trial_id": digest(row.trial.trial_id, time)})
+    return row._replace(trial=trial, former_id=row.former_id and digest(row.former_id, time))

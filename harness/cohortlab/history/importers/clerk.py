@@ -8,8 +8,12 @@ from typing import Any
 from pydantic import AwareDatetime, Field
 
 from cohortlab.files import digest
-from cohortlab.history.importers.common import Converted, Foreign, Imported
+from cohortlab.history.importers.common import Converted, Foreign, Imported, RowError
+from cohortlab.history.importers.signs import signs_in
 from cohortlab.history.records import TrialRecord
+
+PARTS = ("skill", "mcp")  # in the order in which a context's name has them
+COMPARISON = re.compile(r"(?i)(?<![a-z])(vs|versus|with[\W_]*(and|or)?[\W_]*without)(?![a-z])")
 
 
 class Tokens(Foreign):
@@ -55,11 +59,12 @@ def recognises(row: dict[str, Any]) -> bool:
 
 def convert(rows: Sequence[Row], source: str) -> Converted:
     whole, reps = digest(sorted(row.model_dump_json() for row in rows)), Counter[tuple[str, str, str]]()
-    imported = []
+    imported, former_reps = [], Counter[tuple[str, str, str]]()
     for row in rows:
         for context, score in _scores(row, source):
             name = row.eval or f"{row.framework}/{row.category}"
             reps[cell := (row.experiment or row.model, context, name)] += 1
+            former_reps[former := (cell[0], _by_words_alone(row, source) or context, name)] += 1
             trial = TrialRecord(
                 trial_id=digest("clerk", cell, score, row.updated_at or [whole, reps[cell]]),
                 suite=row.suite,
@@ -80,7 +85,8 @@ def convert(rows: Sequence[Row], source: str) -> Converted:
                 started_at=row.updated_at,
                 **({} if row.is_mean else _usage(row)),
             )
-            imported.append(Imported(trial))
+            former_id = digest("clerk", former, score, row.updated_at or [whole, former_reps[former]])
+            imported.append(Imported(trial, former_id=former_id))
     notes = []
     if any(row.experiment is None for row in rows):
         notes.append(
@@ -103,11 +109,41 @@ def _usage(row: Row) -> dict[str, Any]:
 
 
 def _scores(row: Row, source: str) -> Iterator[tuple[str, float]]:
-    """By context. A row's mode shows only in its label, its run's id, or the file's name."""
+    """By context."""
     if row.is_mean:
         means = {"cold": row.value, "mcp": row.mcp_score, "skill": row.skills_score}
         yield from ((context, score) for context, score in means.items() if score is not None)
     elif row.value is not None:
-        words = set(re.findall(r"[a-z]+", f"{row.label} {row.run_id} {source}".lower()))
-        given = [name for name, signs in (("skill", {"skill", "skills"}), ("mcp", {"mcp"})) if words & signs]
-        yield row.context or "_".join(given) or "cold", row.value
+        yield row.context or _context(row, source), row.value
+
+
+def _context(row: Row, source: str) -> str:
+    """A row's mode shows only in its label, its run's id, or the file's name. Those that say anything must agree."""
+    places = {"the label": row.label or "", "the run id": row.run_id or "", "the file's name": source}
+    signs = {place: signs_in(text) for place, text in places.items()}
+    if re.search(r"(?i)\b(baseline|cold)\b", places["the label"]) and not signs["the label"]:
+        signs["the label"] = {(part, False) for part in PARTS}
+    # Such as `mcp-vs-skills.json`, which says nothing of any one row.
+    comparing = {place for place, text in places.items() if COMPARISON.search(text) or _contradict(signs[place])}
+    telling = [found for place, found in signs.items() if found and place not in comparing]
+    modes = {"_".join(part for part in PARTS if (part, True) in found) for found in telling} - {""}
+    if len(modes) > 1 or _contradict(set().union(*telling)) or (any(signs.values()) and not telling):
+        said = " and ".join(f"{place} '{places[place]}'" for place in places if signs[place])
+        raise RowError(
+            row,
+            f"cannot tell from {said} whether it had skills or MCP. "
+            'Make them agree, or give the row a "context": cold, skill, mcp or skill_mcp.',
+        )
+    return min(modes, default="cold")
+
+
+def _contradict(signs: set[tuple[str, bool]]) -> bool:
+    return any((part, not present) in signs for part, present in signs)
+
+
+def _by_words_alone(row: Row, source: str) -> str | None:
+    """The context that is in the ids of stored imports which took any mention of a mode for its use."""
+    if row.is_mean or row.context:
+        return None
+    words = set(re.findall(r"[a-z]+", f"{row.label} {row.run_id} {source}".lower()))
+    return "_".join(part for part in PARTS if part in words or (part == "skill" and "skills" in words)) or "cold"

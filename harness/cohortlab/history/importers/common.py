@@ -21,6 +21,13 @@ class Imported(NamedTuple):
     trial: TrialRecord
     stored: Outcome | None = None  # what the source's own flags said, if it has any
     environment: Environment | None = None
+    former_id: str | None = None  # what an import of the same row may be stored under, with another context
+
+
+class RowError(Exception):
+    def __init__(self, row: Foreign, problem: str) -> None:
+        super().__init__(problem)
+        self.row = row
 
 
 class Converted(NamedTuple):

@@ -7,7 +7,8 @@ from typing import Any
 from pydantic import Field
 
 from cohortlab.files import digest
-from cohortlab.history.importers.common import Converted, Foreign, Imported, excerpt
+from cohortlab.history.importers.common import Converted, Foreign, Imported, RowError, excerpt
+from cohortlab.history.importers.signs import signs_in, without_denial_of_skills
 from cohortlab.history.records import CheckResult, Outcome, TrialRecord
 
 WITHOUT_SKILLS = "no_skills"  # not `cold`: these experiments still have the MCP server
@@ -94,10 +95,6 @@ def convert(rows: Sequence[Row], source: str) -> Converted:
 
 
 def _imported(row: Row, whole: str) -> Imported:
-    experiment = row.experiment.removesuffix("-no-skills")
-    bare = (
-        experiment != row.experiment or row.experiment_suite == "no-skills" or (row.skills and not row.skills.available)
-    )
     checks = [
         CheckResult(
             name=check.name,
@@ -120,11 +117,11 @@ def _imported(row: Row, whole: str) -> Imported:
             "eval": row.eval,
             "category": row.stage,
             "frontmatter": tags | ({"cli_version": [row.cli_version]} if row.cli_version else {}),
-            "experiment": experiment,
+            "experiment": without_denial_of_skills(row.experiment),
             "agent": row.experiment_display.agent,
             "model": row.experiment_display.model_id,
             "settings": {"reasoning_effort": effort} if effort else {},
-            "context": WITHOUT_SKILLS if bare else "skill",
+            "context": _context(row),
             "rep": row.run,
             "attempts": row.attempts,
             "outcome": stored if all(check.passed for check in checks) else "fail",
@@ -139,3 +136,10 @@ def _imported(row: Row, whole: str) -> Imported:
         }
     )
     return Imported(trial, stored)
+
+
+def _context(row: Row) -> str:
+    denying = [name for name in (row.experiment, row.experiment_suite or "") if ("skill", False) in signs_in(name)]
+    if denying and row.skills and row.skills.available:
+        raise RowError(row, f"'{denying[0]}' says that it had no skills, but skills.available lists some. Mend one.")
+    return WITHOUT_SKILLS if denying or (row.skills and not row.skills.available) else "skill"
