@@ -114,6 +114,10 @@ def test_a_deep_or_broken_command_is_read_to_its_end(filler):
     assert "duckdb" in what_ran(filler * 5000 + "duckdb a")
 
 
+def test_nested_variables_are_not_read_again_at_every_depth():
+    assert "duckdb" in what_ran("a=$(grep $(" * 40 + "duckdb" + ")); ls $a" * 40)
+
+
 def test_a_megabyte_of_text_is_carried():
     text = 'duckdb isn\'t (quite) "done"\n' * 40_000
     assert what_ran(f"cat > a.md <<EOF\n{text}EOF\nls").split() == ["cat", "ls"]

@@ -70,6 +70,7 @@ class Walk:
         self.source, self.text, self.depth = source, text, depth
         self.programs: list[str] = []  # what was given to a program as its input, which follows the commands
         self.stored: dict[str, Node] = {}  # the assignments of variables that no program has been given yet
+        self.recalled: set[Node] = set()
 
     def read(self, root: "Node", reader: "Lexer | None") -> str:
         kept: list[str] = [self.text[: root.start_byte]]
@@ -94,7 +95,7 @@ class Walk:
         elif node.type == "command_substitution" and (aside := self.source.aside(self._text(node)[2:-1])):
             yield f"$({_read(aside.text, reader, self.depth + 1)})"
         else:
-            if node.type == "variable_assignment" and not reader:
+            if node.type == "variable_assignment" and not reader and node not in self.recalled:
                 self.stored[self._text(node.children[0])] = node
             elif node.type in VARIABLES:
                 yield from self._recalled(node, reader)
@@ -180,11 +181,12 @@ class Walk:
         """A here-document or a here-string."""
         document = self.source.aside(f"<<{self._text(node)}")
         text = document.text if document else self._unquoted(node)
+        is_shell = reader is not None and reader.name == "Bash"
         if document and document.expands:
-            self.programs.append(_read(text, None, self.depth + 1, "document"))
+            if not (is_shell and self.depth):  # reading it twice at every depth would double the time at each
+                self.programs.append(_read(text, None, self.depth + 1, "document"))
             text = unescaped(text)
         if reader:
-            is_shell = reader.name == "Bash"
             self.programs.append(_read(text, onward, self.depth + 1) if is_shell else without_comments(text, reader))
         yield from self._only_substitutions(node, reader)
 
@@ -198,6 +200,7 @@ class Walk:
         """What was printed into a variable counts once a program is given the variable."""
         name = next((self._text(child) for child in variable.children if child.type == "variable_name"), "")
         if reader and (assignment := self.stored.pop(name, None)):
+            self.recalled.add(assignment)
             yield from (Step(inner, reader) for inner in _substitutions(assignment))
 
     def _prints_to_a_file(self, redirects: Sequence["Node"]) -> bool:
