@@ -191,14 +191,15 @@ def kill(pid: int) -> None:
 
 def memory_events() -> dict[str, int]:
     """`oom_kill` counts the host's kills too. `limit_hits` tells whether this container's own limit was met."""
-    counts = {"oom_kill": 0, "limit_hits": 0}
-    for name in ("memory.events", "memory/memory.oom_control", "memory/memory.failcnt", "memory/memory.memsw.failcnt"):
-        if os.path.exists(path := f"/sys/fs/cgroup/{name}"):
+    found: dict[str, int] = {}
+    for name in ("memory.events", "oom_control", "limit_in_bytes", "max_usage_in_bytes", "memsw.max_usage_in_bytes"):
+        if os.path.exists(path := f"/sys/fs/cgroup/{name if name == 'memory.events' else f'memory/memory.{name}'}"):
             with open(path) as file:
-                for *key, count in map(str.split, file):
-                    if key in (["oom_kill"], ["oom"], []):
-                        counts["oom_kill" if key == ["oom_kill"] else "limit_hits"] += int(count)
-    return counts
+                found |= {key[0] if key else name: int(count) for *key, count in map(str.split, file)}
+    # cgroup v1 has no count of them that all kernels keep, so its peak is held against its limit.
+    peak = max(found.get("max_usage_in_bytes", 0), found.get("memsw.max_usage_in_bytes", 0))
+    hits = found.get("oom", peak >= found.get("limit_in_bytes", 0) - WINDOW)
+    return {"oom_kill": found.get("oom_kill", 0), "limit_hits": int(hits)}
 
 
 def belongs_to_user(pid: str) -> bool:
