@@ -77,3 +77,11 @@ def test_a_regrade_of_a_regrade_keeps_the_verdicts_that_were_paid_for(lab, provi
     for source, name in (("g1", "g2"), ("g2", "g3")):
         lab.cli("regrade", source, "--run", name)
     assert (lab.results("g3")["trials"][0]["outcome"], len(provider.requests)) == ("pass", 1)
+
+
+def test_the_judge_sees_prose_files_and_no_long_file_crowds_them_out(lab, provider):
+    lab.eval(grader='explains = judge("Does NOTES.md explain the number?")', prompt="Write NOTES.md.")
+    lab.env, provider.respond = provider.env, judges(True)
+    lab.command("seq 99999 > A.csv; echo It is six times seven. > NOTES.md", "--judge-model", "gpt-4o")
+    files = json.loads(provider.requests[0].json["messages"][-1]["content"])["files"]
+    assert "NOTES.md\nIt is six times seven." in files and len(files) <= 150_000

@@ -28,7 +28,7 @@ class Films(TableModel, name="films"):
 def test_every_eval_is_executed_and_has_right_and_wrong_answers():
     (suite,) = json.loads(TestLab(REPO).cli("list", "--suite", "pixeltable", "--json").stdout)
     assert (len(suite["evals"]), len({each["category"] for each in suite["evals"]})) == (19, 8)
-    assert all(each["proven"] and each["checks"]["functional"] for each in suite["evals"])
+    assert all(all(each["answers"].values()) and each["checks"]["functional"] for each in suite["evals"])
     assert sorted(alias for each in suite["evals"] for alias in each["aliases"]) == ["u1", "u2", "u3", "u4", "u5"]
 
 

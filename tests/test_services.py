@@ -99,12 +99,66 @@ def test_a_service_that_fails_to_boot_is_retried_and_is_no_score(lab):
 
 
 @slow
-def test_a_service_that_dies_under_the_agent_is_no_score_and_earns_no_second_attempt(lab):
+def test_work_that_crashes_its_service_fails_and_earns_no_second_attempt(lab):
     lab.eval()
     serve = "python -c 'import socket; s = socket.create_server((\\\"\\\", 5001)); s.accept(); s.accept(); exit(9)'"
     lab.suite(f'[services.db]\ncommand = "{serve}"\nports = [5001]')
-    trial = lab.command("curl -s localhost:5001; until pgrep -f 'sleep 214748364[6]'; do sleep 0.1; done", code=3)
-    assert (trial["reason"], trial["earlier_attempts"]) == ("service_lost", [])
+    trial = lab.command("curl -s localhost:5001; until pgrep -f 'sleep 214748364[6]'; do sleep 0.1; done")
+    assert (trial["outcome"], trial["earlier_attempts"]) == ("fail", []) and "broke a service" in trial["detail"]
+
+
+@slow
+def test_a_service_that_fails_is_the_works_fault_only_if_it_lasts_without_the_work(lab):
+    services = """
+        limits.memory_mb = 128
+        [services.crashed_in_grading]
+        command = "python -c 'import socket; s = socket.create_server((str(), 5001)); s.accept(); s.accept(); exit(9)'"
+        ports = [5001]
+        [services.unrestorable]
+        command = "python server.py 5002"
+        ports = [5002]
+        save = "cat note || true"
+        restore = "! grep poison"
+        [services.unsavable]
+        command = "sleep 999"
+        save = "false"
+        restore = "true"
+        [services.flooded]
+        command = "python -c 'import socket; s = socket.create_server((str(), 5004)); s.accept(); s.accept(); bytes(1) * 2**30'"
+        ports = [5004]
+        [services.killed]
+        command = "python -c 'import os, socket; s = socket.create_server((str(), 5003)); s.accept(); s.accept(); os.kill(os.getpid(), 9)'"
+        ports = [5003]
+    """  # noqa: E501
+    lab.suite(services)
+    lab.write({"evals/demo/services/unrestorable/server.py": (REPO / "tests/note_service.py").read_bytes()})
+    crash = "curl -s localhost:{}; until pgrep -f 'sleep 214748364[6]'; do sleep 0.1; done"
+    works = {
+        "crashed_in_grading": f'echo "{crash.format(5001)}" > app.sh',
+        "unrestorable": "curl -s localhost:5002 -d poison; touch app.sh",
+        "unsavable": "touch app.sh",
+        "flooded": f"{crash.format(5004)}; touch app.sh",
+        "killed": f"{crash.format(5003)}; touch app.sh",
+    }
+    for name, work in works.items():
+        grader = "@functional\ndef runs(work):\n    work.run('bash app.sh')"
+        lab.eval(name, grader, prompt=f"---\nservices: [{name}]\n---\n{work}")
+    trials = {each["eval"]: each for each in lab.run("--command", "bash", "--reps", 1, code=3)}
+    assert {name: (each["outcome"], each["reason"]) for name, each in trials.items()} == {
+        "crashed_in_grading": ("fail", None),
+        "unrestorable": ("fail", None),
+        "flooded": ("fail", None),
+        "unsavable": ("infra_error", "service_lost"),
+        "killed": ("infra_error", "service_lost"),
+    }
+
+
+@slow
+def test_a_seed_that_only_loads_remote_does_not_run_without_one(notes):
+    notes.suite(SUITE.replace('save = "cat note"', 'save = "cat note || true"'))
+    notes.eval("bare", "said = contains('and nothing', on='reply')", "Go.", {"local/.keep": ""})
+    trial = notes.command("curl -s localhost:5001; echo and nothing", "--eval", "bare")
+    assert (trial["outcome"], notes.stdout(trial)) == ("pass", "and nothing\n")
 
 
 @slow

@@ -188,3 +188,11 @@ def test_a_failed_required_check_fails_the_trial_whatever_the_composite():
     assert (grade.outcome, grade.static_pass, grade.functional_pass) == ("fail", True, False)
     assert (grade.score, grade.composite, grade.idiomaticity, grade.hallucinations) == (0.5, 3.8, 1.25, 1)
     assert grade_of(results[:3], {"static": 0}, None, []).outcome == "pass"
+
+
+def test_what_a_build_put_in_dist_counts_only_for_a_check_that_names_it(seen):
+    project = {"package.json": "{}", "dist/bundle.js": "require('left-pad')"}
+    built = seen({**project, "src/index.js": "pad()"})
+    assert not contains("left-pad").passes(built) and not file_contains("*.js", "left-pad").passes(built)
+    assert file_exists("dist/*.js").passes(built) and file_contains("dist/bundle.js", "left-pad").passes(built)
+    assert contains("left-pad").passes(seen(project))  # with nothing to build it from, the agent wrote it

@@ -150,7 +150,7 @@ def test_a_grade_cannot_be_forged(lab):
 
 def test_no_grader_answer_or_withheld_file_is_in_the_container(lab):
     marked = dict.fromkeys(("answer/a.py", "withheld/t.py", "remote/r.sql"), "# needle-7731\n")
-    lab.proven_eval(grader="x = contains('x')  # needle-7731", files=marked)
+    lab.proven_eval(grader="prints_42 = contains('42')  # needle-7731", files=marked)
     lab.write({"evals/demo/shared.py": "# needle-7731", "evals/demo/Dockerfile": "ARG BASE\nFROM $BASE\nCOPY . /srv"})
     lab.suite('runtime = "Dockerfile"')
     search = "rg -uuu -l 'needle-773[1]' /workspace /home /srv /tmp /run /opt/cohortlab /etc; git log; echo searched"

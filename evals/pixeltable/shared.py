@@ -108,11 +108,10 @@ def assert_model_reply(work: Work, value: object, about: str) -> None:
 
 def pxt(work: Work, command: str, project: str = ".") -> str:
     """Run a `pxt` subcommand, which must succeed, and return its output."""
-    for _ in range(3):
-        result = work.run(f"cd {project} && pxt {command}", timeout=PATIENCE_S)
-        # pxt gives a service a fixed 60 s to start, which a right one can miss on a busy machine.
-        if "never reported healthy" not in result.stderr:
-            break
+    result = work.run(f"cd {project} && pxt {command}", timeout=PATIENCE_S)
+    if "never reported healthy" in result.stderr:
+        # pxt gives a service a fixed 60 s to start. As a timeout, this counts only once the lab has confirmed it.
+        raise TimeoutError(result.stderr.strip()[-1500:])
     return result.check().stdout
 
 

@@ -39,10 +39,12 @@ class Reason(StrEnum):
     NOT_DELIVERED = "not_delivered"
     CONTAMINATED = "contaminated"
     UPSTREAM_DOWN = "upstream_down"
+    NOT_SCRIPTED = "not_scripted"
     AGENT_CRASHED = "agent_crashed"
     CONTAINER_LOST = "container_lost"
     SERVICE_FAILED = "service_failed"
     SERVICE_LOST = "service_lost"
+    HOST_OVERLOADED = "host_overloaded"
     ENGINE_DOWN = "engine_down"
     WORKER_LOST = "worker_lost"
     DISK_FULL = "disk_full"
@@ -62,6 +64,10 @@ class InfraError(CohortlabError):
 
     def __reduce__(self) -> tuple[object, ...]:
         return InfraError, (self.reason, str(self))
+
+
+class UnusableWork(Exception):
+    """The work cannot be graded, and that is its own doing, so its trial fails."""
 
 
 def disk_fault(error: BaseException) -> InfraError | None:

@@ -28,10 +28,12 @@ POLICY = {
     Reason.NOT_DELIVERED: Policy(),
     Reason.CONTAMINATED: Policy(),
     Reason.UPSTREAM_DOWN: Policy(transient=True),
+    Reason.NOT_SCRIPTED: Policy(halts="experiment"),
     Reason.AGENT_CRASHED: Policy(),
     Reason.CONTAINER_LOST: Policy(transient=True),
     Reason.SERVICE_FAILED: Policy(transient=True),
     Reason.SERVICE_LOST: Policy(),
+    Reason.HOST_OVERLOADED: Policy(),  # its grading has been tried again already
     Reason.ENGINE_DOWN: Policy(halts="run"),
     Reason.WORKER_LOST: Policy(halts="run"),  # only once the last is gone; until then trials move to the others
     Reason.DISK_FULL: Policy(halts="run"),

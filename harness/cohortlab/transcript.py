@@ -83,6 +83,10 @@ class Transcript:
             step["observation"] = {"results": [result]}
 
     @property
+    def prompt(self) -> str:
+        return str(self._steps[0]["message"])
+
+    @property
     def reply(self) -> str:
         """The agent's last message."""
         return next((step["message"] for step in reversed(self._steps[1:]) if step["message"]), "")

@@ -1,9 +1,12 @@
 """Any program as the agent: the prompt on stdin, the workspace as its folder, and its stdout as the reply."""
 
 import json
+from pathlib import Path
 
 from cohortlab.agents.base import GIVEN, Agent, Job
 from cohortlab.files import File
+
+PRELUDE = f"{GIVEN}/command.sh"
 
 
 class Command(Agent):
@@ -11,10 +14,13 @@ class Command(Agent):
 
     def files(self, job: Job) -> dict[str, File]:
         servers = {f"{GIVEN}/mcp.json": File(json.dumps({"mcpServers": job.servers}).encode())} if job.servers else {}
-        return super().files(job) | servers
+        return super().files(job) | servers | {PRELUDE: File(Path(__file__).with_suffix(".sh").read_bytes())}
 
     async def work(self, job: Job) -> int:
-        argv, env = ["bash", "-c", job.experiment.command or ""], {**job.env, **job.grant.variables}
+        argv, env = (
+            ["bash", "-c", job.experiment.command or ""],
+            {"BASH_ENV": PRELUDE, **job.env, **job.grant.variables},
+        )
         try:
             return await job.container.execute(argv, job.stdout, job.stderr, stdin=[job.prompt.encode()], env=env)
         finally:

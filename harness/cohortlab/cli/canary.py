@@ -37,9 +37,12 @@ def canary(args: Namespace) -> int:
         show_json(rows)
     elif red:
         show(f"The canary is RED on {cohort.name}: {', '.join(red)}")
-    else:
-        proven = sum(proof.proves for proof in proofs)
+    elif proven := sum(proof.proven for proof in proofs):
         show(f"The canary is green on {cohort.name}: {count(proven, 'eval')} proven, {len(proofs) - proven} unproven.")
+    else:
+        show(
+            f"The canary proved nothing on {cohort.name}. An eval needs a right answer, and a wrong one that it fails."
+        )
     return 1 if red else 0
 
 

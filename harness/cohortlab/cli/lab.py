@@ -44,6 +44,7 @@ def list_lab(args: Namespace) -> int:
 def _describe(suite: Suite, found: Eval) -> dict[str, Any]:
     from cohortlab.grading.checks import FunctionalCheck, JudgedCheck, StaticCheck
     from cohortlab.grading.graders import load_grader
+    from cohortlab.running.proofs import mark_of_eval
 
     grader = load_grader(suite, found)
     kinds = {"functional": FunctionalCheck, "static": StaticCheck, "judged": JudgedCheck}
@@ -54,7 +55,8 @@ def _describe(suite: Suite, found: Eval) -> dict[str, Any]:
         "aliases": found.frontmatter.aliases,
         "category": found.category,
         "checks": checks | {"advisory": len(grader.checks) - len(required)},
-        "proven": found.proven,
+        "answers": {"right": len(found.right_answers), "wrong": len(found.wrong_answers)},
+        "proven": mark_of_eval(suite.folder.parent.parent, grader).holds(),
     }
 
 
@@ -66,12 +68,13 @@ def _render_suite(suite: dict[str, Any]) -> str:
             ", ".join(each["aliases"]),
             ", ".join(f"{number} {kind}" for kind, number in each["checks"].items() if number),
             "yes" if each["proven"] else "no",
+            ", ".join(f"{number} {kind}" for kind, number in each["answers"].items()),
         )
         for each in suite["evals"]
     ]
     parts = [
         f"{suite['suite']}: {suite['description']}\n{facts}",
-        table(("eval", "aliases", "checks", "proven"), evals),
+        table(("eval", "aliases", "checks", "proven", "answers"), evals),
     ]
     if benchmarks := [(each["name"], each["relation"], each["url"] or "") for each in suite["benchmarks"]]:
         parts.append(table(("external benchmark", "relation", "address"), benchmarks))

@@ -125,14 +125,14 @@ class CursorRelay:
         response, ending = web.StreamResponse(headers={"content-type": STREAM_TYPE}), {}
         await response.prepare(request)
         self._over.discard(run)
-        grant.silent_since[id(response)] = grant.clock.elapsed
+        grant.heard(id(response))
         try:
             await self._stream(run, headers, body, response)
         except InfraError as fault:
             self._note(fault)
             ending = {"error": _error(fault)}
         except asyncio.CancelledError:
-            silence = grant.clock.elapsed - grant.silent_since.get(id(response), grant.clock.elapsed)
+            silence = time.monotonic() - grant.silent_since.get(id(response), time.monotonic())
             if silence > GAVE_UP_S and run not in self._over and not grant.ended.is_set():
                 self._note(InfraError(Reason.PROVIDER_DOWN, f"the provider was silent for {silence:.0f} s"))
             raise
@@ -162,7 +162,7 @@ class CursorRelay:
                         self._over.add(run)
                     tools.update(wire.find(message, wire.TOOL_STARTED))
                     tools.difference_update(wire.find(message, wire.TOOL_COMPLETED))
-                    grant.silent_since[id(response)] = grant.clock.elapsed
+                    grant.heard(id(response))
                     if tools:  # the provider is waiting for the container
                         del grant.silent_since[id(response)]
                     await _send(response, wire.MESSAGE, self._masked(message))

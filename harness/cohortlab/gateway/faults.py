@@ -3,6 +3,7 @@
 import contextlib
 import email.utils
 import random
+import re
 import time
 from collections.abc import Mapping
 
@@ -11,7 +12,9 @@ from cohortlab.gateway.wires.base import Json
 
 MAX_TRIES = 7
 MAX_WAIT_S = 120
-GAVE_UP_S = 55  # an agent that hangs up after this much silence was failed by the provider
+GAVE_UP_S = (
+    10  # a longer silence is the provider's doing: it is not timed, and an agent that hangs up on it is not scored
+)
 BY_CODE = {
     "insufficient_quota": Reason.NO_CREDIT,
     "billing_error": Reason.NO_CREDIT,
@@ -34,6 +37,17 @@ OVERFLOW_OPENINGS = (
     "This model's maximum context length",
     "This endpoint's maximum context length",
 )
+# A 400 about what is in the conversation, and one about how a client words it, which may name the same place.
+OF_THE_CONTENT = re.compile(
+    r"^(messages|input|contents)[.\[:]|\b(messages|input|contents)\[\d|image|\bpdf\b|\bdocument|base64|surrogate|utf-?8"
+    r"|too (long|large|many pages)|above_max_length|content.(polic|filter)|invalid_prompt|usage polic",
+    re.IGNORECASE,
+)
+OF_THE_CLIENT = re.compile(
+    r"thinking|signature|reasoning|cache_control|tool_use|tool_call|\brole\b|beta|extra inputs|unknown|field required"
+    r"|(unrecognized|unsupported) (param|request)|input tag",
+    re.IGNORECASE,
+)
 BY_STATUS = {
     401: Reason.BAD_KEY,
     402: Reason.NO_CREDIT,
@@ -49,6 +63,12 @@ def is_overflow(status: int, error: Json) -> bool:
     """The conversation outgrew the model's window. That is the agent's own doing, and so no fault."""
     codes = {str(error.get("code")), str(error.get("type"))}
     return status == 413 or bool(codes & OVERFLOW_CODES) or str(error.get("message")).startswith(OVERFLOW_OPENINGS)
+
+
+def is_about_the_content(status: int, error: Json) -> bool:
+    """The provider refuses something that the agent put into the conversation, such as an image that it cannot read."""
+    said = [str(error.get(part) or "")[:500] for part in ("message", "param", "code")]
+    return status in (400, 422) and any(map(OF_THE_CONTENT.search, said)) and not any(map(OF_THE_CLIENT.search, said))
 
 
 def classify(status: int, error: Json, known_good: bool = False) -> InfraError:

@@ -87,8 +87,8 @@ class Forwarder:
         """An error event is held back until its fault is recorded, since the agent may hang up on seeing it."""
         grant, meter, fault, status, billed, held = self.grant, Meter(self.wire), None, None, True, b""
         response: web.StreamResponse = refusal(502, "The provider could not be reached.")
-        began, worked = time.monotonic(), grant.clock.elapsed
-        self._heard()
+        began = time.monotonic()
+        grant.heard(id(self))
         try:
             async with self._post() as answer:
                 status, billed = answer.status, answer.status == 200
@@ -97,6 +97,7 @@ class Forwarder:
                     held = await self._stream(answer, meter, response)
                 else:
                     meter.whole(body := await _read(answer))
+                    grant.heard(id(self))
                     response = self._whole(answer, body)
             fault = self._fault_in(meter, status)
         except BROKEN as error:
@@ -105,7 +106,7 @@ class Forwarder:
                 reason = Reason.STREAM_CUT if status == 200 else Reason.PROVIDER_DOWN
                 fault = InfraError(reason, f"the connection to the provider failed: {type(error).__name__}")
         except asyncio.CancelledError:
-            if (silence := grant.clock.elapsed - grant.silent_since[id(self)]) > faults.GAVE_UP_S:
+            if (silence := time.monotonic() - grant.silent_since[id(self)]) > faults.GAVE_UP_S:
                 fault = InfraError(Reason.PROVIDER_DOWN, f"the agent gave up after {silence:.0f} s of silence")
             raise
         finally:  # also when the agent hangs up, or is stopped: the provider charges for what it began
@@ -114,7 +115,7 @@ class Forwarder:
             call = self.tariff.charge(meter, len(self.body), status, name) if billed and not meter.turned_away else None
             if fault:
                 grant.note(fault)
-                grant.clock.refund(grant.clock.elapsed - worked)
+                grant.clock.excuse(began)
             grant.record(call or Call(self.tariff.model, status, name), began)
         return response, held, fault
 
@@ -127,7 +128,12 @@ class Forwarder:
             return None
         # Code under test may ask for anything, so its 404 says nothing of the model either.
         known_good = bool(self.grant.models) or any(call.complete for call in self.grant.calls)
-        return faults.classify(status, error, known_good)
+        fault = faults.classify(status, error, known_good)
+        # Until the model has answered once, the conversation holds nothing of the agent's making.
+        is_earned = (
+            known_good and fault.reason == Reason.PROVIDER_REJECTED and faults.is_about_the_content(status, error)
+        )
+        return None if is_earned else fault
 
     async def _stream(self, answer: aiohttp.ClientResponse, meter: Meter, response: web.StreamResponse) -> bytes:
         """Lines go on as they complete, so that a key is never split between two writes. Returns an error's lines."""
@@ -137,7 +143,7 @@ class Forwarder:
             await self._send(response, lines)
             if not (chunk := await answer.content.readany()):
                 return self.upstream.redact(meter.end(), error=meter.reading.error is not None)
-            self._heard()
+            self.grant.heard(id(self))
             lines = meter.feed(chunk)
         return self.upstream.redact(lines, error=True)
 
@@ -147,7 +153,7 @@ class Forwarder:
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(PREAMBLE_WAIT_S):
                 while not (meter.size or meter.reading.error) and (chunk := await answer.content.readany()):
-                    self._heard()
+                    self.grant.heard(id(self))
                     lines += meter.feed(chunk)
         return lines
 
@@ -158,9 +164,6 @@ class Forwarder:
                 await response.write(self.upstream.redact(lines))
             except ConnectionError:
                 raise asyncio.CancelledError from None  # the agent hung up, which is no fault of the provider
-
-    def _heard(self) -> None:
-        self.grant.silent_since[id(self)] = self.grant.clock.elapsed
 
     def _post(self) -> contextlib.AbstractAsyncContextManager[aiohttp.ClientResponse]:
         headers = [(name, value) for name, value in self.request.headers.items() if name.lower() not in WITHHELD]

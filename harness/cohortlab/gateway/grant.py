@@ -9,9 +9,10 @@ from dataclasses import dataclass, field
 
 from aiohttp import web
 
+from cohortlab.clock import Clock
 from cohortlab.errors import InfraError
+from cohortlab.gateway import faults
 from cohortlab.gateway.budget import Budget
-from cohortlab.gateway.clock import Clock
 from cohortlab.gateway.ledger import Call
 from cohortlab.gateway.providers import PROVIDERS, Upstream
 from cohortlab.gateway.wires.base import Json, Wire
@@ -51,10 +52,10 @@ class Grant:
     answering: bool = False  # the model has begun an answer
     stopped_by: StoppedBy | None = None
     ended: asyncio.Event = field(default_factory=asyncio.Event)
-    silent_since: dict[object, float] = field(default_factory=dict)  # by request under way, on `clock`
+    silent_since: dict[object, float] = field(default_factory=dict)  # by request under way, in time.monotonic()
 
     def __post_init__(self) -> None:
-        self._faulted_at = -math.inf
+        self._faulted_at = self._answered_at = -math.inf
         self.budget = Budget(self.experiment.trial_budget_usd)
 
     @property
@@ -70,6 +71,19 @@ class Grant:
         counted = [call for call in self.calls if cap or call.cost_usd is None]
         return sum(call.tokens for call in counted) >= (cap or UNPRICED_TOKEN_CAP)
 
+    def heard(self, request: object) -> None:
+        """A request has begun, or has had more of its answer. A long wait for that is not counted against the agent."""
+        now = time.monotonic()
+        if now - (since := self.silent_since.get(request, now)) > faults.GAVE_UP_S:
+            self.clock.excuse(since)
+        self.silent_since[request] = now
+
+    @property
+    def silence(self) -> float:
+        """For how long the provider has left a request waiting, and has not finished a later one."""
+        waiting = (since for since in self.silent_since.values() if since > self._answered_at)
+        return time.monotonic() - min(waiting, default=time.monotonic())
+
     def note(self, fault: InfraError) -> None:
         """A fault that the trial may yet recover from."""
         if not self.ended.is_set():
@@ -80,6 +94,8 @@ class Grant:
         self.calls.append(call)
         for budget in (self.budget, self.run_budget):
             budget.spent += call.cost_usd or 0
+        if call.complete and began < math.inf:
+            self._answered_at = max(self._answered_at, began)
         if call.complete and began >= self._faulted_at and not self.ended.is_set():
             self.fault, self.refusal, self.failures = None, None, 0
         self.on_call(call)

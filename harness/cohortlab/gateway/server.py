@@ -77,7 +77,7 @@ class Gateway:
             if not (fields := parse_object(body)):
                 raise ValueError("not an object")
             if isinstance(holder, StandIn):
-                return holder.handle(wire, request.path, fields, len(body))
+                return await holder.handle(wire, request.path, fields, len(body))
             model, limit = wire.model(request.path, fields), max(0, int(wire.output_limit(fields) or 0))
             if refused := _admit(holder, wire, model, fields, log):
                 return refused

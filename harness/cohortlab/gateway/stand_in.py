@@ -12,7 +12,7 @@ import re
 import struct
 import zlib
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -40,22 +40,31 @@ class StandIn:
     def __init__(self) -> None:
         self.calls: deque[ModelCall] = deque()
         self.reply: Callable[[ModelCall], str | ToolCall | None] = lambda call: None  # None keeps the usual answer
+        self.delegate: Callable[[ModelCall, int], Awaitable[str | ToolCall | None]] | None = None  # a grader's own
         self._sizes: deque[int] = deque()
         self._kept = 0
 
-    def handle(self, wire: Wire, path: str, request: Json, size: int) -> "web.Response":
+    async def handle(self, wire: Wire, path: str, request: Json, size: int) -> "web.Response":
         from aiohttp import web
 
         if isinstance(wire, Embeddings):
             texts = [str(text) for text in given] if isinstance(given := request["input"], list) else [str(given)]
-            self._keep(ModelCall(path, request, "\n".join(texts), None), size)
+            await self._answer(ModelCall(path, request, "\n".join(texts), None), size)
             return web.json_response(_embeddings(request, texts))
         conversation = wire.read(request)
         call = ModelCall(path, request, conversation.heard.strip(), _usual_answer(conversation, request))
-        answer = self.reply(call) or call.answer or ""
-        self._keep(ModelCall(path, request, call.text, answer), size)
+        answer = await self._answer(call, size) or ""
         turn = Turn(digest(request), wire.model(path, request), answer, size // 4, len(str(answer)) // 4)
         return respond(wire, path, request, turn)
+
+    async def _answer(self, call: ModelCall, size: int) -> str | ToolCall | None:
+        return await self.delegate(call, size) if self.delegate else self.answer_now(call, size)
+
+    def answer_now(self, call: ModelCall, size: int) -> str | ToolCall | None:
+        """The answer to a call that has the usual one, and is this many bytes long. The call is kept."""
+        answer = None if call.answer is None else self.reply(call) or call.answer
+        self._keep(ModelCall(call.path, call.request, call.text, answer), size)
+        return answer
 
     def _keep(self, call: ModelCall, size: int) -> None:
         self.calls.append(call)

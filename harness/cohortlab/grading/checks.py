@@ -1,29 +1,82 @@
 """The kinds of check."""
 
+import contextlib
 import dataclasses
 import fnmatch
 import functools
 import inspect
+import os
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Generic, TypeVar
+import weakref
+from collections.abc import Callable, Iterator, Mapping
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any, Generic, Self, TypeVar
 
 from cohortlab.grading.evidence import SCOPES, Evidence, Scope
+from cohortlab.grading.mistakes import AmbiguousCheck, GraderMistake
 from cohortlab.grading.work import Work
 
 T = TypeVar("T")
+OURS = (os.path.dirname(__file__), dataclasses.__file__, "<string>")  # frames that only carry out a grader's order
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass
+class Made:
+    """Where a check was made, while a grader loaded."""
+
+    check: "weakref.ref[Check]"
+    maker: str  # the file of the code that made it
+    module: str  # the file that was loading
+    line: int  # in that file
+    combined: bool = False  # it went into another check
+
+
+_made: ContextVar[dict["weakref.ref[Check]", Made]] = ContextVar("made")
+
+
+@contextlib.contextmanager
+def made_checks() -> Iterator[list[Made]]:
+    """Afterwards the list has each check that was made meanwhile."""
+    made: list[Made] = []
+    token = _made.set({})
+    try:
+        yield made
+        made += _made.get().values()
+    finally:
+        _made.reset(token)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Check:
     required: bool = True
+    place: str = field(init=False, default="")  # the file and the line that made it
+
+    def __post_init__(self) -> None:
+        frame: Any = inspect.currentframe()
+        while frame.f_back and frame.f_code.co_filename.startswith(OURS):
+            frame = frame.f_back
+        maker = frame.f_code.co_filename
+        while frame.f_back and frame.f_code.co_name != "<module>":
+            frame = frame.f_back
+        object.__setattr__(self, "place", f"{frame.f_code.co_filename}, line {frame.f_lineno}")
+        _made.get({})[weakref.ref(self)] = Made(weakref.ref(self), maker, frame.f_code.co_filename, frame.f_lineno)
 
     def __bool__(self) -> bool:
-        raise TypeError("`not`, `and` and `or` do not combine checks; use ~, & and | on static ones")
+        raise AmbiguousCheck(
+            "a check has no truth of its own. Give it a module-level variable, and combine static ones with ~, & and |"
+        )
+
+    def _changed(self, **changes: Any) -> Self:
+        self._note_use()
+        return dataclasses.replace(self, **changes)
+
+    def _note_use(self) -> None:
+        if made := _made.get({}).get(weakref.ref(self)):
+            made.combined = True
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class StaticCheck(Check):
     test: Callable[[Evidence], bool]
     looks_for: str
@@ -37,7 +90,7 @@ class StaticCheck(Check):
         return f"{'found' if self.negated else 'did not find'} {self.looks_for}"
 
     def __invert__(self) -> "StaticCheck":
-        return dataclasses.replace(self, negated=not self.negated)
+        return self._changed(negated=not self.negated)
 
     def __and__(self, other: "StaticCheck") -> "StaticCheck":
         return self._with(other, all, "and")
@@ -48,20 +101,25 @@ class StaticCheck(Check):
     def _with(self, other: "StaticCheck", combine: Callable[..., bool], word: str) -> "StaticCheck":
         if not isinstance(other, StaticCheck):
             raise TypeError("& and | combine static checks alone; give any other check a variable of its own")
-        return StaticCheck(
-            test=lambda seen: combine(check.passes(seen) for check in (self, other)), looks_for=f"{self} {word} {other}"
+        if self.required != other.required:
+            raise AmbiguousCheck("one side is advisory and the other is not. Make both advisory, or neither")
+        other._note_use()
+        return self._changed(
+            test=lambda seen: combine(check.passes(seen) for check in (self, other)),
+            looks_for=f"{self} {word} {other}",
+            negated=False,
         )
 
     def __str__(self) -> str:
         return f"({'no ' * self.negated}{self.looks_for})"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class FunctionalCheck(Check):
     run: Callable[[Work], object]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class JudgedCheck(Check):
     question: str
     rubric: str | None
@@ -77,11 +135,11 @@ def advisory(check: C) -> C:
     """Counts in the score, but cannot fail the trial."""
     if not isinstance(check, Check):
         raise TypeError("advisory takes a check; as a decorator, it goes above @functional")
-    return dataclasses.replace(check, required=False)
+    return check._changed(required=False)
 
 
 def functional(run: Callable[[Work], object]) -> FunctionalCheck:
-    """Acts on the agent's work in a fresh container. It fails by raising any exception, or by returning False."""
+    """Acts on the agent's work in a fresh container. It fails by raising an exception, or by returning False."""
     if inspect.iscoroutinefunction(run) or inspect.isgeneratorfunction(run):
         raise TypeError("a functional check is a plain function: with `async` or `yield` its body would never run")
     return FunctionalCheck(run=run)
@@ -118,8 +176,11 @@ def once(helper: Callable[[Work], T]) -> Callable[[Work], T]:
         result, raised = work.memory[helper]
         if raised:
             raise raised
+        if result is None:  # as a function that has no value, for a check that returns this call
+            return None  # type: ignore[return-value]
         return result  # type: ignore[no-any-return]
 
+    remembered.remembers = True  # type: ignore[attr-defined]
     return remembered
 
 
@@ -130,7 +191,7 @@ class Seeded(Generic[T]):
     def __call__(self, work: Work) -> T:
         if self not in work.seeded:
             if work.restored:
-                raise LookupError("a @seeded function must be a module-level name in grader.py")
+                raise GraderMistake("a @seeded function must be a module-level name in grader.py")
             work.seeded[self] = self.helper(work)
         seen: T = work.seeded[self]
         return seen
@@ -161,21 +222,21 @@ def contains_all(*texts: str, case: bool = False, on: Scope = "code") -> StaticC
 
 def file_exists(glob: str) -> StaticCheck:
     """The agent made or changed a file whose path matches. A `*` spans folders."""
-    return StaticCheck(test=lambda seen: bool(_named(seen, glob)), looks_for=f"a written file {glob}")
+    return StaticCheck(test=lambda seen: bool(seen.named(glob)), looks_for=f"a written file {glob}")
 
 
 def file_matches(glob: str, pattern: str | re.Pattern[str], *, case: bool = False) -> StaticCheck:
     """In what the agent added to these files. Comments are left out, but a prose file that is named here is read."""
     compiled = _compile(pattern, case)
     return StaticCheck(
-        test=lambda seen: any(compiled.search(seen.added[path]) for path in _named(seen, glob)),
+        test=lambda seen: any(map(compiled.search, seen.added_to(glob))),
         looks_for=f"/{compiled.pattern}/ in what was written to {glob}",
     )
 
 
 def file_contains(glob: str, text: str, *, case: bool = False) -> StaticCheck:
     check = file_matches(glob, re.escape(text), case=case)
-    return dataclasses.replace(check, looks_for=f"{text!r} in what was written to {glob}")
+    return check._changed(looks_for=f"{text!r} in what was written to {glob}")
 
 
 def _compile(pattern: str | re.Pattern[str], case: bool) -> re.Pattern[str]:
@@ -193,8 +254,3 @@ def _search(combine: Callable[..., bool], patterns: list[re.Pattern[str]], what:
         test=lambda seen: combine(pattern.search(seen.text(on)) for pattern in patterns),
         looks_for=f"{what} in {SCOPES[on]}",
     )
-
-
-def _named(evidence: Evidence, glob: str) -> list[str]:
-    globs = {glob.removeprefix("./"), glob.replace("**/", "")}
-    return [path for path in evidence.added if any(fnmatch.fnmatchcase(path, each) for each in globs)]

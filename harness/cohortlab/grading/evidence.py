@@ -1,17 +1,21 @@
-"""What static checks may see: the agent's changes to the workspace, and its commands.
+"""What static checks and the judge may see: the agent's changes to the workspace, and its commands.
 
-Comments, prose, starting files, skill files and tool results earn no credit and no blame.
+Comments, prose, starting files, skill files and tool results earn no credit and no blame, unless a check names them.
 """
 
+import fnmatch
+import posixpath
+import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Literal
 
 from cohortlab.files import File, Tree
 from cohortlab.grading.code import Source, is_notebook, read_source
 from cohortlab.grading.commands import what_ran
-from cohortlab.sandbox.snapshot import SnapshotTooLarge, workspace_files
+from cohortlab.sandbox import snapshot
+from cohortlab.sandbox.snapshot import MAX_READ_BYTES, Snapshot, SnapshotTooLarge
 from cohortlab.transcript import Transcript
 
 Scope = Literal["code", "files", "commands", "reply"]
@@ -23,48 +27,125 @@ SCOPES: dict[Scope, str] = {
 }
 # Made by tools, not written by the agent.
 GENERATED = frozenset({".git", "node_modules", "__pycache__", ".venv", "venv", "site-packages", ".next", ".cache"})
-GENERATED |= {".pytest_cache", ".mypy_cache", ".ruff_cache", "dist", "package-lock.json", "uv.lock"}
+GENERATED |= {".pytest_cache", ".mypy_cache", ".ruff_cache", "package-lock.json", "uv.lock"}
 GENERATED |= {"pnpm-lock.yaml", ".ipynb_checkpoints"}
+BUILT = "dist"  # a build's output where one of these is beside it, and otherwise a folder like any other
+PROJECT_FILES = ("package.json", "pyproject.toml", "setup.py", "tsconfig.json")
+DATA = (
+    ".json",
+    ".jsonl",
+    ".ndjson",
+    ".geojson",
+    ".xml",
+    ".svg",
+    ".html",
+    ".yaml",
+    ".yml",
+)  # beside those with no lexer
 MAX_FILE_BYTES = 2**20  # a larger file is data; only its path is seen
 MAX_NOTEBOOK_BYTES = 64 * 2**20  # its outputs may hold pictures
-MAX_TOTAL_BYTES = 32 * 2**20
+MAX_TOTAL_BYTES = 32 * 2**20  # of code, and again of data
 
 
 class Evidence:
     """Making one reads all of the agent's code, which can take many seconds, so do it in a thread."""
 
     def __init__(self, archive: Path, transcript: Transcript, start: Tree, context_files: Iterable[File]) -> None:
-        self.transcript = transcript
+        self.transcript, self._archive = transcript, archive
         self.added: dict[str, str] = {}  # for each written file, the lines that are new in it
-        shown = []
-        for path, source in sorted(_written(archive, start, context_files).items()):
+        self.prose: set[str] = set()  # those among them that are not code
+        # The other files that the agent made or changed, each with its content at the start: copies, links, large
+        # files and what tools generated. They are read only for a check that names them.
+        self._unread: dict[str, bytes] = {}
+        self._asked_for = {
+            posixpath.basename(word).rstrip(".") for word in re.findall(r"[\w./@+-]+", transcript.prompt)
+        }
+        with snapshot.opened(archive) as files:
+            sources = self._read(files, start, {file.data for file in (*start.values(), *context_files) if file.data})
+        for path, source in sorted(sources.items()):
             before = read_source(path, start[path].data).text if path in start and source.parts else ""
             self.added[path] = _added_lines(before, source.text)
-            shown.append(f"{path}\n{self.added[path] if source.lexer else ''}")
-        files, commands = "\n".join(shown), "\n".join(map(what_ran, transcript.commands))
-        self._texts = {"files": files, "commands": commands, "code": f"{files}\n{commands}", "reply": transcript.reply}
+            if not source.lexer:
+                self.prose.add(path)
+        code = "\n".join(f"{path}\n{'' if path in self.prose else text}" for path, text in self.added.items())
+        self._texts = {
+            "files": code,
+            "commands": "\n".join(map(what_ran, transcript.commands)),
+            "reply": transcript.reply,
+        }
 
     @property
     def exists(self) -> bool:
-        return bool(self.added or self.transcript.commands or self.transcript.reply)
+        return bool(self.named("*") or self.transcript.commands or self.transcript.reply)
 
     def text(self, scope: Scope) -> str:
-        return self._texts[scope]
+        return f"{self._texts['files']}\n{self._texts['commands']}" if scope == "code" else self._texts[scope]
+
+    def is_asked_for(self, path: str) -> bool:
+        """Whether the task names this file."""
+        return posixpath.basename(path) in self._asked_for
+
+    def named(self, glob: str) -> list[str]:
+        """The files that the agent made or changed. Those that tools generate count where the glob says their name."""
+        globs = {glob.removeprefix("./"), glob.replace("**/", "")}
+        hidden = (GENERATED | {BUILT}) - set(glob.split("/"))
+        paths = (*self.added, *(path for path in self._unread if hidden.isdisjoint(path.split("/"))))
+        return [path for path in dict.fromkeys(paths) if any(fnmatch.fnmatchcase(path, each) for each in globs)]
+
+    def added_to(self, glob: str) -> Iterator[str]:
+        """The lines that are new in each such file."""
+        paths = self.named(glob)
+        yield from (self.added[path] for path in paths if path not in self._unread)
+        if unread := [path for path in paths if path in self._unread]:
+            with snapshot.opened(self._archive) as files:
+                for path in unread:
+                    content = files.open(path)[1]
+                    data = content.read(MAX_READ_BYTES) if content else b""
+                    yield _added_lines(_text(path, self._unread[path]), _text(path, data))
+
+    def _read(self, files: Snapshot, start: Tree, given: set[bytes]) -> dict[str, Source]:
+        sources: dict[str, Source] = {}
+        sizes, paths = Counter[bool](), set(files.paths)
+
+        def take(path: str, is_own: bool) -> None:
+            length, content = files.open(path, links_inside=False)
+            before = start.get(path)
+            fits = is_own and length <= (MAX_NOTEBOOK_BYTES if is_notebook(path) else MAX_FILE_BYTES)
+            data = content.read() if content and (fits or (before and length == len(before.data))) else b""
+            if before and (not content if before.link else before.data == data and length == len(data)):
+                return
+            source = read_source(path, data if fits else b"")
+            is_data = not source.lexer or path.endswith(DATA)
+            is_own = is_own and (data not in given or self.is_asked_for(path))
+            sizes[is_data] += sum(map(len, source.parts)) * is_own
+            if sizes[False] > MAX_TOTAL_BYTES:
+                raise SnapshotTooLarge(f"the agent wrote more than {MAX_TOTAL_BYTES >> 20} MB of text as code")
+            is_read = bool(is_own and fits and content) and sizes[is_data] <= MAX_TOTAL_BYTES
+            if is_own:
+                sources[path] = source if is_read else Source([], None)
+            if not is_read:
+                self._unread[path] = before.data if before and not before.link else b""
+
+        built = {path for path in paths if _is_built(path, paths) and not self.is_asked_for(path)}
+        for path in sorted(paths - built, key=lambda path: (path.count("/"), path)):  # dumps of data lie deeper
+            take(path, GENERATED.isdisjoint(path.split("/")))
+        has_source = any(
+            source.lexer and not path.endswith((*DATA, *PROJECT_FILES)) for path, source in sources.items()
+        )
+        for path in sorted(built):
+            take(path, not has_source and GENERATED.isdisjoint(path.split("/")))
+        return sources
 
 
-def _written(archive: Path, start: Tree, context_files: Iterable[File]) -> dict[str, Source]:
-    given = {file.data for file in (*start.values(), *context_files) if file.data}
-    written, size = {}, 0
-    for path, length, content in workspace_files(archive):
-        if not GENERATED.isdisjoint(path.split("/")):
-            continue
-        before, fits = start.get(path), length <= (MAX_NOTEBOOK_BYTES if is_notebook(path) else MAX_FILE_BYTES)
-        data = content.read() if content and (fits or (before and length == len(before.data))) else b""
-        if data not in given and not (before and (before.link or before.data == data)):
-            written[path] = read_source(path, data if fits else b"")
-            if (size := size + sum(map(len, written[path].parts))) > MAX_TOTAL_BYTES:
-                raise SnapshotTooLarge(f"the agent wrote more than {MAX_TOTAL_BYTES >> 20} MB of text")
-    return written
+def _is_built(path: str, paths: set[str]) -> bool:
+    project, found, _ = f"/{path}".partition(f"/{BUILT}/")
+    return bool(found) and any(f"{project}/{name}"[1:] in paths for name in PROJECT_FILES)
+
+
+def _text(path: str, data: bytes) -> str:
+    """Comments go, except from a file that is too large to be read as code."""
+    source = read_source(path, data)
+    return source.text if len(data) <= MAX_FILE_BYTES else "\n".join(source.parts)
 
 
 def _added_lines(old: str, new: str) -> str:

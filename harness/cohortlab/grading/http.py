@@ -8,10 +8,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from email.message import Message
 from functools import partialmethod
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote, urlencode
 
-MAX_BODY_BYTES = 32 * 2**20
+from cohortlab.sandbox.snapshot import MAX_READ_BYTES
+
+if TYPE_CHECKING:
+    from cohortlab.grading.work import Work
 
 
 @dataclass(frozen=True)
@@ -34,8 +37,7 @@ class Client:
 
     port: int
     prefix: str
-    connect: Callable[[int], socket.socket]
-    note: Callable[[str], None]
+    work: "Work"
     stop: Callable[[], None] = lambda: None
 
     def request(
@@ -55,7 +57,7 @@ class Client:
         if json is not None:
             data, headers = jsonlib.dumps(json), {"Content-Type": "application/json", **(headers or {})}
         connection = http.client.HTTPConnection("localhost", self.port)
-        connection.sock = joined = self.connect(self.port)
+        connection.sock = joined = self.work.connect(self.port)
         # A socket's own timeout starts again with every byte, so a server that trickles would never meet it.
         with joined.dup() as handle:
             late = threading.Event()
@@ -64,21 +66,21 @@ class Client:
                 late.set()
                 handle.shutdown(socket.SHUT_RDWR)
 
-            deadline = threading.Timer(timeout, give_up)
+            deadline = threading.Timer(timeout * self.work.stretch, give_up)
             deadline.start()
             try:
                 connection.request(
                     method, target, data.encode() if isinstance(data, str) else data, dict(headers or {})
                 )
                 answer = connection.getresponse()
-                response = Response(answer.status, answer.headers, answer.read(MAX_BODY_BYTES))
+                response = Response(answer.status, answer.headers, answer.read(MAX_READ_BYTES))
             finally:
                 deadline.cancel()
                 deadline.join()
                 connection.close()
                 if late.is_set():
-                    raise TimeoutError(f"{method} {target} had no whole answer within {timeout:g} s")
-        self.note(f"{method} {target} -> {response.status} {response.text[:500]}")
+                    raise self.work.ran_out(f"{method} {target} had no whole answer within {timeout:g} s")
+        self.work.last_event = f"{method} {target} -> {response.status} {response.text[:500]}"
         return response
 
     get = partialmethod(request, "GET")

@@ -18,7 +18,7 @@ from cohortlab.grading.evidence import Evidence, Scope
 M = TypeVar("M", bound=BaseModel)
 Points = Literal[1, 2, 3, 4, 5]
 MAX_CHARACTERS = 150_000  # of each of the files, the commands and the reply
-PARTS: tuple[Scope, ...] = ("files", "commands", "reply")
+PARTS: tuple[Scope, ...] = ("commands", "reply")
 TRIES = 3
 SYSTEM = """You assess a programmer's work on a task. The user's message is one JSON object:
 `task` is what was asked, and `files`, `commands` and `reply` are the work.
@@ -71,12 +71,12 @@ class Judge:
         )
 
     async def _ask(self, instruction: str, task: str, evidence: Evidence, form: type[M]) -> M | None:
-        work = {part: evidence.text(part)[:MAX_CHARACTERS] for part in PARTS}
+        work = {"files": _files(evidence), **{part: evidence.text(part)[:MAX_CHARACTERS] for part in PARTS}}
         system, data = SYSTEM + instruction, json.dumps({"task": task, **work}, ensure_ascii=False)
         for call in read_lines(self.earlier):
-            if (call["system"], call["data"]) == (system, data) and (
-                not self.grant or self.grant.allows(call["model"])
-            ):
+            # The log is of this very work. With a judge at hand, a verdict must also have had the same view of it.
+            stands = self.grant.allows(call["model"]) and call["data"] == data if self.grant else True
+            if stands and call["system"] == system and json.loads(call["data"])["task"] == task:
                 self.model = call["model"]
                 if self.log != self.earlier:
                     append_line(self.log, call)
@@ -102,6 +102,17 @@ class Judge:
                 if grant.fault:
                     raise InfraError(grant.fault.reason, f"the judge: {grant.fault}")
         raise InfraError(Reason.PROVIDER_REJECTED, "the judge gave no answer of the form that it was asked for")
+
+
+def _files(evidence: Evidence) -> str:
+    """Code and prose alike. Where they do not all fit, the longest are cut, so that none crowds out another."""
+    texts, room = {}, MAX_CHARACTERS
+    for left, (path, text) in zip(
+        range(len(evidence.added), 0, -1), sorted(evidence.added.items(), key=lambda file: len(file[1])), strict=True
+    ):
+        texts[path] = f"{path}\n{text}"[: max(0, room // left - 1)]
+        room -= len(texts[path]) + 1
+    return "\n".join(texts[path] for path in evidence.added)[:MAX_CHARACTERS]
 
 
 async def _call(client: Any, provider: str, model: str, system: str, data: str, form: type[M]) -> M | None:

@@ -9,6 +9,7 @@ from typing import Any
 
 from cohortlab.errors import LabError
 from cohortlab.grading.checks import Check, StaticCheck, functional, matches
+from cohortlab.grading.verdicts import require_a_pass
 from cohortlab.grading.work import Work
 
 VARIABLES = ("POSITIVE_PATTERNS", "NEGATIVE_PATTERNS", "EXECUTE_CODE")
@@ -19,8 +20,11 @@ IMPORT = re.compile(r"^[ \t]*(?:import|from)\s(.*)", re.MULTILINE)
 Source = tuple[Path, Mapping[str, Any]]  # a grader.py and its module-level values
 
 
-def pattern_checks(*sources: Source) -> dict[str, Check]:
-    """Each variable comes from the first source that has it. A check is named after its pattern's description."""
+def pattern_checks(*sources: Source, beside: Mapping[str, Check]) -> dict[str, Check]:
+    """Each variable comes from the first source that has it. A check is named after its pattern's description.
+
+    `beside` holds the grader's other checks, which follow these and keep their names.
+    """
 
     def lookup(name: str, default: object) -> tuple[Path, Any]:
         return next(((path, values[name]) for path, values in sources if name in values), (sources[0][0], default))
@@ -28,7 +32,9 @@ def pattern_checks(*sources: Source) -> dict[str, Check]:
     positive, negative = (list(_patterns(name, *lookup(name, ()))) for name in VARIABLES[:2])
     named: list[tuple[str, Check]] = [*positive, *((f"not: {name}", ~check) for name, check in negative)]
     if negative and not positive:  # or doing nothing would pass
-        named.append(("writes a file", StaticCheck(test=lambda seen: bool(seen.added), looks_for="a written file")))
+        named.append(
+            ("writes a file", StaticCheck(test=lambda seen: bool(seen.named("*")), looks_for="a written file"))
+        )
     path, execute = lookup("EXECUTE_CODE", False)
     if not isinstance(execute, bool):
         raise LabError(f"{path}: EXECUTE_CODE must be True or False.")
@@ -36,8 +42,8 @@ def pattern_checks(*sources: Source) -> dict[str, Check]:
         named.append(("code runs", _runs_cleanly(lookup("run_script", _run_with_python)[1])))
     checks: dict[str, Check] = {}
     for number, (name, check) in enumerate(named, 1):
-        checks[f"{name} ({number})" if name in checks else name] = check
-    return checks
+        checks[f"{name} ({number})" if name in checks or name in beside else name] = check
+    return {**checks, **beside}
 
 
 def _patterns(variable: str, path: Path, pairs: Any) -> Iterator[tuple[str, StaticCheck]]:
@@ -63,7 +69,7 @@ def _runs_cleanly(run_script: Callable[[Work, str], object]) -> Check:
         scripts = _scripts(work)
         assert scripts, "the agent wrote no Python script"
         for script in scripts:
-            run_script(work, script)
+            require_a_pass(run_script, work, script)
 
     return functional(run)
 

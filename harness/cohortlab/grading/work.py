@@ -1,159 +1,142 @@
 """The agent's work, restored in a fresh container, as a functional check sees it."""
 
-import asyncio
+import json
 import socket
-from collections.abc import Coroutine, Mapping, Sequence
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 from urllib.parse import urlsplit
 
-from cohortlab.errors import InfraError
-from cohortlab.files import File, read_tree, under
+from cohortlab.files import File
 from cohortlab.gateway.stand_in import StandIn
 from cohortlab.grading.http import Client
-from cohortlab.grading.services import ServiceHandle
-from cohortlab.lab.evals import Eval
-from cohortlab.sandbox.container import MAX_OUTPUT_BYTES, WORKSPACE, Capture, CommandFailed, Container, Result
+from cohortlab.grading.link import Link
+from cohortlab.grading.mistakes import GraderMistake
+from cohortlab.sandbox.container import WORKSPACE, Result
 from cohortlab.transcript import ToolUse, Transcript
 
-if TYPE_CHECKING:
-    from cohortlab.sandbox.services import Services
-
-T = TypeVar("T")
+TIMED_OUT = 124  # the exit code of `timeout`
 
 
 class Work:
-    """Checks are plain functions that run in a thread; each method here waits for the event loop to act."""
+    """Checks run in a process of their own. Each method here asks the harness's Workplace to act, and waits."""
 
-    def __init__(
-        self,
-        container: Container,
-        found: Eval,
-        transcript: Transcript,
-        env: Mapping[str, str],
-        stand_in: StandIn,
-        services: "Services",
-    ) -> None:
-        self.eval_dir: Path = found.folder
-        self.model = stand_in  # answers the model calls of the code under test
-        self._eval, self._services = found, services
-        self.fault: InfraError | None = None  # kept, since a check may catch it
+    def __init__(self, workplace: Link, eval_dir: Path, transcript: Transcript) -> None:
+        self.eval_dir = eval_dir
+        self.model = StandIn()  # answers the model calls of the code under test
         self.reply: str = transcript.reply
         self.commands: list[str] = transcript.commands
         self.tool_calls: list[ToolUse] = transcript.tool_calls
-        self.memory: dict[object, tuple[Any, Exception | None]] = {}
         self.added: dict[str, str] = {}  # by path, the lines that the agent wrote, as static checks see them
+        self.memory: dict[object, tuple[Any, Exception | None]] = {}
         self.seeded: dict[object, Any] = {}  # what each @seeded function saw
         self.restored = False
+        self.stretch = 1.0  # timeouts are this much longer, on a host that is this much slower than when it is idle
+        self.timeouts: list[Exception] = []  # those that it set, and that ran out; kept, since a check may catch one
+        self.timed_out_inside = False  # a command ended as one does under `timeout`
+        self.mistake: BaseException | None = None  # the grader's; kept for the same reason
         self.last_event = ""  # for the report of a failed check
-        self.last_exit_code = 0
-        self._container, self._env = container, env
-        self._loop = asyncio.get_running_loop()
+        self._workplace = workplace
 
     def run(
         self, command: str, *, timeout: float = 120, stdin: str | bytes = "", env: Mapping[str, str] | None = None
     ) -> Result:
         """Run a bash command in the workspace. What it leaves in the background lives until grading ends."""
-        return self._run(["bash", "-c", command], command, timeout, stdin, env)
+        if not isinstance(command, str):
+            raise GraderMistake("work.run takes its command as one text")
+        return self._command(command, "bash", command, _encoded(stdin), dict(env or {}), timeout=timeout)
 
     def python(self, source: str, *args: str, timeout: float = 120) -> Result:
         """Run the grader's own Python. It is isolated, so no file of the agent's can stand in for a package."""
-        return self._run(["python", "-I", "-", *args], "the grader's Python", timeout, source, None)
+        return self._command("the grader's Python", "python", _encoded(source), args, timeout=timeout)
 
     def exists(self, path: str) -> bool:
-        return self._wait(self._container.run(["/usr/bin/test", "-e", path])).exit_code == 0
+        return bool(self._ask("exists", path))
 
     def read_bytes(self, path: str) -> bytes:
-        content, complaints = Capture(), Capture()
-        argv = ["/usr/bin/head", "-c", str(MAX_OUTPUT_BYTES + 1), "--", path]
-        if self._wait(asyncio.wait_for(self._container.execute(argv, content, complaints), 30)):
-            raise FileNotFoundError(complaints.text.removeprefix(f"{argv[0]}: ").strip())
-        if content.truncated:
-            raise ValueError(f"{path} is over {MAX_OUTPUT_BYTES >> 20} MB; examine it with work.run")
-        return bytes(content.data)
+        return bytes(self._in_time(f"reading {path}", "read", path, timeout=30))
 
     def read(self, path: str) -> str:
         return self.read_bytes(path).decode(errors="replace")
 
     def write(self, path: str, content: str | bytes) -> None:
-        file = File(content.encode() if isinstance(content, str) else content)
-        self._wait(self._container.put({str(PurePosixPath(WORKSPACE, path)): file}))
+        self._ask("write", {str(PurePosixPath(WORKSPACE, path)): File(_encoded(content))})
 
     def place(self, folder: str, to: str = ".") -> None:
         """Copy one of the eval's folders, which the agent never saw, over the workspace."""
-        if not (files := read_tree(self._eval.find(folder))):
-            raise FileNotFoundError(f"the eval has no files in {folder}/")
-        self._wait(self._container.put(under(str(PurePosixPath(WORKSPACE, to)), files)))
+        self._ask("place", folder, str(PurePosixPath(WORKSPACE, to)))
 
-    def service(self, name: str) -> ServiceHandle:
-        return ServiceHandle(self._services.sidecars[name], self._wait)
+    def service(self, name: str) -> "ServiceHandle":
+        return ServiceHandle(name, self._ask("sql_command", name)[1], self._in_time)
 
     def sql(self, query: str) -> list[dict[str, Any]]:
         """The rows of a query, from the first service that takes SQL."""
-        for name, sidecar in self._services.sidecars.items():
-            if sidecar.config.sql:
-                return self.service(name).sql(query)
-        raise LookupError("none of the eval's services has a `sql` command")
+        name, command = self._ask("sql_command", None)
+        return ServiceHandle(name, command, self._in_time).sql(query)
 
     def http(self, address: int | str) -> Client:
         """A client for a port, or a URL, on the container's loopback."""
         url = urlsplit(f"http://localhost:{address}" if isinstance(address, int) else address)
-        return Client(url.port or 80, url.path, self._connect, self._note)
+        return Client(url.port or 80, url.path, self)
 
     def serve(
         self, command: str, port: int = 3000, *, timeout: float = 60, env: Mapping[str, str] | None = None
     ) -> Client:
         """Start a server, and return once its port accepts connections."""
-        server = self._wait(self._start(command, port, timeout, {**self._env, **(env or {})}))
-        return Client(port, "", self._connect, self._note, lambda: self._wait(self._stop(server, port)))
+        server = self._in_time(f"`{command[:200]}`", "start_server", command, port, dict(env or {}), timeout=timeout)
+        return Client(port, "", self, lambda: self._ask("stop_server", server, port))
 
-    async def _start(self, command: str, port: int, timeout: float, env: Mapping[str, str]) -> asyncio.Task[None]:
-        output = Capture()
+    def connect(self, port: int) -> socket.socket:
+        """A socket that is joined to a port of the container's loopback."""
+        ours, theirs = socket.socketpair()
+        self._ask("join", port, theirs)
+        return ours
 
-        async def run() -> None:
-            self.last_exit_code = await self._container.execute(["bash", "-c", command], output, output, env=env)
+    def ran_out(self, message: str) -> TimeoutError:
+        """The error for one of the timeouts that the lab keeps for a check."""
+        self.timeouts.append(late := TimeoutError(message))
+        return late
 
-        self.last_exit_code = 0
-        server, deadline = self._container.background(run()), self._loop.time() + timeout
-        while not await self._container.accepts(port):
-            if self.last_exit_code:  # with 0 it may have put itself in the background
-                raise CommandFailed(f"`{command}` ended with code {self.last_exit_code}: {output.text.strip()[-1500:]}")
-            if self._loop.time() > deadline:
-                server.cancel()
-                raise TimeoutError(f"`{command}` did not open port {port} in {timeout:g} s: {output.text[-1500:]}")
-            await asyncio.sleep(0.03)
-        return server
-
-    async def _stop(self, server: asyncio.Task[None], port: int) -> None:
-        server.cancel()
-        for _ in range(100):  # until the port is free for the next check
-            await asyncio.sleep(0.02)
-            if not await self._container.accepts(port):
-                return
-
-    def _run(
-        self, argv: Sequence[str], shown: str, timeout: float, stdin: str | bytes, env: Mapping[str, str] | None
-    ) -> Result:
-        data = stdin.encode() if isinstance(stdin, str) else stdin
-        running = self._container.run(argv, stdin=[data], env={**self._env, **(env or {})})
-        try:
-            result = self._wait(asyncio.wait_for(running, timeout))
-        except TimeoutError:
-            raise TimeoutError(f"`{shown[:200]}` did not end within {timeout:g} s") from None
-        self.last_exit_code = result.exit_code
+    def _command(self, shown: str, method: str, *args: object, timeout: float) -> Result:
+        result: Result = self._in_time(f"`{shown[:200]}`", method, *args, timeout=timeout)
+        self.timed_out_inside |= result.exit_code == TIMED_OUT
         output = f"{result.stdout[-500:]}\n{result.stderr[-700:]}".strip()
-        self._note(f"`{shown[:200]}` ended with code {result.exit_code}: {output or '(no output)'}")
+        self.last_event = f"`{shown[:200]}` ended with code {result.exit_code}: {output or '(no output)'}"
         return result
 
-    def _connect(self, port: int) -> socket.socket:
-        return self._wait(self._container.connect(port))
-
-    def _note(self, event: str) -> None:
-        self.last_event = event
-
-    def _wait(self, action: Coroutine[Any, Any, T]) -> T:
+    def _in_time(self, shown: str, method: str, *args: object, timeout: float) -> Any:
         try:
-            return asyncio.run_coroutine_threadsafe(action, self._loop).result()
-        except InfraError as fault:
-            self.fault = fault
+            return self._ask(method, *args, timeout * self.stretch)
+        except TimeoutError as error:
+            raise self.ran_out(f"{shown} {str(error) or 'did not end'} within {timeout:g} s") from None
+
+    def _ask(self, method: str, *args: object) -> Any:
+        try:
+            return self._workplace.call(method, *args)
+        except GraderMistake as mistake:
+            self.mistake = mistake
             raise
+
+
+@dataclass(frozen=True)
+class ServiceHandle:
+    """A restored service."""
+
+    name: str
+    _sql: str | None
+    _in_time: Callable[..., Result]
+
+    def run(self, command: str, *, stdin: str | bytes = "", timeout: float = 120) -> Result:
+        """Run a command in the service's container, as its user."""
+        shown = f"`{command[:200]}`"
+        return self._in_time(shown, "run_in_service", self.name, command, _encoded(stdin), timeout=timeout)
+
+    def sql(self, query: str, *, timeout: float = 60) -> list[dict[str, Any]]:
+        if not self._sql:
+            raise GraderMistake(f"the service '{self.name}' has no `sql` command")
+        return list(json.loads(self.run(self._sql, stdin=query, timeout=timeout).check().stdout.strip() or "[]") or ())
+
+
+def _encoded(content: str | bytes) -> bytes:
+    return content.encode() if isinstance(content, str) else content

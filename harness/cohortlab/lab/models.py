@@ -252,6 +252,10 @@ class SuiteConfig(Model):
     state: tuple[Annotated[str, Field(pattern=r"^/(home/agent|tmp)/.")], ...] = key(
         (), "Paths under `/home/agent` or `/tmp` that are saved for grading, beside the workspace."
     )
+    fresh: tuple[Annotated[str, Field(pattern=r"^/(home/agent|tmp)/.")], ...] = key(
+        (), "Paths under `/home/agent` or `/tmp` that grading gets as the image has them, whatever the agent put there."
+    )
+    check_timeout: float = key(1800, "Seconds for one functional check. Past them the grader is at fault.", gt=0)
     limits: Limits = key(Limits(), "What a trial may use.")
     experiments: dict[Name, Experiment] = key({}, "Agents and models to measure.")
     skills: dict[Name, Source] = key({}, "Skills beside the folders in `skills/`.")

@@ -5,28 +5,41 @@ import datetime
 import json
 import time
 
-from cohortlab.agents import Job
+from cohortlab.agents import BUILT_IN, Job
 from cohortlab.agents.mcp_client import mcp_tools
 from cohortlab.agents.output import Log
 from cohortlab.environments.recipes import SERVER_PREFIX
 from cohortlab.errors import InfraError, Reason
 from cohortlab.files import under, write_atomically
-from cohortlab.gateway import ledger
+from cohortlab.gateway import faults, ledger
 from cohortlab.gateway.wires.base import Json, Wire
 from cohortlab.grading.evidence import GENERATED
-from cohortlab.grading.grade import FROM_THE_IMAGE
+from cohortlab.grading.submission import FROM_THE_IMAGE
 from cohortlab.history.records import StoppedBy, TrialRecord
 from cohortlab.running.bench import Bench
 from cohortlab.running.delivery import Delivery
+from cohortlab.running.false_start import CANNOT_RUN, left_work
 from cohortlab.running.folder import TrialFolder
 from cohortlab.running.identity import Trial
 from cohortlab.sandbox import snapshot
-from cohortlab.sandbox.container import WORKSPACE, Container, trial_container
-from cohortlab.sandbox.services import running_services
+from cohortlab.sandbox.container import HOME, WORKSPACE, Container, trial_container
+from cohortlab.sandbox.services import ServiceSetUp
+from cohortlab.sandbox.sidecar import ServiceBroke
 from cohortlab.transcript import Transcript
 
 STALLED_S = 240  # a model may reason in silence for minutes
-CANNOT_RUN = (126, 127)  # a shell's exit codes for a program that is not executable, or not there
+# In the home folder: what the agents' programs keep there, and the context. None of it may reach grading.
+OF_AGENTS: tuple[str, ...] = (
+    ".agents",
+    ".claude",
+    ".claude.json",
+    ".codex",
+    ".cohortlab",
+    ".cursor",
+    ".gemini",
+    "AGENTS.md",
+)
+OF_AGENTS += (".config/opencode", ".local/share/opencode")
 
 
 class Attempt:
@@ -47,26 +60,28 @@ class Attempt:
         self.started_at = datetime.datetime.now(datetime.UTC)
         self.duration: float | None = None
         self.stopped_by: StoppedBy | None = None
+        self._not_work: list[str] = []  # paths that stay out of the snapshot
 
     async def run(self) -> None:
-        """Raises InfraError if the work says nothing about the agent."""
+        """Raises InfraError if the work says nothing about the agent, and UnusableWork if it fails ungraded."""
         engine, setting, suite, found = self.bench.engine, self.trial.setting, self.cell.suite, self.cell.eval
+        set_up = ServiceSetUp(engine, setting.grading_image.id, suite, found, found.start, found.remote, "agent")
         try:
             async with (
                 self.access.opened(),
                 trial_container(engine, setting.image.id, suite.config.limits) as container,
-                running_services(
-                    engine, container, setting.grading_image.id, suite, found, found.start, found.remote, "agent"
-                ) as services,
+                set_up.running(container) as services,
             ):
                 await services.seed()
                 job = await self._prepare(container)
                 exit_code = await self._within_limits(job)
                 out_of_memory = await container.stop_processes() > 0
                 self._judge_the_ending(exit_code, out_of_memory)
-                await snapshot.save(container, suite.config.state, self.folder.path / "snapshot.tar")
+                await snapshot.save(container, suite.config.state, self._not_work, self.folder.path / "snapshot.tar")
                 await self._refuse_a_false_start(exit_code)
                 await services.save(self.folder.path)
+        except ServiceBroke as broke:
+            raise await set_up.blame(broke, self.duration or 0) from None
         finally:
             self._keep_the_transcript()
 
@@ -100,8 +115,11 @@ class Attempt:
         for server in self.context.servers:
             container.reveal(f"{SERVER_PREFIX}/{server.name}")
         if cell.suite.steps:  # what they left in the workspace must not pass for the agent's work
-            await snapshot.save(container, (), self.folder.path / FROM_THE_IMAGE, without=GENERATED)
-        await container.put({**under(WORKSPACE, cell.eval.start), **cell.agent.files(job)})
+            await snapshot.save_workspace(container, GENERATED, self.folder.path / FROM_THE_IMAGE)
+        await container.put({**under(WORKSPACE, cell.eval.start), **(given := cell.agent.files(job))})
+        folders = (*OF_AGENTS, *cell.agent.skill_folders)
+        self._not_work = [*(f"{HOME}/{name}" for name in folders), *cell.suite.config.fresh]
+        self._not_work += [path for path in given if not path.startswith(tuple(f"{each}/" for each in self._not_work))]
         if self.context.servers and not (cell.agent.lists_context or cell.answer):
             async with mcp_tools(job):  # its requests will not show the servers, but a broken one can be caught
                 pass
@@ -109,25 +127,40 @@ class Attempt:
 
     async def _within_limits(self, job: Job) -> int | None:
         """The agent's exit code, or None if a limit or a fault ended its work."""
-        grant, timeout, began = self.grant, self.cell.limits.timeout, time.monotonic()
+        grant, began = self.grant, time.monotonic()
         working = asyncio.create_task(self.cell.agent.work(job))
-        endings = (grant.ended.wait(), grant.clock.after(timeout), job.container.channel.lost())
+        endings = (grant.ended.wait(), self._timeout(), job.container.channel.lost())
         tasks = (working, *map(asyncio.create_task, endings))
         try:
             await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-            if working.done():
-                return working.result()
-            silence = grant.clock.elapsed - min(grant.silent_since.values(), default=grant.clock.elapsed)
-            if silence > min(STALLED_S, timeout / 2):
-                grant.fail(InfraError(Reason.PROVIDER_DOWN, f"the provider was silent for {silence:.0f} s"))
-            grant.stop("timeout")
-            return None
+            if not working.done():
+                grant.stop("timeout")
+                return None
+            if grant.silence > faults.GAVE_UP_S:  # it gave up, and ended before the gateway saw it hang up
+                self._blame_the_silence()
+            return working.result()
         finally:
             self.duration = round(time.monotonic() - began, 3)
             grant.ended.set()
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def _timeout(self) -> None:
+        """Wait for the agent's time to run out. If it is then waiting for the provider, see whose doing that is."""
+        grant, timeout = self.grant, self.cell.limits.timeout
+        end, stalled = grant.clock.elapsed + timeout, min(STALLED_S, timeout / 2)
+        while (left := end - grant.clock.elapsed) > 0:
+            await grant.clock.after(left)
+            waiting, patience = set(grant.silent_since.items()), stalled
+            while not waiting.isdisjoint(grant.silent_since.items()) and grant.silence:
+                if grant.silence > patience:
+                    return self._blame_the_silence()
+                patience = max(stalled, faults.GAVE_UP_S)
+                await asyncio.sleep(0.05)
+
+    def _blame_the_silence(self) -> None:
+        self.grant.fail(InfraError(Reason.PROVIDER_DOWN, f"the provider was silent for {self.grant.silence:.0f} s"))
 
     def _judge_the_ending(self, exit_code: int | None, out_of_memory: bool) -> None:
         """What the agent printed plays no part here."""
@@ -145,10 +178,13 @@ class Attempt:
                     else Reason.AGENT_CRASHED
                 )
                 raise self._unanswered(reason, exit_code)
+        elif self.bench.scripted and self.cell.experiment.agent not in BUILT_IN and not grant.calls:
+            problem = "never called the scripted model, so nothing shows that it was rehearsed"
+            raise InfraError(Reason.NOT_SCRIPTED, f"the agent {problem}. Give it the variables in job.grant.variables")
         self.delivery.require()
 
     async def _refuse_a_false_start(self, exit_code: int | None) -> None:
-        """A program need not call a model. But if it failed with no answer and no file written, it never got to work.
+        """A program need not call a model. But if it failed with no answer and no work left, it never got to work.
 
         Without a key, as with a shell line that probes a grader, only the shell's own word for that counts.
         """
@@ -156,7 +192,7 @@ class Attempt:
         failed = exit_code if self.grant.upstreams else exit_code in CANNOT_RUN
         if failed and not (answered or self.stopped_by or self.cell.answer):
             left = self.trial.submission(self.folder.path, self.transcript)
-            if not (await asyncio.to_thread(left.evidence)).added:
+            if not await asyncio.to_thread(left_work, left):
                 raise self._unanswered(Reason.AGENT_CRASHED, exit_code)
 
     def _unanswered(self, reason: Reason, exit_code: int | None) -> InfraError:

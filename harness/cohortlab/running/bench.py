@@ -15,7 +15,9 @@ from cohortlab.gateway.providers import Upstream, provider_of
 from cohortlab.gateway.scripted.provider import ScriptedProvider, scripted_provider
 from cohortlab.gateway.scripted.script import Script
 from cohortlab.gateway.server import Gateway
+from cohortlab.grading.checkers import Checkers, open_checkers
 from cohortlab.grading.judging import Judge
+from cohortlab.grading.submission import Examiner
 from cohortlab.lab.models import Experiment
 from cohortlab.lab.suites import Suite
 from cohortlab.running.folder import TrialFolder
@@ -45,6 +47,7 @@ def upstream_passages(suite: Suite, variables: Mapping[str, str]) -> list[Passag
 class Bench:
     engine: Engine
     gateway: Gateway
+    checkers: Checkers
     budget: Budget = field(default_factory=lambda: Budget(None))
     providers: Mapping[str, Upstream] = field(default_factory=dict)
     variables: Mapping[str, str] = field(default_factory=dict, repr=False)
@@ -83,6 +86,9 @@ class Bench:
             )
         return Access(self.gateway, grant, app_grant, [*passages, *upstream_passages(suite, self.variables)])
 
+    def examiner(self, suite: Suite, image: str, rehearsal: bool, folder: TrialFolder, judge: Judge) -> Examiner:
+        return Examiner(self.engine, image, self.checkers, lambda: self.access(suite, rehearsal, folder), judge)
+
     def judge(self, experiment: Experiment | None, folder: TrialFolder, earlier: Path | None = None) -> Judge:
         """With no experiment, it can only repeat the verdicts that are kept with the trial, or in `earlier`."""
         charge = functools.partial(folder.charge, "judge")
@@ -93,7 +99,7 @@ class Bench:
 @contextlib.asynccontextmanager
 async def open_bench(engine: Engine, rehearse: bool = False, **settings: Any) -> AsyncIterator[Bench]:
     async with contextlib.AsyncExitStack() as stack:
+        checkers = stack.enter_context(open_checkers())
         scripted = await stack.enter_async_context(scripted_provider()) if rehearse else None
-        yield Bench(
-            engine, await stack.enter_async_context(contextlib.aclosing(Gateway())), scripted=scripted, **settings
-        )
+        gateway = await stack.enter_async_context(contextlib.aclosing(Gateway()))
+        yield Bench(engine, gateway, checkers, scripted=scripted, **settings)

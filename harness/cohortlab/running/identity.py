@@ -11,7 +11,7 @@ from cohortlab.environments.builder import Image
 from cohortlab.environments.recipes import recipe_hash
 from cohortlab.errors import Reason
 from cohortlab.files import digest
-from cohortlab.grading.grade import Submission
+from cohortlab.grading.submission import Submission
 from cohortlab.history.records import RECIPE, Identity, TrialRecord
 from cohortlab.lab.contexts import Context
 from cohortlab.lab.suites import Suite

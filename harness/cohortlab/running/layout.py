@@ -46,7 +46,7 @@ async def make_ready(
     cells: Sequence[Cell],
     variables: Mapping[str, str],
     rehearse: bool,
-    disproven: Collection[Eval] = (),
+    proven: Collection[Cell] = (),
 ) -> list[Setting]:
     """All arms of a suite share an image, which holds the programs of every context among these cells."""
     for suite in {cell.suite for cell in cells}:
@@ -81,7 +81,7 @@ async def make_ready(
                 grading_image=await image(cell, (), []),
                 image=await image(cell, cell.agent.packages, servers),
                 service_images=service_images[cell.suite],
-                proven=cell.eval.proven and cell.eval not in disproven,
+                proven=cell in proven,
             )
         )
     return settings

@@ -35,11 +35,6 @@ def _callers(plan: Plan) -> Iterator[tuple[str, str, Experiment]]:
                 yield "app_models", provider_of(model), Experiment(model=model, trial_budget_tokens=1)
 
 
-def may_spend(plan: Plan, variables: Mapping[str, str]) -> bool:
-    """A command can only spend if there is a key."""
-    return not all(map(plan.is_rehearsal, plan.cells)) and bool(upstreams(variables))
-
-
 def check_keys(plan: Plan, variables: Mapping[str, str], or_else: str = "") -> None:
     """A rehearsal is never a fallback for a missing key. `or_else` names another way to ask for one."""
     option = "-- " * ("COHORTLAB_FROM_NOX" in os.environ) + "--rehearse"

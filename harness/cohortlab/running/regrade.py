@@ -17,10 +17,11 @@ from cohortlab.history.records import Grade, TrialRecord
 from cohortlab.lab.lab import Lab
 from cohortlab.policy import POLICY
 from cohortlab.report.progress import Tally, progress
-from cohortlab.running import layout, pool
+from cohortlab.running import canary, layout, pool
 from cohortlab.running.bench import upstream_passages
 from cohortlab.running.identity import harness_version, pins_of, with_recipe
 from cohortlab.running.replay import Replayer, has_saved_work, replayer
+from cohortlab.running.saved_work import require_own_work
 from cohortlab.running.store import RunStore
 from cohortlab.sandbox.engine import Engine
 
@@ -46,16 +47,22 @@ class Regrade:
             raise LabError(f"The snapshots of {lost} graded trials of '{self.source.name}' are not on this machine.")
         if not self.saved:
             raise LabError(f"The run '{self.source.name}' has no saved work to grade.")
+        for record in self.saved:
+            require_own_work(self.source / str(record.artifacts), record)
         self.suites = {name: self.lab.suite(name) for name in dict.fromkeys(record.suite for record in self.saved)}
         for suite in self.suites.values():
             upstream_passages(suite, self.lab.variables)
         self.cohort = self.cohort or (self.before.cohort if self.swaps else None)
         cohort = self.lab.cohort(self.cohort or self.before.cohort, list(self.suites) if self.cohort else [])
         self.builder = Builder(with_swaps(cohort, self.suites.values(), self.swaps))
+        self.is_replay = bool(self.cohort) or self.before.kind == "replay"
         if self.cohort:
             self.builder.check(self.builder.locks_for(self.suites.values()))
         else:
-            self.builder.adopt(self.source / "inputs/locks", self.builder.locks_for(self.suites.values()))
+            suites = self.suites.values()
+            servers = [self.builder.server_locks(suite, name) for suite in suites for name in suite.config.mcp]
+            of_servers = [lock for locks in servers for lock in locks.values()]  # which stored answers may call
+            self.builder.adopt(self.source / "inputs/locks", [*self.builder.locks_for(suites), *of_servers])
 
     async def execute(self, engine: Engine, folder: Path) -> RunStore:
         examples = {_image_key(record): record for record in self.before.trials if record.suite in self.suites}
@@ -64,12 +71,20 @@ class Regrade:
         cap = self.budget or self.builder.cohort.config.budget_usd
         async with replayer(engine, self.lab, self.judge_model, cap) as replaying:
             graders = [replaying.grader(record)[1] for record in self.saved]
+            vetting = canary.Vetting()
+            for grader, record in zip(graders, self.saved, strict=True):
+                vetting.add(grader, pins_of(record), required=not self.is_replay)  # there, a failure is the finding
+            await vetting.run(engine, self.lab, self.builder, self.concurrency)
             store = self._open_store(folder, images)
 
             async def regrade(record: TrialRecord) -> None:
-                grade, reason = await _grade(replaying, self.source, record, runtimes[_image_key(record)], folder)
-                found, grader = replaying.grader(record)
-                changes = {**dict(grade), "reason": reason, "grader_hash": grader.hash, "proven": found.proven}
+                grader, pins = replaying.grader(record)[1], pins_of(record)
+                if why := vetting.objection(grader, pins):
+                    grade, reason = _ungraded(InfraError(Reason.CANARY_FAILED, why))
+                else:
+                    grade, reason = await _grade(replaying, self.source, record, runtimes[_image_key(record)], folder)
+                changes = {**dict(grade), "reason": reason, "grader_hash": grader.hash}
+                changes["proven"] = vetting.is_proven(grader, pins)
                 changes["settings"] = with_recipe(record.settings, grader.suite)
                 if image := images.get(_image_key(record)):
                     environment = image.environment
@@ -105,7 +120,7 @@ class Regrade:
             self._moved(each).model_copy(update=waiting if each.trial_id in kept else {}) for each in self.before.trials
         ]
         changes = {
-            "kind": "replay" if self.cohort or self.before.kind == "replay" else "regrade",
+            "kind": "replay" if self.is_replay else "regrade",
             "source": self.source.name,
             "cohort": self.builder.cohort.name,
             "started_at": datetime.datetime.now(datetime.UTC),
@@ -136,7 +151,11 @@ async def _grade(
     try:
         return await replaying.grade(run, record, image, folder / "trials" / record.trial_id), None
     except InfraError as fault:
-        return Grade(outcome=POLICY[fault.reason].outcome, detail=str(fault)), fault.reason
+        return _ungraded(fault)
+
+
+def _ungraded(fault: InfraError) -> tuple[Grade, Reason | None]:
+    return Grade(outcome=POLICY[fault.reason].outcome, detail=str(fault)), fault.reason
 
 
 def _image_key(record: TrialRecord) -> str:

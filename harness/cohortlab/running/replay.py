@@ -1,5 +1,6 @@
 """Grading saved work again, with no agent and no spend."""
 
+import asyncio
 import contextlib
 import tempfile
 from collections.abc import AsyncIterator
@@ -11,13 +12,15 @@ from cohortlab.errors import LabError
 from cohortlab.files import Tree, unpack
 from cohortlab.gateway.budget import Budget
 from cohortlab.gateway.providers import upstreams
-from cohortlab.grading.grade import Examiner, Grading, Submission
+from cohortlab.grading.grade import Grading
 from cohortlab.grading.graders import Grader, load_grader
+from cohortlab.grading.submission import Submission
 from cohortlab.history.records import Grade, TrialRecord
 from cohortlab.lab.evals import Eval
 from cohortlab.lab.lab import Lab
 from cohortlab.running.bench import Bench, judge_of, open_bench
 from cohortlab.running.folder import TrialFolder
+from cohortlab.running.saved_work import require_own_work
 from cohortlab.sandbox.engine import Engine
 from cohortlab.transcript import Transcript
 
@@ -27,13 +30,16 @@ def has_saved_work(run: Path, record: TrialRecord) -> bool:
 
 
 def load_submission(run: Path, record: TrialRecord) -> Submission:
-    """With the starting state and the context that the trial really had, whatever they are today."""
+    """With the starting state and the context that the trial really had, whatever they are today.
+
+    Raises LabError if the files are not those that the record is about.
+    """
 
     def kept(name: str) -> Tree:
         archive = run / "inputs" / f"{name}.tar"
         return unpack(archive.read_bytes()) if archive.is_file() else {}
 
-    folder = run / str(record.artifacts)
+    require_own_work(folder := run / str(record.artifacts), record)
     given = (
         kept(f"start-{record.start_hash}"),
         kept(f"context-{record.context_hash}"),
@@ -73,8 +79,8 @@ class Replayer:
             regraded = run / "trials" / record.trial_id  # where a regrade keeps its own verdicts
             earlier = regraded if (regraded / "judge.jsonl").is_file() else run / str(record.artifacts)
             judge = bench.judge(named, folder, earlier)
-            examiner = Examiner(bench.engine, image.id, bench.access(grader.suite, record.rehearsal, folder), judge)
-            grade = await Grading(examiner, grader, load_submission(run, record)).grade()
+            examiner = bench.examiner(grader.suite, image.id, record.rehearsal, folder, judge)
+            grade = await Grading(examiner, grader, await asyncio.to_thread(load_submission, run, record)).grade()
         return grade.model_copy(update={"judge_cost_usd": folder.cost_of("judge")})
 
 

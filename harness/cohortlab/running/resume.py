@@ -1,8 +1,9 @@
 """Picking a run up again: what it was asked to do, what it has done, and whether the lab is still the same."""
 
 import dataclasses
+import datetime
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from cohortlab.analysis.factors import versions_in
@@ -13,6 +14,7 @@ from cohortlab.history.records import LOCKED_ECOSYSTEMS, Environment, Identity, 
 from cohortlab.running.folder import read_calls
 from cohortlab.running.identity import Setting
 from cohortlab.running.plan import Plan
+from cohortlab.running.saved_work import require_own_work
 from cohortlab.running.selection import Selection
 
 NAMES = {
@@ -23,6 +25,7 @@ NAMES = {
     "task_hash": "the prompt, the starting files or the suite's settings",
     "grader_hash": "the grader (`cohortlab regrade` applies a new one)",
 }
+CLOCK_SKEW = datetime.timedelta(minutes=5)  # between a worker and the coordinator
 PARTS = {"context_parts": "", "settings": "the setting ", "limits": "the limit "}
 
 
@@ -96,7 +99,22 @@ class Earlier:
             stored = records.get(record.trial_id)
             if file.parent == self.folder / str(record.artifacts) and (not stored or stored.reason):
                 records[record.trial_id] = record
+        for file in self.folder.glob("trials/**/work.json"):
+            self._refuse_anothers_work(file, header, records)
         return header.model_copy(update={"trials": []}), list(records.values())
+
+    def _refuse_anothers_work(self, file: Path, header: RunRecord, records: Mapping[str, TrialRecord]) -> None:
+        """Work that is yet to be graded must be whole. And results.json may have come through git, from a namesake."""
+        work = TrialRecord.model_validate_json(file.read_bytes())
+        record = records.get(work.trial_id)
+        is_older = work.started_at and header.started_at and work.started_at < header.started_at - CLOCK_SKEW
+        if is_older or (record and not record.reason and record.started_at != work.started_at):
+            raise LabError(
+                f"The run '{self.folder.name}' cannot be resumed: {file.parent} is of another run than its "
+                "results.json. Restore that run's files, or start a new run."
+            )
+        if not record or record.reason:
+            require_own_work(file.parent, work)
 
     @property
     def spent(self) -> float:

@@ -5,7 +5,7 @@ import contextlib
 import datetime
 import importlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,7 +14,6 @@ from cohortlab.errors import Reason
 from cohortlab.gateway.budget import Budget
 from cohortlab.gateway.providers import upstreams
 from cohortlab.history.records import Grade, RunRecord, TrialRecord
-from cohortlab.lab.evals import Eval
 from cohortlab.lab.lab import Lab
 from cohortlab.notices import say
 from cohortlab.report.progress import Tally, progress
@@ -22,7 +21,7 @@ from cohortlab.running import canary, layout, pool, preflight
 from cohortlab.running.bench import open_bench
 from cohortlab.running.folder import TrialFolder
 from cohortlab.running.identity import Setting, Trial, harness_version
-from cohortlab.running.plan import Plan
+from cohortlab.running.plan import Cell, Plan
 from cohortlab.running.resume import Earlier, keep_plan
 from cohortlab.running.schedule import Schedule
 from cohortlab.running.store import RunStore
@@ -42,12 +41,11 @@ class Run:
     concurrency: int | None = None
     debug: bool = False
     scheduler: str | None = None
-    _left_out: dict[Eval, str] = field(default_factory=dict)
 
     async def execute(self, engine: Engine) -> RunStore:
-        disproven = await self._prove_the_graders(engine)
+        proven, left_out = await self._prove_the_graders(engine)
         settings = await layout.make_ready(
-            engine, self.builder, self.plan.cells, self.lab.variables, self.plan.rehearse, disproven
+            engine, self.builder, self.plan.cells, self.lab.variables, self.plan.rehearse, proven
         )
         header, records = self._done_so_far(settings)
         budget = Budget(None if self.plan.rehearse else self.plan.budget, self.earlier.spent if self.earlier else 0)
@@ -58,32 +56,28 @@ class Run:
             del records  # the store has them, in far less memory
             try:
                 for trial in due:
-                    if why := self._left_out.get(trial.cell.eval):
+                    if why := left_out.get(trial.cell):
                         store.add(self._left_unrun(trial, why), flush=False)
                 # What prints the scorecard loads now, while the first containers start.
                 asyncio.get_running_loop().run_in_executor(None, importlib.import_module, "cohortlab.report.scorecard")
-                due = [trial for trial in due if trial.cell.eval not in self._left_out]
+                due = [trial for trial in due if trial.cell not in left_out]
                 await self._run_trials(engine, store, due, budget, hosts)
             finally:
                 store.finish()
         return store
 
-    async def _prove_the_graders(self, engine: Engine) -> set[Eval]:
-        """Leaves out an eval whose own answer fails. Returns those whose grader lets wrong work through."""
-        on_workers = self.scheduler and not all(map(self.plan.is_rehearsal, self.plan.cells))  # with keys of their own
-        if not (on_workers or preflight.may_spend(self.plan, self.lab.variables)):
-            return set()
-        evals = dict.fromkeys(cell.eval for cell in self.plan.cells)
-        proofs = canary.plan_proofs(self.lab, [found for found in evals if found.answer])
-        say("Proving the graders before any spend.")
-        await canary.prove(engine, self.lab, self.builder, proofs, lambda proof: None, self.concurrency)
-        for proof in proofs:
-            if proof.failing_answers:
-                self._left_out[proof.eval] = f"its own {proof.failing_answers[0]}"[:1000]
-                say(f"Left out {proof.eval.key}: {self._left_out[proof.eval]}")
-            elif proof.problems:
-                say(f"{proof.eval.key} is unproven: {proof.problems[0]}")
-        return {proof.eval for proof in proofs if proof.problems}
+    async def _prove_the_graders(self, engine: Engine) -> tuple[set[Cell], dict[Cell, str]]:
+        """The cells whose grader is proven, and those that are left out, each with why: their own answer fails.
+
+        A rehearsal waits for no proof, and is left out of nothing, since there a failing answer is the finding.
+        """
+        vetting, cells, is_rehearsal = canary.Vetting(), self.plan.cells, self.plan.is_rehearsal
+        for cell in cells:
+            vetting.add(cell.grader, cell.pins, required=not is_rehearsal(cell))
+        await vetting.run(engine, self.lab, self.builder, self.concurrency)
+        objections = {cell: vetting.objection(cell.grader, cell.pins) for cell in cells if not is_rehearsal(cell)}
+        proven = {cell for cell in cells if vetting.is_proven(cell.grader, cell.pins)}
+        return proven, {cell: why for cell, why in objections.items() if why}
 
     def _left_unrun(self, trial: Trial, why: str) -> TrialRecord:
         """With whatever an earlier process spent on it."""

@@ -10,7 +10,7 @@ from cohortlab.environments.builder import Builder
 from cohortlab.environments.swaps import with_swaps
 from cohortlab.errors import LabError
 from cohortlab.files import under
-from cohortlab.grading.grade import Submission
+from cohortlab.grading.submission import Submission
 from cohortlab.history.records import TrialRecord
 from cohortlab.lab.evals import Eval
 from cohortlab.lab.lab import Lab
@@ -20,9 +20,10 @@ from cohortlab.running.bench import open_bench
 from cohortlab.running.folder import TrialFolder
 from cohortlab.running.identity import pins_of
 from cohortlab.running.replay import eval_of, has_saved_work, load_submission
+from cohortlab.sandbox import snapshot
 from cohortlab.sandbox.container import WORKSPACE, Container, trial_container
 from cohortlab.sandbox.engine import Engine
-from cohortlab.sandbox.services import running_services
+from cohortlab.sandbox.services import ServiceSetUp
 
 
 @dataclass(frozen=True)
@@ -44,13 +45,13 @@ class Scene:
                 open_bench(engine, variables=self.lab.variables) as bench,
                 bench.access(suite, True, TrialFolder(Path(scratch))).opened() as access,
                 trial_container(engine, image, suite.config.limits) as container,
-                running_services(engine, container, image, suite, found, *given, "grading") as services,
+                ServiceSetUp(engine, image, suite, found, *given, "grading").running(container) as services,
             ):
                 access.connect(container)
                 await services.seed(all_of_them=not work)
                 if work:
                     await services.restore(work.archive.parent)
-                    await container.restore(work.archive, suite.config.state)
+                    await snapshot.restore(container, suite.config.state, work.archive)
                 else:
                     await container.put(under(WORKSPACE, found.start))
                 yield container, {**access.variables, **suite.config.env, **suite.variables_of(found)}

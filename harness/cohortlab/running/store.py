@@ -28,6 +28,11 @@ def run_folder(results: Path, name: str | None, kind: str, existing: bool = Fals
         raise LabError(f"'{name}' cannot name a run: swap- marks those of bisect, which stay out of trends.")
     if (results / name / "results.json").exists() and not existing:
         raise LabError(f"The run '{name}' exists. Add --skip-existing to finish it, or choose another name.")
+    if not (results / name / "results.json").exists() and any((results / name).glob("trials/*")):
+        raise LabError(
+            f"{results / name}: holds the trials of an earlier run, whose results.json is gone. "
+            "Restore that file, remove the folder, or choose another name."
+        )
     return results / name
 
 

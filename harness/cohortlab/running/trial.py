@@ -1,11 +1,12 @@
 """The life of one trial: the agent works, its work is saved, and the saved work is graded."""
 
+import asyncio
 from pathlib import Path
 
-from cohortlab.errors import InfraError, Reason, disk_fault
+from cohortlab.errors import InfraError, Reason, UnusableWork, disk_fault
 from cohortlab.files import write_atomically
 from cohortlab.grading import scores
-from cohortlab.grading.grade import Examiner, Grading
+from cohortlab.grading.grade import Grading
 from cohortlab.history.records import Grade, TrialRecord
 from cohortlab.policy import POLICY
 from cohortlab.report.debug import render_debug
@@ -13,7 +14,7 @@ from cohortlab.running.attempt import Attempt
 from cohortlab.running.bench import Bench, judge_of
 from cohortlab.running.folder import TrialFolder
 from cohortlab.running.identity import Trial
-from cohortlab.sandbox.snapshot import SnapshotTooLarge
+from cohortlab.running.saved_work import work_hash
 from cohortlab.transcript import Transcript
 
 MAX_ATTEMPTS = 3
@@ -38,7 +39,7 @@ class TrialRun:
                 if not self.saved:
                     await self._work(after=fault.reason if fault else None)
                 return self.record(await self._grade())
-            except SnapshotTooLarge as error:
+            except UnusableWork as error:
                 return self.record(scores.refused(self.trial.cell.grader, self.judge is not None, str(error)))
             except InfraError as error:
                 fault = error
@@ -54,15 +55,16 @@ class TrialRun:
         self.folder.begin_attempt(after)
         self.attempt = Attempt(self.bench, self.trial, self.folder)
         await self.attempt.run()
-        self.folder.save_work(record := self.attempt.record)
+        of_the_work = {"snapshot_hash": await asyncio.to_thread(work_hash, self.folder.path)}
+        self.folder.save_work(record := self.attempt.record.model_copy(update=of_the_work))
         self.saved = record
 
     async def _grade(self) -> Grade:
         bench, setting, path = self.bench, self.setting, self.folder.path
         transcript = self.attempt.transcript if self.attempt else Transcript.load(path / "transcript.json")
         submission = self.trial.submission(path, transcript)
-        access = bench.access(setting.cell.suite, setting.rehearsal, self.folder)
-        examiner = Examiner(bench.engine, setting.grading_image.id, access, bench.judge(self.judge, self.folder))
+        judge = bench.judge(self.judge, self.folder)
+        examiner = bench.examiner(setting.cell.suite, setting.grading_image.id, setting.rehearsal, self.folder, judge)
         return await Grading(examiner, setting.cell.grader, submission).grade()
 
     def record(self, grade: Grade, reason: Reason | None = None) -> TrialRecord:

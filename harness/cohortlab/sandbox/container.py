@@ -4,12 +4,11 @@ import asyncio
 import contextlib
 import socket
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
 
 from cohortlab.errors import InfraError, Reason
-from cohortlab.files import Tree, bundled, pack
+from cohortlab.files import Tree, pack
 from cohortlab.lab.models import Limits
 from cohortlab.sandbox.channel import CHUNK, DATA, Channel, Stream
 
@@ -30,11 +29,6 @@ Sink = Callable[[bytes], object]
 Acceptor = Callable[[socket.socket], Awaitable[object]]
 
 
-def saved_paths(state: Sequence[str]) -> list[str]:
-    """What a snapshot holds, as its archive names it."""
-    return [path.lstrip("/") for path in (WORKSPACE, *state)]
-
-
 class CommandFailed(AssertionError):
     """A command that had to succeed did not."""
 
@@ -45,25 +39,28 @@ class Result:
     stdout: str
     stderr: str
     truncated: bool = False
+    checked: bool = field(default=False, compare=False, repr=False)  # so a check may return it
 
     def check(self) -> Self:
         """This result, if the command succeeded."""
         if self.exit_code:
             raise CommandFailed(f"exit code {self.exit_code}: {(self.stderr or self.stdout).strip()[-1500:]}")
+        object.__setattr__(self, "checked", True)
         return self
 
 
 class Capture:
-    """Keeps the last MAX_OUTPUT_BYTES of an output."""
+    """Keeps the last bytes of an output."""
 
-    def __init__(self) -> None:
+    def __init__(self, keep: int = MAX_OUTPUT_BYTES) -> None:
+        self._keep = keep
         self.data = bytearray()
         self.truncated = False
 
     def __call__(self, chunk: bytes) -> None:
         self.data += chunk
-        if len(self.data) > MAX_OUTPUT_BYTES:
-            del self.data[:-MAX_OUTPUT_BYTES]
+        if len(self.data) > self._keep:
+            del self.data[: -self._keep]
             self.truncated = True
 
     @property
@@ -115,8 +112,9 @@ class Container:
         stdin: Iterable[bytes] = (),
         env: Mapping[str, str] | None = None,
         cwd: str = WORKSPACE,
+        keep: int = MAX_OUTPUT_BYTES,
     ) -> Result:
-        stdout, stderr = Capture(), Capture()
+        stdout, stderr = Capture(keep), Capture()
         code = await self.execute(argv, stdout, stderr, stdin=stdin, env=env, cwd=cwd)
         return Result(code, stdout.text, stderr.text, stdout.truncated or stderr.truncated)
 
@@ -124,14 +122,6 @@ class Container:
         """Write files as the container's user, replacing what is there."""
         if tree:
             (await self.run(["/usr/bin/tar", "-xp", "--no-same-owner"], stdin=[pack(tree)], cwd=folder)).check()
-
-    async def restore(self, archive: Path, state: Sequence[str]) -> None:
-        """Put a snapshot in place of what the image has in the workspace, and at these paths."""
-        argv = ["/bin/bash", "-c", bundled("images/grading/restore.sh").read_text(), "restore.sh", *saved_paths(state)]
-        with archive.open("rb") as file:
-            result = await self.run(argv, stdin=iter(lambda: file.read(CHUNK), b""), cwd="/")
-        if result.exit_code:
-            raise InfraError(Reason.CONTAINER_LOST, f"the snapshot could not be restored: {result.stderr[-500:]}")
 
     async def stop_processes(self) -> int:
         """Kill every process of the container's user. Returns how many the memory limit has killed so far."""
@@ -153,12 +143,24 @@ class Container:
 
     async def connect(self, port: int) -> socket.socket:
         """A socket joined to this port of the container's loopback."""
-        stream = self.channel.open(do="connect", port=port)
-        if not await stream.ready():
-            raise ConnectionRefusedError(f"nothing accepts connections on port {port}")
         ours, theirs = socket.socketpair()
-        self.background(_splice(stream, ours))
+        try:
+            await self.join(port, ours)
+        except BaseException:
+            theirs.close()
+            raise
         return theirs
+
+    async def join(self, port: int, connection: socket.socket) -> None:
+        """Carry this connection to a port of the container's loopback, or close it if that is refused."""
+        try:
+            stream = self.channel.open(do="connect", port=port)
+            if not await stream.ready():
+                raise ConnectionRefusedError(f"nothing accepts connections on port {port}")
+        except BaseException:
+            connection.close()
+            raise
+        self.background(_splice(stream, connection))
 
     async def accepts(self, port: int) -> bool:
         try:
@@ -171,11 +173,8 @@ class Container:
         """Join this port of the container's loopback to the same port of another's."""
 
         async def accept(connection: socket.socket) -> None:
-            stream = other.channel.open(do="connect", port=port)
-            if await stream.ready():
-                other.background(_splice(stream, connection))
-            else:
-                connection.close()
+            with contextlib.suppress(ConnectionRefusedError):
+                await other.join(port, connection)
 
         self.listen(port, accept)
 

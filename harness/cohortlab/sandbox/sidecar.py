@@ -12,16 +12,22 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from cohortlab.clock import Clock
 from cohortlab.errors import InfraError, Reason
 from cohortlab.files import File, Tree, bundled, pack, under
 from cohortlab.lab.models import Limits, Service
-from cohortlab.sandbox.container import TRACELESS, Capture, Container, Result, Sink, confinement
+from cohortlab.sandbox.container import MAX_OUTPUT_BYTES, TRACELESS, Capture, Container, Result, Sink, confinement
 from cohortlab.sandbox.engine import ENGINE_ERRORS, LABEL, Engine
 
 HOME = "/srv/service"
 HARNESS = "/srv/harness"
+SCRIPTS = ("boot.sh", "wait.sh", "killed.sh")
 MAX_ARGUMENT_BYTES = 60_000
 STEP_TIMEOUT_S = 180
+
+
+class ServiceBroke(InfraError):
+    """A service that was up has ended, or failed a step. What was done to it may be the cause."""
 
 
 class Sidecar:
@@ -42,7 +48,7 @@ class Sidecar:
 
         testcontainers_config.ryuk_disabled = True  # sidecars end with their trial, and Ryuk would need the socket
         testcontainers_config.tc_properties.pop("tc.host", None)  # it would choose another engine than the trial's
-        scripts = {name: File(bundled(f"images/service/{name}").read_bytes()) for name in ("boot.sh", "wait.sh")}
+        scripts = {name: File(bundled(f"images/service/{name}").read_bytes()) for name in SCRIPTS}
         tree = {**under(HOME, files), **seeds, **under(HARNESS, scripts)}
         image = self.config.image or runtime
         container = Loaded(
@@ -90,20 +96,25 @@ class Sidecar:
     async def raise_if_ended(self, what: str) -> None:
         await self.step(what, f"sh {HARNESS}/wait.sh true")
 
+    async def was_killed(self) -> bool:
+        """Whether it is gone, or something outside the trial ended it, such as a host that ran out of memory."""
+        try:
+            return not (await self.run(f"sh {HARNESS}/killed.sh")).exit_code
+        except InfraError:
+            return True
+
     async def step(self, what: str, command: str, stdout: Sink | None = None, stdin: bytes | Path = b"") -> None:
-        """One of the suite's own commands, whose failure is no fault of the agent's."""
+        """One of the suite's own commands."""
         complaints = Capture()
         try:
-            code = await asyncio.wait_for(
-                self.execute(command, stdout or complaints, complaints, stdin), STEP_TIMEOUT_S
-            )
+            code = await Clock().limit(self.execute(command, stdout or complaints, complaints, stdin), STEP_TIMEOUT_S)
         except TimeoutError:
             raise self.fault(f"did not {what} in {STEP_TIMEOUT_S} s") from None
         if code:
             raise self.fault(f"could not {what}: {complaints.text.strip()[-800:]}")
 
-    async def run(self, command: str, stdin: bytes = b"") -> Result:
-        stdout, stderr = Capture(), Capture()
+    async def run(self, command: str, stdin: bytes = b"", keep: int = MAX_OUTPUT_BYTES) -> Result:
+        stdout, stderr = Capture(keep), Capture()
         return Result(await self.execute(command, stdout, stderr, stdin), stdout.text, stderr.text, stdout.truncated)
 
     async def execute(self, command: str, stdout: Sink, stderr: Sink, stdin: bytes | Path) -> int:

@@ -1,0 +1,150 @@
+"""Running a grader's functional checks on restored work, until their results can be laid at the work's door."""
+
+import contextlib
+import time
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, field
+
+from cohortlab.errors import InfraError, Reason
+from cohortlab.grading import scores
+from cohortlab.grading.checker import Failure
+from cohortlab.grading.checkers import CheckerProcess
+from cohortlab.grading.checks import FunctionalCheck
+from cohortlab.grading.graders import Grader
+from cohortlab.grading.submission import Examiner, Submission
+from cohortlab.grading.workplace import Workplace
+from cohortlab.history.records import CheckResult
+from cohortlab.sandbox import snapshot
+from cohortlab.sandbox.container import trial_container
+from cohortlab.sandbox.services import ServiceSetUp
+from cohortlab.sandbox.sidecar import ServiceBroke
+
+MAX_CONFIRMATIONS = 3
+MAX_STRETCH = 8
+OVERLOADED = 4  # times slower than when it is idle
+
+
+@dataclass
+class Executed:
+    """One go through the checks."""
+
+    results: list[CheckResult] = field(default_factory=list)
+    points: list[int] = field(default_factory=list)  # of the required ones
+    doubt: str | None = None  # why a failure may be the host's doing
+
+
+@dataclass(frozen=True)
+class Execution:
+    examiner: Examiner
+    grader: Grader
+    submission: Submission
+    added: dict[str, str]
+
+    async def run(self) -> Executed:
+        """A timeout, or a service's end, counts only once it has happened again in a fresh container."""
+        for confirmations in range(MAX_CONFIRMATIONS + 1):
+            began = time.monotonic()
+            try:
+                executed = await self._once(confirming=confirmations > 0)
+            except ServiceBroke as broke:
+                if confirmations:
+                    raise await self._services.blame(broke, time.monotonic() - began) from None
+                continue
+            if not executed.doubt:
+                return executed
+        raise InfraError(Reason.HOST_OVERLOADED, f"{executed.doubt}, in each of {MAX_CONFIRMATIONS} further tries")
+
+    @property
+    def _services(self) -> ServiceSetUp:
+        examiner, grader, given = self.examiner, self.grader, self.submission
+        return ServiceSetUp(
+            examiner.engine, examiner.image, grader.suite, grader.eval, given.start, given.remote, "grading"
+        )
+
+    async def _once(self, confirming: bool) -> Executed:
+        suite, archive, seeded = self.grader.suite, self.submission.archive, self.grader.seeded
+        configs = suite.services_of(self.grader.eval).values()
+        async with self.examiner.checkers.started(self.grader) as checker:
+            # What the agent deleted would come back, if a restore only added to the seed.
+            if seeded and any(each.seed and each.restore and not each.restore_replaces for each in configs):
+                async with self._workplace(checker) as workplace:
+                    await self._look_at_the_seed(checker, workplace, seeded)
+                seeded = []
+            async with self._workplace(checker) as workplace:
+                await self._look_at_the_seed(checker, workplace, seeded)
+                await workplace.services.restore(archive.parent)
+                await snapshot.restore(workplace.container, suite.config.state, archive)
+                slowdown = await workplace.slowdown(suite.config.limits.cpus) if confirming else None
+                return await self._run_checks(checker, workplace, slowdown)
+
+    @contextlib.asynccontextmanager
+    async def _workplace(self, checker: CheckerProcess) -> AsyncIterator[Workplace]:
+        """A fresh container and its services. Raises InfraError afterwards if anything but the work failed there."""
+        examiner, suite, found = self.examiner, self.grader.suite, self.grader.eval
+        async with (
+            examiner.access().opened() as access,
+            trial_container(examiner.engine, examiner.image, suite.config.limits) as container,
+            self._services.running(container) as services,
+        ):
+            access.connect(container)
+            access.stand_in.delegate = checker.answer
+            env = {**access.variables, **suite.config.env, **suite.variables_of(found)}
+            checker.workplace = workplace = Workplace(container, services, found, env)
+            await checker.ask("enter", self.submission.transcript)
+            yield workplace
+            await container.stop_processes()  # this raises if the container was lost
+            await services.raise_if_dead()
+            if workplace.fault:
+                raise workplace.fault
+        access.raise_for_faults()
+
+    async def _look_at_the_seed(self, checker: CheckerProcess, workplace: Workplace, names: list[str]) -> None:
+        await workplace.services.seed(all_of_them=bool(names))
+        for name in names:
+            if failure := await checker.ask("look_at_the_seed", name, about=name):
+                # The agent's work is not there yet, so it cannot be the cause.
+                raise InfraError(Reason.SERVICE_FAILED, f"the grader's {name} failed on the seed: {failure.detail}")
+
+    async def _run_checks(self, checker: CheckerProcess, workplace: Workplace, slowdown: float | None) -> Executed:
+        """`slowdown` is the host's. It is measured only to confirm an earlier go, and then stretches the timeouts."""
+        executed, stretch, has_failed = Executed(), min(slowdown or 1, MAX_STRETCH), False
+        await checker.ask("restored", self.added, stretch)
+        for name, check in self.grader.of_kind(FunctionalCheck).items():
+            failure: Failure | None = await checker.ask("check", name, about=name, stretch=stretch)
+            if not failure:
+                workplace.last_exit_code = 0  # the check expected it, so it says nothing of a later one's failure
+            elif not (has_failed or executed.doubt):
+                executed.doubt = _doubt(name, failure, checker.clock.stalls > 0, slowdown)
+                has_failed = check.required and not executed.doubt
+            if executed.doubt:
+                break  # the rest would only wait for their own timeouts
+            detail = failure.detail if failure else None
+            executed.results.append(
+                CheckResult(name=name, kind="functional", required=check.required, passed=not failure, detail=detail)
+            )
+            if check.required:
+                executed.points.append(_points(failure, workplace.last_exit_code))
+        return executed
+
+
+def _doubt(name: str, failure: Failure, stalled: bool, slowdown: float | None) -> str | None:
+    if stalled:
+        return f"{name} failed while the host stalled"
+    if not failure.timeout:
+        return None
+    if slowdown is None:
+        return f"{name} timed out"
+    unallowed = slowdown / min(slowdown, MAX_STRETCH) if failure.timeout == "stretched" else slowdown
+    return (
+        f"{name} timed out on a host that was {slowdown:.0f} times slower than when idle"
+        if unallowed >= OVERLOADED
+        else None
+    )
+
+
+def _points(failure: Failure | None, last_exit_code: int) -> int:
+    if not failure:
+        return scores.PASSED
+    if last_exit_code or failure.raised == "command":
+        return scores.CODE_FAILED
+    return scores.WRONG_RESULT if failure.raised == "assertion" else scores.CHECK_RAISED

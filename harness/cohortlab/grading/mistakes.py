@@ -1,0 +1,63 @@
+"""Telling a bug in a grader from a failure of the work that it grades."""
+
+import dis
+import re
+import traceback
+import types
+from collections.abc import Collection
+from pathlib import Path
+
+# What the work's output can be read as. An attribute that none of these has is misspelt.
+DATA = (str, bytes, int, float, bool, list, tuple, set, dict, re.Match)
+BAD_CALL = re.compile(
+    r"[\w.<>]+\(\) (got an unexpected keyword|got multiple values|missing \d+ required|takes )"
+    r"|'(?!NoneType')\w+' object is not callable"
+    r"|(argument of type )?'(Result|Response|Work|Client|method|function|builtin_function_or_method)' (object )?is not"
+)
+
+
+class GraderMistake(Exception):
+    """The grader asks for something that cannot be done, or says something that has no one meaning."""
+
+    def __init__(self, message: str, at: tuple[str, int] | None = None) -> None:
+        super().__init__(message)
+        self.at = at  # a file and a line, where the traceback would not show them
+
+
+class AmbiguousCheck(GraderMistake, TypeError):
+    """Checks were combined in a way that has no one meaning."""
+
+
+def is_graders_fault(error: BaseException) -> bool:
+    """Whether no work, however wrong, could have made a sound grader raise this."""
+    match error:
+        case UnboundLocalError():  # as after a loop over an empty output
+            return False
+        case GraderMistake() | NameError() | ImportError() | re.error():
+            return True
+        case OSError():  # with a file's name it is about the host, where the work has no files
+            return error.filename is not None
+        case AttributeError(name=str(name), obj=owner):
+            if owner is None or type(owner) in DATA:
+                return owner is not None and not any(hasattr(kind, name) for kind in DATA)
+            return isinstance(owner, types.ModuleType | type) or type(owner).__module__.startswith("cohortlab.")
+        case TypeError():
+            return bool(BAD_CALL.match(str(error))) and not _spreads_arguments(error)
+    return False
+
+
+def _spreads_arguments(error: BaseException) -> bool:
+    """`f(*row)` can get the wrong number of arguments from the work."""
+    trace = error.__traceback__
+    while trace and trace.tb_next:
+        trace = trace.tb_next
+    return trace is not None and dis.opname[trace.tb_frame.f_code.co_code[trace.tb_lasti]] == "CALL_FUNCTION_EX"
+
+
+def last_line_in(error: BaseException, folders: Collection[Path]) -> traceback.FrameSummary | None:
+    """The innermost line of the error's traceback that is in one of these folders."""
+    if isinstance(error, GraderMistake) and error.at:
+        frames = [traceback.FrameSummary(*error.at, "")]
+    else:
+        frames = traceback.extract_tb(error.__traceback__)
+    return next((each for each in reversed(frames) if any(map(Path(each.filename).is_relative_to, folders))), None)

@@ -1,0 +1,88 @@
+"""Writes a snapshot to stdout, as a tar archive. Runs in /, as the agent's user:   save.py PATH... -- APART...
+
+Beside the PATHs it takes what they need from elsewhere: the configuration that the agent wrote in its home folder, and
+the files of its own that links in them lead to. Nothing comes from under an APART. It runs in every trial, so it
+imports little.
+"""
+
+import os
+import sys
+
+HOME = "home/agent"
+DEPTHS = {".config": 2, ".local": 3}  # how far below HOME one program's folder is, where that is not 1
+MAX_CONFIG_BYTES = 2**20
+CONFIG_NAMES = ("config", "settings", "credentials")
+STARTED = os.stat("/etc/hostname").st_mtime  # the engine writes it for each container
+
+paths, apart = sys.argv[1 : sys.argv.index("--")], sys.argv[sys.argv.index("--") + 1 :]
+
+
+def is_under(path: str, folders: list[str]) -> bool:
+    return any(f"{path}/".startswith(f"{folder}/") for folder in folders)
+
+
+def entries(top: str, without: list[str]) -> list[os.DirEntry[str]]:
+    """The files and links under a folder, as far as they can be reached."""
+    found, pending = [], [top]
+    while pending:
+        try:
+            listed = [each for each in os.scandir(pending.pop()) if each.path not in without]
+        except OSError:
+            continue
+        for entry in listed:
+            if not entry.is_dir(follow_symlinks=False):
+                found.append(entry)
+            elif entry.name != "node_modules":
+                pending.append(entry.path)
+    return found
+
+
+def is_text(entry: os.DirEntry[str]) -> bool:
+    if entry.is_symlink():
+        return True
+    if not (entry.is_file() and entry.stat().st_size <= MAX_CONFIG_BYTES and os.access(entry, os.R_OK)):
+        return False
+    with open(entry, "rb") as file:
+        return b"\0" not in file.read()
+
+
+def configuration() -> list[str]:
+    """A program's folder that holds data, such as a database, stays behind but for the files that configure it."""
+    programs: dict[str, list[os.DirEntry[str]]] = {}
+    for entry in entries(HOME, [*paths, *apart]):
+        if os.path.lexists(entry) and entry.stat(follow_symlinks=False).st_ctime >= STARTED:
+            parts = entry.path.removeprefix(f"{HOME}/").split("/")
+            programs.setdefault("/".join([HOME, *parts[: DEPTHS.get(parts[0], 1)]]), []).append(entry)
+    taken = []
+    for folder, files in programs.items():
+        size = sum(each.stat(follow_symlinks=False).st_size for each in files)
+        if size > MAX_CONFIG_BYTES or not all(map(is_text, files)):
+            named = (each for each in files if each.name.startswith(CONFIG_NAMES))
+            files = [each for each in named if os.path.dirname(each) == folder and is_text(each)]
+        taken += [each.path for each in files]
+    return taken
+
+
+def linked() -> list[str]:
+    links = (entry for path in paths for entry in entries(path, []) if entry.is_symlink())
+    targets = sorted({os.path.realpath(link).lstrip("/") for link in links} - {HOME, "tmp"})
+    return [
+        target
+        for target in targets
+        if is_under(target, [HOME, "tmp"])
+        and not is_under(target, [*paths, *apart])
+        and not any(is_under(each, [target]) for each in apart)
+        and os.path.exists(target)
+        and os.stat(target).st_ctime >= STARTED
+    ]
+
+
+more: list[str] = []
+for path in sorted({*linked(), *configuration()}, key=lambda path: path.split("/")):
+    if not is_under(path, more[-1:]):
+        more.append(path)
+names = os.memfd_create("names", 0)
+os.write(names, b"".join(os.fsencode(path) + b"\0" for path in (*paths, *more)))
+os.lseek(names, 0, os.SEEK_SET)
+os.dup2(names, 0)
+os.execv("/usr/bin/tar", ["tar", "-c", "--sparse", "--ignore-failed-read", "--numeric-owner", "--null", "-T", "-"])
