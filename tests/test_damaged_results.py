@@ -72,8 +72,8 @@ def test_a_copied_run_counts_once_and_another_run_of_its_plan_counts_too(lab):
     for name in ("a", "imported"):
         shutil.copytree(results / name, results / f"{name} copy")
     assert trend_and_spend(lab) == (4, 9, 10)
-    assert "a copy (of a)" in ask(lab, "sql", "FROM trials").stderr
-    assert "1 of 4 passed" in (said := ask(lab, "scorecard", "a copy").stdout) and "a copy of a" in said
+    assert "a copy (the same as a)" in ask(lab, "sql", "FROM trials").stderr
+    assert "1 of 4 passed" in (said := ask(lab, "scorecard", "a copy").stdout) and "the same run as a" in said
     assert "count twice" in ask(lab, "scorecard", "a", "a copy", "--by", "agent", code=2).stderr
 
     regraded = work(4, 1, judge_cost_usd=0.25)
@@ -128,7 +128,7 @@ def test_an_unfinished_run_or_its_regrade_is_published_only_by_name_and_marked(l
     assert not (lab.root / "RESULTS.md").exists()
     ask(lab, "publish", "--run", "part")
     ask(lab, "view", "--out", "report.html")
-    marks = {"README.md": "**Unfinished: ", "results/chart.svg": "(unfinished)", "report.html": "not finished"}
+    marks = {"README.md": "**Unfinished run. ", "results/chart.svg": "(unfinished)", "report.html": "not finished"}
     assert all(mark in (lab.root / name).read_text() for name, mark in marks.items())
     assert json.loads(ask(lab, "export", "llm-scores", "--run", "part").stdout)[0]["label"] == "e (unfinished)"
 

@@ -42,6 +42,11 @@ def test_its_regrade_of_a_killed_run_is_not_taken_for_a_finished_one(released):
     assert "killed-again, is unfinished" in released.refuses("publish")
 
 
+def test_the_range_of_a_regrades_lift_takes_in_the_trials_that_kept_the_old_graders_hash(released):
+    ranges = query(released, "SELECT ungraded, worst, best FROM lift WHERE run LIKE 'measured%'")
+    assert ranges == [{"ungraded": 3, "worst": 0, "best": 0.75}] * 2
+
+
 @pytest.mark.slow
 def test_its_work_regrades_with_no_flip_and_no_key(released):
     for run, code in (("measured-again", 3), ("service", 0)):  # 3, for the trials that never had work to grade

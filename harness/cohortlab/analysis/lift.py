@@ -10,6 +10,7 @@ from cohortlab.analysis.intervals import (
     Difference,
     Direction,
     Pair,
+    Sides,
     Tally,
     difference,
     possible_change,
@@ -122,9 +123,18 @@ def lifts(trials: Iterable[Counted], baseline: str, bands: Bands = USUAL_BANDS) 
     ]
 
 
+def _run_by_both(evals: Sequence[Beside]) -> list[Sides]:
+    """Whatever their versions, since in a regrade a trial with no work to grade may keep the hash of the old grader."""
+    cells = [
+        ([trial for each in own for trial in each.before], [trial for each in own for trial in each.after])
+        for own in grouped(evals, lambda each: each.name).values()
+    ]
+    return [cell for cell in cells if all(cell)]
+
+
 def _lift(arm: Arm, evals: Sequence[Beside], baseline: str, comparisons: int, bands: Bands) -> Lift:
     pairs = [each.pair for each in evals if each.pair]
-    shared = [(each.before, each.after) for each in evals if each.before and each.after]
+    shared = _run_by_both(evals)
     figures = {}
     if pairs:
         found = difference(pairs, comparisons)

@@ -30,8 +30,7 @@ def given(context: str) -> str:
 
 
 def headline(card: Row) -> str:
-    finding = _finding(card)
-    return finding if card["run"]["finished"] else f"Unfinished: {finding[0].lower()}{finding[1:]}"
+    return "Unfinished run. " * (not card["run"]["finished"]) + _finding(card)
 
 
 def _finding(card: Row) -> str:

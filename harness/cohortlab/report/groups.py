@@ -76,7 +76,7 @@ def pooling_notes(labels: Sequence[Sequence[str]], rows: Sequence[Row]) -> list[
 def irregular_runs(history: History) -> list[str]:
     """What a figure over many runs would hide."""
     rows = history.rows(statement("irregular"))
-    copies = [f"{row['run']} (of {row['copy_of']})" for row in rows if row["copy_of"]]
+    copies = [f"{row['run']} (the same as {row['copy_of']})" for row in rows if row["copy_of"]]
     uneven = [f"{row['run']} ({row['records']:,} of {row['planned']:,})" for row in rows if not row["copy_of"]]
     notes = {
         "Copied runs, whose work counts once in trends and spend": copies,

@@ -45,7 +45,7 @@ def progress_of(run: Row) -> str:
     if run["kind"] in KINDS:
         text += f"; {KINDS[run['kind']].format(run['source'])}"
     if run["copy_of"]:
-        text += f"; a copy of {run['copy_of']}"
+        text += f"; the same run as {run['copy_of']}, where its spend is counted"
     return text if run["finished"] else f"{text}; unfinished: {why_unfinished(run)}"
 
 

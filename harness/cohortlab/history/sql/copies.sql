@@ -1,5 +1,5 @@
 -- Copies of one folder began at the same moment and share a record. Either may have been resumed since. The one that
--- stands for them has a name that other commands go by, or else the most grades, or else the first name.
+-- stands for them has a name that other commands go by, or else the most grades, or else the shortest name.
 CREATE OR REPLACE TEMP TABLE alike AS
 WITH twins AS (
     SELECT run, kind, started_at FROM stored.runs QUALIFY count(*) OVER (PARTITION BY kind, started_at) > 1
@@ -8,7 +8,9 @@ ranked AS (
     SELECT
         run,
         dense_rank() OVER (ORDER BY kind, twins.started_at) AS start,
-        row_number() OVER (ORDER BY NOT regexp_matches(run, '^(swap|weekly)-'), graded_count(t) DESC, run) AS place
+        row_number() OVER (
+            ORDER BY NOT regexp_matches(run, '^(swap|weekly)-'), graded_count(t) DESC, length(run), run
+        ) AS place
     FROM twins JOIN stored.trials AS t USING (run)
     GROUP BY run, kind, twins.started_at
 )
