@@ -13,7 +13,7 @@ from labs import ASK, PRINTS_42, REPO, WRITE_42, checks
 
 slow = pytest.mark.slow
 HELPERS = """
-import functools, re, threading, time, unittest
+import functools, re, tempfile, threading, time, unittest
 
 def asserts(work):
     assert work.read("main.py")
@@ -40,6 +40,8 @@ RIGHT = {
     "within_with": "with threading.Lock():\n    return asserts(work)",
     "no_objection": "if not work.exists('main.py'):\n    return False",
     "an_early_true": "if work.exists('other.py'):\n    return True\nassert work.exists('main.py')",
+    "then_a_loop": "if not work.added: return True\nfor path in work.added:\n    work.run(f'cat {path}').check()",
+    "then_a_raise": "if not work.added: return True\nif not work.exists('main.py'):\n    raise ValueError",
     "after_a_search": "assert not finds(work, '41')\nreturn asserts(work)",
 }
 WRONG = {
@@ -51,6 +53,8 @@ WRONG = {
     "no_such_file": "work.read('report.csv')",
     "no_match_to_read": "finds(work, '41').group(1)",
     "another_shape": "[].get('total')",
+    "another_type": "work.read('main.py').year",
+    "no_file_unpacked": "open(f'{tempfile.gettempdir()}/unpacked by no one')",
     "too_few_values": "(lambda a, b: None)(*work.read('main.py').split())",
 }
 UNCLEAR = {
@@ -62,6 +66,7 @@ UNCLEAR = {
     "a_lookup": "return {}.get('ok')",
     "a_static_check": "return contains('41')",
     "a_missed_true": "if '41' in work.read('main.py'): return True",
+    "a_missed_comparison": "if work.exists('out.txt'): return work.read('out.txt') == '42'",
     "a_misspelt_name": "assert wrok.exists('main.py')",
     "a_misspelt_method": "work.run('true').chekc()",
     "a_misspelt_method_of_text": "work.read('main.py').stirp()",
@@ -104,15 +109,12 @@ def test_what_a_check_returns_or_raises_means_what_it_appears_to(lab):
 
 
 @slow
-def test_a_graders_bug_stops_its_eval_alone_and_its_work_is_graded_once_it_is_mended(lab):
-    lab.eval("sound")
-    lab.eval("buggy", PRINTS_42.replace("work.run", "wrok.run"))
-    trials = lab.run("--command", WRITE_42, "--reps", 2, "--concurrency", 1, code=3)
-    outcomes = sorted((each["eval"], each["outcome"]) for each in trials)
-    assert outcomes == [("buggy", "infra_error"), ("buggy", "not_run"), ("sound", "pass"), ("sound", "pass")]
-    lab.eval("buggy")
+def test_work_that_met_a_graders_bug_is_graded_once_that_is_mended(lab):
+    lab.eval(grader=PRINTS_42.replace("work.run", "wrok.run"))
+    assert lab.command(WRITE_42, code=3)["reason"] == "grader_error"
+    lab.eval()
     lab.cli("run", "--run", "r1", "--skip-existing")
-    assert [(each["outcome"], each["earlier_attempts"]) for each in lab.results("r1")["trials"]] == [("pass", [])] * 4
+    assert [(each["outcome"], each["earlier_attempts"]) for each in lab.results("r1")["trials"]] == [("pass", [])]
 
 
 @slow

@@ -13,6 +13,7 @@ from cohortlab.errors import Reason
 class Policy(NamedTuple):
     outcome: Literal["infra_error", "not_run"] = "infra_error"
     transient: bool = False  # worth another try
+    keeps_work: bool = False  # a resume grades it, so nothing was paid for in vain
     halts: Literal["experiment", "run"] | None = None  # it will not heal, so launch no more of these
 
 
@@ -33,12 +34,12 @@ POLICY = {
     Reason.CONTAINER_LOST: Policy(transient=True),
     Reason.SERVICE_FAILED: Policy(transient=True),
     Reason.SERVICE_LOST: Policy(),
-    Reason.HOST_OVERLOADED: Policy(),  # its grading has been tried again already
+    Reason.HOST_OVERLOADED: Policy(keeps_work=True),  # its grading has been tried again already
     Reason.ENGINE_DOWN: Policy(halts="run"),
     Reason.WORKER_LOST: Policy(halts="run"),  # only once the last is gone; until then trials move to the others
     Reason.DISK_FULL: Policy(halts="run"),
     Reason.CANARY_FAILED: Policy("not_run"),
-    Reason.GRADER_ERROR: Policy(),
+    Reason.GRADER_ERROR: Policy(keeps_work=True),
     Reason.HARNESS_BUG: Policy(halts="run"),
     Reason.RUN_BUDGET: Policy("not_run", halts="run"),
     Reason.INTERRUPTED: Policy("not_run", halts="run"),

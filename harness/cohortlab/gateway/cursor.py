@@ -7,6 +7,7 @@ import asyncio
 import contextlib
 import itertools
 import json
+import math
 import time
 from collections.abc import Mapping
 
@@ -53,6 +54,7 @@ class CursorRelay:
         self._exchanging = asyncio.Lock()
         self._model_calls: set[bytes] = set()
         self._runs = 0
+        self._faulted_at = math.inf
         self._over: set[str] = set()  # the request ids of runs
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
@@ -116,6 +118,8 @@ class CursorRelay:
     async def _run(self, request: web.BaseRequest, body: bytes) -> web.StreamResponse:
         grant, run = self.grant, request.headers.get("x-request-id", "")
         self._runs += 1
+        if grant.fault:  # the SDK has been waiting to resume
+            grant.clock.excuse(self._faulted_at)
         if grant.run_budget.exhausted:
             raise grant.run_budget.fault
         if self._runs > grant.experiment.max_turns:
@@ -191,7 +195,7 @@ class CursorRelay:
         if not POLICY[fault.reason].transient or grant.failures >= faults.MAX_TRIES:
             grant.fail(fault)
         elif not grant.ended.is_set():
-            grant.fault = fault
+            grant.fault, self._faulted_at = fault, time.monotonic()
 
     async def _access_token(self) -> str:
         async with self._exchanging:

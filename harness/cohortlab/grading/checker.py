@@ -96,7 +96,7 @@ class Checker:
         try:
             return self.work.model.answer_now(call, size)
         except Exception as error:
-            self.work.mistake = error if is_graders_fault(error) else self.work.mistake
+            self.work.mistake = error if is_graders_fault(error, self._source.lab) else self.work.mistake
             raise ValueError("the grader's reply failed") from None
 
     def files_read(self) -> set[str]:
@@ -114,7 +114,7 @@ class Checker:
             raised = error
         finally:
             sys.stdout.flush()
-        if raised and (isinstance(raised, OutOfTime) or is_graders_fault(raised)):
+        if raised and (isinstance(raised, OutOfTime) or is_graders_fault(raised, self._source.lab)):
             raise self._mistake(name, raised)
         if work.mistake:
             raise self._mistake(name, work.mistake)

@@ -19,6 +19,7 @@ from cohortlab.grading.link import Link
 from cohortlab.grading.mistakes import GraderMistake
 from cohortlab.grading.workplace import Workplace
 
+STDERR = 2  # what a grader prints must not get into a command's data
 START = "import sys; sys.path[:] = sys.argv[2:]; from cohortlab.grading.checker import serve; serve(int(sys.argv[1]))"
 
 
@@ -90,9 +91,10 @@ def open_checkers() -> Iterator[Checkers]:
     ours, theirs = socket.socketpair()
     with theirs:
         argv = [sys.executable, "-c", START, str(theirs.fileno()), *sys.path]
-        process = subprocess.Popen(argv, pass_fds=[theirs.fileno()], start_new_session=True)
+        process = subprocess.Popen(argv, pass_fds=[theirs.fileno()], start_new_session=True, stdout=STDERR)
     with process, contextlib.closing(Link(ours)) as nursery:
         try:
             yield Checkers(nursery)
         finally:
-            os.killpg(process.pid, signal.SIGKILL)
+            with contextlib.suppress(OSError):  # it has ended by itself
+                os.killpg(process.pid, signal.SIGKILL)

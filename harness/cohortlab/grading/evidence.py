@@ -4,7 +4,6 @@ Comments, prose, starting files, skill files and tool results earn no credit and
 """
 
 import fnmatch
-import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -42,6 +41,7 @@ DATA = (
     ".yaml",
     ".yml",
 )  # beside those with no lexer
+PATH_IN_PROSE = re.compile(r"(?:/workspace/|\./)?([\w./@+-]+)")
 MAX_FILE_BYTES = 2**20  # a larger file is data; only its path is seen
 MAX_NOTEBOOK_BYTES = 64 * 2**20  # its outputs may hold pictures
 MAX_TOTAL_BYTES = 32 * 2**20  # of code, and again of data
@@ -57,9 +57,7 @@ class Evidence:
         # The other files that the agent made or changed, each with its content at the start: copies, links, large
         # files and what tools generated. They are read only for a check that names them.
         self._unread: dict[str, bytes] = {}
-        self._asked_for = {
-            posixpath.basename(word).rstrip(".") for word in re.findall(r"[\w./@+-]+", transcript.prompt)
-        }
+        self._asked_for = {word.rstrip(".") for word in PATH_IN_PROSE.findall(transcript.prompt)}
         with snapshot.opened(archive) as files:
             sources = self._read(files, start, {file.data for file in (*start.values(), *context_files) if file.data})
         for path, source in sorted(sources.items()):
@@ -83,7 +81,7 @@ class Evidence:
 
     def is_asked_for(self, path: str) -> bool:
         """Whether the task names this file."""
-        return posixpath.basename(path) in self._asked_for
+        return path in self._asked_for
 
     def named(self, glob: str) -> list[str]:
         """The files that the agent made or changed. Those that tools generate count where the glob says their name."""
@@ -101,7 +99,8 @@ class Evidence:
                 for path in unread:
                     content = files.open(path)[1]
                     data = content.read(MAX_READ_BYTES) if content else b""
-                    yield _added_lines(_text(path, self._unread[path]), _text(path, data))
+                    old, new = _text(path, self._unread[path]), _text(path, data)
+                    yield _added_lines(old, new) if old else new.replace("\r\n", "\n")
 
     def _read(self, files: Snapshot, start: Tree, given: set[bytes]) -> dict[str, Source]:
         sources: dict[str, Source] = {}

@@ -1,14 +1,19 @@
 """Telling a bug in a grader from a failure of the work that it grades."""
 
+import difflib
 import dis
+import os
 import re
+import tempfile
 import traceback
 import types
 from collections.abc import Collection
 from pathlib import Path
 
-# What the work's output can be read as. An attribute that none of these has is misspelt.
-DATA = (str, bytes, int, float, bool, list, tuple, set, dict, re.Match)
+from cohortlab.gateway.wires.base import ToolCall
+
+# What the work's output can be read as. Which of them it is may be up to the work.
+DATA = (str, bytes, int, float, bool, list, tuple, set, dict, re.Match, ToolCall)
 BAD_CALL = re.compile(
     r"[\w.<>]+\(\) (got an unexpected keyword|got multiple values|missing \d+ required|takes )"
     r"|'(?!NoneType')\w+' object is not callable"
@@ -28,18 +33,20 @@ class AmbiguousCheck(GraderMistake, TypeError):
     """Checks were combined in a way that has no one meaning."""
 
 
-def is_graders_fault(error: BaseException) -> bool:
+def is_graders_fault(error: BaseException, lab: Path) -> bool:
     """Whether no work, however wrong, could have made a sound grader raise this."""
     match error:
         case UnboundLocalError():  # as after a loop over an empty output
             return False
         case GraderMistake() | NameError() | ImportError() | re.error():
             return True
-        case OSError():  # with a file's name it is about the host, where the work has no files
-            return error.filename is not None
+        case OSError(filename=str() | bytes() | os.PathLike() as name):  # a file on the host
+            file = Path(os.fsdecode(name)).absolute()  # a grader may have unpacked the work in a temporary folder
+            return file.is_relative_to(lab) or not file.is_relative_to(tempfile.gettempdir())
         case AttributeError(name=str(name), obj=owner):
             if owner is None or type(owner) in DATA:
-                return owner is not None and not any(hasattr(kind, name) for kind in DATA)
+                is_misspelt = difflib.get_close_matches(name, dir(owner), cutoff=0.75)
+                return bool(is_misspelt) and not any(hasattr(kind, name) for kind in DATA)
             return isinstance(owner, types.ModuleType | type) or type(owner).__module__.startswith("cohortlab.")
         case TypeError():
             return bool(BAD_CALL.match(str(error))) and not _spreads_arguments(error)

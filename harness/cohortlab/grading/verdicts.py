@@ -17,12 +17,14 @@ import types
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from cohortlab.grading.checks import Check
 from cohortlab.grading.http import Client
 from cohortlab.grading.mistakes import GraderMistake
 from cohortlab.grading.work import Work
 from cohortlab.sandbox.container import Result
 
 ADVICE = "A check asserts, or returns True or False."
+TRUTH_FUNCTIONS = ("bool", "all", "any", "exists", "search", "match", "fullmatch", "startswith", "endswith", "isclose")
 CONSTANTS = ("LOAD_CONST", "RETURN_CONST", "LOAD_COMMON_CONSTANT")
 
 
@@ -31,7 +33,7 @@ class Origin(enum.Enum):
 
     NO_VALUE = "a function ended without a value"
     NO_MATCH = "a regular expression did not match"
-    NO_ANSWER = "it ends without a value here, though it returns True elsewhere"
+    NO_ANSWER = "it ends without a verdict here, though it returns one elsewhere"
     UNKNOWN = "it returned None, which may mean that nothing went wrong or that nothing was found"
 
 
@@ -66,7 +68,8 @@ def _doubt(value: object, is_shared: bool) -> str | None:
         return f"a {type(value).__name__}, whose body never ran"
     if isinstance(value, tuple) and value and isinstance(value[0], bool):
         return "a tuple. Write `assert ok, why`"
-    return None if is_shared or isinstance(value, re.Match | Client) else f"{reprlib.repr(value)}, which is no verdict"
+    is_data = is_shared and not isinstance(value, int | Check)
+    return None if is_data or isinstance(value, re.Match | Client) else f"{reprlib.repr(value)}, which is no verdict"
 
 
 class _Watch:
@@ -84,15 +87,15 @@ class _Watch:
         if event != "return":
             return
         origin, caller, code = self._seen.pop(frame, Origin.UNKNOWN), frame.f_back, frame.f_code
-        if value is None and frame.f_lasti in _bare_returns(code):
+        is_outermost = caller is not None and caller.f_code is require_a_pass.__code__
+        matters = value is None and (is_outermost or code is self._check or _is_returning(caller))
+        if matters and frame.f_lasti in _bare_returns(code):
             origin = Origin.NO_VALUE
-        if caller and caller.f_code is require_a_pass.__code__ and self.at:
-            return  # a decorator's wrapper, which only handed the value on
-        if code is self._check or (caller and caller.f_code is require_a_pass.__code__):
-            self.at = code.co_filename, frame.f_lineno
-            unanswered = origin is Origin.NO_VALUE and frame.f_lineno in _lines(code.co_filename).unanswered
-            self.origin = Origin.NO_ANSWER if unanswered else origin
-        elif value is None and caller and (origin is Origin.NO_MATCH or _is_returning(caller)):
+            if _returns_values(code) and frame.f_lineno in _lines(code.co_filename).unanswered:
+                origin = Origin.NO_ANSWER
+        if code is self._check or (is_outermost and not self.at):  # a decorator's wrapper only hands the value on
+            self.origin, self.at = origin, (code.co_filename, frame.f_lineno)
+        elif value is None and (matters or origin is Origin.NO_MATCH):
             self._seen[caller] = origin
 
 
@@ -115,14 +118,18 @@ def _returns_values(code: types.CodeType) -> bool:
     return any(constant is not None for constant in _returns(code).values())
 
 
-def _is_returning(frame: types.FrameType) -> bool:
+def _is_returning(frame: types.FrameType | None) -> bool:
     """Whether the call that it is making is part of a `return`."""
-    return _returns_values(frame.f_code) and frame.f_lineno in _lines(frame.f_code.co_filename).returning
+    return (
+        frame is not None
+        and _returns_values(frame.f_code)
+        and frame.f_lineno in _lines(frame.f_code.co_filename).returning
+    )
 
 
 class _Lines(NamedTuple):
     returning: set[int]  # those of a `return` or a lambda
-    unanswered: set[int]  # those at which a function can only end if it has missed its `return True`
+    unanswered: set[int]  # those at which a function can only end if it has missed the `return` of its verdict
 
 
 @functools.cache
@@ -131,12 +138,34 @@ def _lines(file: str) -> _Lines:
     for node in ast.walk(ast.parse("".join(linecache.getlines(file)))):
         if isinstance(node, ast.Return | ast.Lambda):
             found.returning.update(_span(node))
-        elif isinstance(node, ast.FunctionDef):
-            inside = list(ast.walk(node.body[-1]))
-            if any(isinstance(each, ast.Return) and getattr(each.value, "value", None) is True for each in inside):
-                asserting = {line for each in inside if isinstance(each, ast.Assert) for line in _span(each)}
-                found.unanswered.update(set(_span(node.body[-1])) - asserting)
+        elif isinstance(node, ast.FunctionDef) and any(map(_returns_a_truth, ast.walk(node))):
+            inside = list(ast.walk(last := node.body[-1]))
+            checking = {line for each in inside if isinstance(each, ast.stmt) and _checks(each) for line in _span(each)}
+            if not checking or any(map(_returns_a_truth, inside)):
+                found.unanswered.update(set(_span(last)) - checking)
     return found
+
+
+def _returns_a_truth(node: ast.AST) -> bool:
+    """Whether it can say that the work is right. A function that only ever returns False passes by ending."""
+    match node:
+        case ast.Return(value=ast.Constant(value=constant)):
+            return constant is True
+        case ast.Return(value=ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name))):
+            return name in TRUTH_FUNCTIONS
+    return isinstance(node, ast.Return) and node.value is not None
+
+
+def _checks(statement: ast.stmt) -> bool:
+    """Whether it may be there to raise on wrong work."""
+    match statement:
+        case ast.Expr(value=ast.Call(func=ast.Name(id="print"))):
+            return False
+        case ast.Expr(value=ast.Call()) | ast.Return(value=ast.Call()) | ast.Assert():
+            return not _returns_a_truth(statement)
+        case ast.If(body=[ast.Raise() | ast.Return(value=ast.Constant(value=False))], orelse=[]):
+            return True
+    return False
 
 
 def _span(node: ast.stmt | ast.expr) -> range:
