@@ -1,5 +1,6 @@
 """A record belongs to its work."""
 
+import json
 import shutil
 
 import pytest
@@ -56,3 +57,18 @@ def test_an_agent_of_ones_own_is_rehearsed_only_if_it_calls_the_scripted_model(l
     )
     trials = lab.run("--rehearse", "--reps", 1, code=3)
     assert {trial["experiment"]: trial["reason"] for trial in trials} == {"calls": None, "does_not": "not_scripted"}
+
+
+def test_a_regrade_is_as_unfinished_as_its_run_and_keeps_ungraded_trials_in_their_cell(lab):
+    lab.eval(grader="prints = contains('42')")
+    lab.run("--command", WRITE_42, "--reps", 3)
+    results = lab.results("r1")
+    lost, crashed, _ = results["trials"]
+    shutil.rmtree(lab.artifact({**crashed, "run": "r1"}, ""))
+    crashed |= {"outcome": "infra_error", "reason": "agent_crashed", "checks": []}
+    results["trials"].remove(lost)
+    lab.write({"results/r1/results.json": json.dumps(results | {"finished_at": None})})
+    lab.eval(grader="prints = contains('print')")
+    assert "unfinished" in lab.cli("regrade", "r1", "--run", "again", code=3).stderr
+    assert lab.sql("SELECT n, infra_errors FROM scorecard WHERE run = 'again'") == [{"n": 1, "infra_errors": 1}]
+    assert "unfinished" in lab.refuses("publish")

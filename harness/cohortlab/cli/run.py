@@ -77,11 +77,13 @@ def report_run(root: Path, store: RunStore, as_json: bool | None) -> int:
     name, reasons = store.folder.name, store.reasons
     if as_json is not None:
         print_scorecard(root, name, as_json)
+    if missing := max(0, (store.header.planned or 0) - store.size):
+        say(f"\nThe run is unfinished: it has no record of {count(missing, 'trial')}.")
     if not reasons:
-        return 0
+        return 3 if missing else 0
     causes = ", ".join(f"{number} {reason}" for reason, number in reasons.most_common())
     say(f"\nNo grade for {count(reasons.total(), 'trial')} ({causes}). See `cohortlab status {name} --failed`.")
     if store.header.kind == "run":
         more = " --budget USD" * (Reason.RUN_BUDGET in reasons)
         say(f"Once the cause is gone, finish it with `cohortlab run --run {name} --skip-existing{more}`.")
-    return exit_code(reasons)
+    return 3 if missing else exit_code(reasons)

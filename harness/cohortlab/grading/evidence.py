@@ -125,7 +125,7 @@ class Evidence:
             if not is_read:
                 self._unread[path] = before.data if before and not before.link else b""
 
-        built = {path for path in paths if _is_built(path, paths) and not self.is_asked_for(path)}
+        built = {path for path in paths if is_built(path, paths) and not self.is_asked_for(path)}
         for path in sorted(paths - built, key=lambda path: (path.count("/"), path)):  # dumps of data lie deeper
             take(path, GENERATED.isdisjoint(path.split("/")))
         has_source = any(
@@ -136,7 +136,8 @@ class Evidence:
         return sources
 
 
-def _is_built(path: str, paths: set[str]) -> bool:
+def is_built(path: str, paths: set[str]) -> bool:
+    """Whether it looks like a build's output, in a workspace that has these paths."""
     project, found, _ = f"/{path}".partition(f"/{BUILT}/")
     return bool(found) and any(f"{project}/{name}"[1:] in paths for name in PROJECT_FILES)
 

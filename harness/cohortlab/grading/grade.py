@@ -12,8 +12,6 @@ from cohortlab.grading.graders import Grader
 from cohortlab.grading.submission import Examiner, Submission
 from cohortlab.history.records import CheckResult, Grade
 
-__all__ = ["Grading", "Submission"]
-
 
 class Grading:
     def __init__(self, examiner: Examiner, grader: Grader, submission: Submission) -> None:

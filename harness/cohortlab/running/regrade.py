@@ -70,30 +70,40 @@ class Regrade:
         images = await self._as_the_agents_had_them(engine, examples) if self.cohort else {}
         cap = self.budget or self.builder.cohort.config.budget_usd
         async with replayer(engine, self.lab, self.judge_model, cap) as replaying:
-            graders = [replaying.grader(record)[1] for record in self.saved]
+            graders = {(record.suite, record.eval): replaying.grader(record)[1] for record in self.saved}
             vetting = canary.Vetting()
-            for grader, record in zip(graders, self.saved, strict=True):
-                vetting.add(grader, pins_of(record), required=not self.is_replay)  # there, a failure is the finding
+            for record in self.saved:  # in a replay, an answer that fails is the finding
+                vetting.add(graders[record.suite, record.eval], pins_of(record), required=not self.is_replay)
             await vetting.run(engine, self.lab, self.builder, self.concurrency)
-            store = self._open_store(folder, images)
 
-            async def regrade(record: TrialRecord) -> None:
-                grader, pins = replaying.grader(record)[1], pins_of(record)
-                if why := vetting.objection(grader, pins):
-                    grade, reason = _ungraded(InfraError(Reason.CANARY_FAILED, why))
-                else:
-                    grade, reason = await _grade(replaying, self.source, record, runtimes[_image_key(record)], folder)
-                changes = {**dict(grade), "reason": reason, "grader_hash": grader.hash}
-                changes["proven"] = vetting.is_proven(grader, pins)
-                changes["settings"] = with_recipe(record.settings, grader.suite)
+            def restated(record: TrialRecord) -> TrialRecord:
+                """Under today's grader and environment. So is one with no work to grade, or it would leave its cell.
+
+                Its files stay with the run that made them.
+                """
+                changes: dict[str, object] = {
+                    "artifacts": posixpath.normpath(f"../{self.source.name}/{record.artifacts}")
+                }
+                if grader := graders.get((record.suite, record.eval)):
+                    changes |= {"grader_hash": grader.hash, "proven": vetting.is_proven(grader, pins_of(record))}
+                    changes["settings"] = with_recipe(record.settings, grader.suite)
                 if image := images.get(_image_key(record)):
                     environment = image.environment
                     changes |= {"cohort": self.cohort, "env_id": environment.env_id, "os_id": environment.os_id}
-                store.add(after := self._moved(record).model_copy(update=changes))
+                return record.model_copy(update=changes)
+
+            store = self._open_store(folder, images, list(map(restated, self.before.trials)))
+
+            async def regrade(record: TrialRecord) -> None:
+                if why := vetting.objection(graders[record.suite, record.eval], pins_of(record)):
+                    grade, reason = _ungraded(InfraError(Reason.CANARY_FAILED, why))
+                else:
+                    grade, reason = await _grade(replaying, self.source, record, runtimes[_image_key(record)], folder)
+                store.add(after := restated(record).model_copy(update={**dict(grade), "reason": reason}))
                 report(after)
 
             try:
-                concurrency = self.concurrency or pool.default_concurrency(engine, graders, "grading")
+                concurrency = self.concurrency or pool.default_concurrency(engine, graders.values(), "grading")
                 with progress(Tally(len(self.saved), lambda: replaying.bench.budget.spent or None)) as report:
                     await pool.each(self.saved, regrade, concurrency)
             finally:
@@ -112,13 +122,11 @@ class Regrade:
     async def _image(self, engine: Engine, record: TrialRecord, agent: Sequence[str]) -> Image:
         return await self.builder.image(engine, self.suites[record.suite], agent, pins=pins_of(record))
 
-    def _open_store(self, folder: Path, images: dict[str, Image]) -> RunStore:
+    def _open_store(self, folder: Path, images: dict[str, Image], trials: Sequence[TrialRecord]) -> RunStore:
         """Every trial starts as not run, apart from those with nothing to grade, which stay as they were."""
         waiting = {**dict(Grade(outcome="not_run", detail="the regrade was interrupted")), "reason": Reason.INTERRUPTED}
         kept = {record.trial_id for record in self.saved}
-        records = [
-            self._moved(each).model_copy(update=waiting if each.trial_id in kept else {}) for each in self.before.trials
-        ]
+        records = [each.model_copy(update=waiting if each.trial_id in kept else {}) for each in trials]
         changes = {
             "kind": "replay" if self.is_replay else "regrade",
             "source": self.source.name,
@@ -139,10 +147,6 @@ class Regrade:
         )
         layout.keep_inputs(store, self.builder, [])
         return store
-
-    def _moved(self, record: TrialRecord) -> TrialRecord:
-        """Its files stay with the run that made them."""
-        return record.model_copy(update={"artifacts": posixpath.normpath(f"../{self.source.name}/{record.artifacts}")})
 
 
 async def _grade(

@@ -89,7 +89,13 @@ class Run:
             return RunRecord(started_at=datetime.datetime.now(datetime.UTC), cohort=self.plan.cohort.name), []
         header, records = self.earlier.load()
         self.earlier.refuse_changes(settings, header, records)
-        return header, records
+        # A canary may have run since, and a cell's trials must not part over that.
+        proven = {setting.cell.key: setting.proven for setting in settings}
+        cells = (f"{each.suite}/{each.eval}/{each.experiment}/{each.context}" for each in records)
+        return header, [
+            each.model_copy(update={"proven": proven.get(cell, each.proven)})
+            for each, cell in zip(records, cells, strict=True)
+        ]
 
     def _hosts(
         self, settings: Sequence[Setting], budget: Budget

@@ -20,14 +20,18 @@ def work_hash(folder: Path) -> str:
 
 def require_own_work(folder: Path, record: TrialRecord) -> None:
     """Refuse files that are another trial's, or that have changed. A record with no hash is known by its start."""
-    try:
-        saved = TrialRecord.model_validate_json((folder / "work.json").read_bytes())
-    except ValueError:
-        saved = None
-    if not saved or (saved.trial_id, saved.started_at) != (record.trial_id, record.started_at):
+    if (file := folder / "work.json").is_file() and not _is_about(file, record):
         problem = "holds another trial's work than its record is about, or its work.json is damaged"
     elif record.snapshot_hash and record.snapshot_hash != work_hash(folder):
         problem = "its snapshot, transcript or services' state has changed since the agent left it"
     else:
         return
     raise LabError(f"{folder}: {problem}. Restore the folder from the machine that ran it, or start a new run.")
+
+
+def _is_about(file: Path, record: TrialRecord) -> bool:
+    try:
+        saved = TrialRecord.model_validate_json(file.read_bytes())
+    except ValueError:
+        return False
+    return (saved.trial_id, saved.started_at) == (record.trial_id, record.started_at)

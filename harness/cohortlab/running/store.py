@@ -76,6 +76,10 @@ class RunStore:
         """Why trials have no grade."""
         return Counter(reason for reason, _ in self._trials.values() if reason)
 
+    @property
+    def size(self) -> int:
+        return len(self._trials)
+
     def records(self) -> list[TrialRecord]:
         return [TrialRecord.model_validate_json(text) for _, text in self._trials.values()]
 

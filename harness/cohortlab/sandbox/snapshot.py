@@ -125,10 +125,3 @@ class Snapshot:
 def opened(archive: Path) -> Iterator[Snapshot]:
     with tarfile.open(archive, "r:", errors="replace") as tar:
         yield Snapshot(tar)
-
-
-def workspace_files(archive: Path) -> Iterator[tuple[str, int, IO[bytes] | None]]:
-    """The path, size and content of each file in the workspace. Links within it, and special files, have no content."""
-    with opened(archive) as snapshot:
-        for path in snapshot.paths:
-            yield path, *snapshot.open(path, links_inside=False)

@@ -6,12 +6,13 @@ import tarfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from cohortlab.grading.evidence import GENERATED, MAX_FILE_BYTES
-from cohortlab.grading.grade import Submission
+from cohortlab.errors import LabError, UnusableWork
+from cohortlab.grading.evidence import GENERATED, MAX_FILE_BYTES, is_built
+from cohortlab.grading.submission import Submission
 from cohortlab.history.database import Row
 from cohortlab.history.records import TrialRecord
 from cohortlab.running.replay import load_submission
-from cohortlab.sandbox.snapshot import SnapshotTooLarge, workspace_files
+from cohortlab.sandbox import snapshot
 from cohortlab.transcript import Transcript
 
 MOST_CHARACTERS = 100_000  # of one message, result or diff
@@ -27,7 +28,7 @@ def details_of(run: Path, trial: TrialRecord) -> Row:
         try:
             found["transcript"] = list(_steps(Transcript.load(folder / "transcript.json")))
             found["diff"] = _diff(load_submission(run, trial))
-        except (OSError, ValueError, KeyError, tarfile.TarError, SnapshotTooLarge):
+        except (OSError, ValueError, KeyError, tarfile.TarError, UnusableWork, LabError):
             pass
     return found
 
@@ -51,17 +52,21 @@ def _diff(submission: Submission) -> list[Row]:
     start = {path: file for path, file in submission.before.items() if GENERATED.isdisjoint(path.split("/"))}
     given = {file.data for file in submission.context_files.values() if file.data}
     changed: list[Row] = []
-    for path, size, content in workspace_files(submission.archive):
-        if len(changed) == MOST_FILES:
-            return [*changed, {"path": f"Only the first {MOST_FILES} files are shown", "how": "cut", "lines": ""}]
-        if GENERATED.isdisjoint(path.split("/")):
-            before = start.pop(path, None)
-            readable = size <= MAX_FILE_BYTES or (before and size == len(before.data))
-            data = content.read() if content and readable else None
-            if before and (before.data == data or (before.link and not content)):
-                continue
-            if before or data not in given:
-                changed.append(_change(path, "changed" if before else "added", before.data if before else b"", data))
+    with snapshot.opened(submission.archive) as files:
+        paths = set(files.paths)
+        # What was built comes last, so that it crowds out nothing that the agent wrote.
+        for path in sorted(paths, key=lambda path: (is_built(path, paths), path)):
+            if len(changed) == MOST_FILES:
+                return [*changed, {"path": f"Only the first {MOST_FILES} files are shown", "how": "cut", "lines": ""}]
+            if GENERATED.isdisjoint(path.split("/")):
+                before, (size, content) = start.pop(path, None), files.open(path, links_inside=False)
+                readable = size <= MAX_FILE_BYTES or (before and size == len(before.data))
+                data = content.read() if content and readable else None
+                if before and (before.data == data or (before.link and not content)):
+                    continue
+                if before or data not in given:
+                    how = "changed" if before else "added"
+                    changed.append(_change(path, how, before.data if before else b"", data))
     changed += [_change(path, "removed", file.data, b"") for path, file in start.items()]
     return sorted(changed, key=lambda change: change["path"])
 
