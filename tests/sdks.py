@@ -25,17 +25,18 @@ def commit_all(folder):
     return git(folder, "rev-parse", "HEAD")
 
 
-def wheel(number, *requires):
+def wheel(number, *requires, name="acme", version="1.0"):
+    info = f"{name}-{version}.dist-info"
     files = {
-        "acme.py": f"NUMBER = {number}\n",
-        "acme-1.0.dist-info/METADATA": "Metadata-Version: 2.1\nName: acme\nVersion: 1.0\n"
+        f"{name}.py": f"NUMBER = {number}\n",
+        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
         + "".join(f"Requires-Dist: {each}\n" for each in requires),
-        "acme-1.0.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
-        "acme-1.0.dist-info/RECORD": "",
+        f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+        f"{info}/RECORD": "",
     }
     with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
-        for name, text in files.items():
-            archive.writestr(zipfile.ZipInfo(name), text)
+        for path, text in files.items():
+            archive.writestr(zipfile.ZipInfo(path), text)
     return buffer.getvalue()
 
 

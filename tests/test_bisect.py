@@ -60,7 +60,8 @@ def test_only_a_swap_that_ran_as_planned_clears_its_factor(skill, ending):
     usual = {"arm": "demo", "trials": 3, "price_usd": 1, "rehearsal": False, "run": "swap", "is_cause": False}
     usual |= {"change": 0, "low": -0.5, "high": 0.5, "also_changed": [], "took_effect": True}
     swaps = [usual | {"factor": "control"}, usual | {"factor": "skill", **skill}]
-    report = {key: [] for key in ("culprits", "not_swapped", *UNEXPLAINED)}
+    report = {key: [] for key in ("culprits", "unnarrowed", "grading_errors", "not_swapped", *UNEXPLAINED)}
+    report |= {"before": "a", "changed_since": {}}
     assert ending in render_bisect(report | {"swaps": swaps, "spent_usd": 1})
 
 

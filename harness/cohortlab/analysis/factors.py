@@ -8,7 +8,15 @@ from typing import Literal, NamedTuple
 
 from cohortlab.analysis.changes import Changes, Match
 from cohortlab.analysis.lift import grouped
-from cohortlab.history.records import LOCKED_ECOSYSTEMS, RECIPE, SYSTEM_ECOSYSTEMS, Environment, RunRecord, TrialRecord
+from cohortlab.history.records import (
+    LOCKED_ECOSYSTEMS,
+    RECIPE,
+    SYSTEM_ECOSYSTEMS,
+    Environment,
+    Identity,
+    RunRecord,
+    TrialRecord,
+)
 
 PACKAGES, AGENT, MODEL, SYSTEM = "packages", "agent CLI", "model", "system"
 PARTS = {"skill": "skill", "mcp": "MCP server", "plugin": "plugin"}
@@ -59,6 +67,25 @@ def differences(
                 installed[key] = merged(Factor(name, [each]) for name, each in _installed(old, new, *pair, of_agents))
             found[match] += [*(Factor(name, [each]) for name, each in _differences(old, new)), *installed[key]]
     return found
+
+
+def grading_differences(
+    old: TrialRecord, new: Identity, before: Environment | None, after: Environment
+) -> list[Factor]:
+    """Those that can change the grade of the same work. `after` has no agent's CLI, and so lacks its npm packages."""
+
+    def as_graded(trial: Identity) -> TrialRecord:
+        own = trial.model_dump(include={"task_hash", "start_hash", "grader_hash", "harness_version"})
+        own["settings"] = {key: v for key, v in trial.settings.items() if key == RECIPE or key.startswith("service:")}
+        own["limits"] = {key: v for key, v in trial.limits.items() if key in ("memory_mb", "cpus", "processes")}
+        return old.model_copy(update=own)
+
+    found = list(_differences(as_graded(old), as_graded(new)))
+    if before:
+        present = {each.name for each in after.packages}
+        kept = [each for each in before.packages if each.ecosystem != "npm" or each.name in present]
+        found += _installed(old, new, before.model_copy(update={"packages": kept}), after, ())
+    return merged(Factor(name, [each]) for name, each in found)
 
 
 def merged(factors: Iterable[Factor]) -> list[Factor]:
@@ -133,8 +160,8 @@ def _differences(old: TrialRecord, new: TrialRecord) -> Iterator[tuple[str, str]
 
 
 def _installed(
-    old: TrialRecord,
-    new: TrialRecord,
+    old: Identity,
+    new: Identity,
     before: Environment | None,
     after: Environment | None,
     of_agents: Collection[str],

@@ -2,24 +2,30 @@
 
 import asyncio
 import contextlib
+import dataclasses
+import uuid
 from collections.abc import AsyncIterator, Collection, Mapping
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from cohortlab.analysis.factors import arrow, environment_of, versions_in
-from cohortlab.bisecting.ecosystems import Ecosystem, Npm, Python, Release
+from cohortlab.bisecting.ecosystems import Conflict, Ecosystem, Release
+from cohortlab.bisecting.npm import Npm
+from cohortlab.bisecting.python import Python, locked_versions
 from cohortlab.environments import recipes
 from cohortlab.environments.builder import Builder, Image
-from cohortlab.environments.builds import Build, as_files, builds_in
+from cohortlab.environments.builds import as_files, builds_in
 from cohortlab.environments.layers import BuildError, Shell, workshop
 from cohortlab.errors import LabError
-from cohortlab.files import Tree
+from cohortlab.files import Tree, digest
 from cohortlab.history.comparison import StoredRun
-from cohortlab.history.records import LOCKED_ECOSYSTEMS, TrialRecord
+from cohortlab.history.records import LOCKED_ECOSYSTEMS, Environment, TrialRecord
 from cohortlab.lab.cohorts import Cohort
 from cohortlab.lab.suites import Suite
-from cohortlab.notices import say
 from cohortlab.running.identity import pins_of
 from cohortlab.sandbox.engine import ENGINE_ERRORS, Engine
+
+Locks = Mapping[str, Tree]  # by kind
 
 
 class Change(NamedTuple):
@@ -29,83 +35,135 @@ class Change(NamedTuple):
     after: str | None = None
 
     def __str__(self) -> str:
-        if self.kind == "interpreters":
-            return self.name
-        nested = self.before == self.after
-        return f"the packages nested in {self.name}" if nested else arrow(self.name, self.before, self.after)
+        return self.name if self.kind == "interpreters" else arrow(self.name, self.before, self.after)
+
+    @property
+    def package(self) -> tuple[str, str]:
+        return self.kind, self.name
 
 
 INTERPRETERS = Change("interpreters", "the interpreters and their libraries")
 
 
-class Mixes:
-    """Call `build_ends` first, and `discard` last."""
+@dataclass(frozen=True, eq=False)
+class Mix:
+    locks: Locks
+    image: Image
 
-    def __init__(self, engine: Engine, suite: Suite, before: StoredRun, after: StoredRun) -> None:
-        self._engine, self._suite, self._runs = engine, suite, (before, after)
+
+@dataclass(frozen=True)
+class Skipped:
+    """Why a mix tells nothing about the work."""
+
+    problem: str  # as in "it does not resolve"
+    message: str = ""  # the resolver's, the installer's or the grader's own
+    conflict: bool = False  # its versions exclude each other, as far as the resolver can tell
+
+    def __str__(self) -> str:
+        return f"{self.problem}:\n{self.message}" if self.message else self.problem
+
+
+class Mixes:
+    """Call `build_end` for both runs first, and `discard` last."""
+
+    def __init__(self, engine: Engine, suite: Suite, before: StoredRun) -> None:
+        self._engine, self._suite = engine, suite
         self._cohort = Cohort(before.root / "cohorts" / str(before.record.cohort))
         if not self._cohort.file.is_file():
             raise LabError(f"The run {before.name} was on the cohort {self._cohort.name}, which is gone. Restore it.")
         builder = Builder(self._cohort)
         self._locks = {"interpreters": builder.locks_for([])[0], **builder.suite_locks(suite)}
-        self._ends: list[dict[str, Tree]] = []
-        self._ecosystems: dict[str, Ecosystem] = {}
-        self._images: dict[object, Image | None] = {}
-        self._tags_to_keep = {tag for image in engine.api.images() for tag in image["RepoTags"] or ()}
-        self.changes: list[Change] = []
+        self._installed: dict[str, dict[str, str]] = {}  # from each run's Python lock, by that lock's hash
+        self._resolved: dict[str, Tree | Skipped] = {}
+        self._mixes: dict[str, Mix | Skipped] = {}
+        earlier = engine.api.images()
+        self._earlier = {image["Id"] for image in earlier}
+        self._tags_to_keep = {tag for image in earlier for tag in image["RepoTags"] or ()}
+        self._built: list[Image] = []
+        self._stamp = uuid.uuid4().hex
 
-    async def build_ends(self, old: TrialRecord, new: TrialRecord) -> tuple[Image, Image]:
-        """Each run's environment, checked against what one of its trials recorded."""
-        images = []
-        for run, trial in zip(self._runs, (old, new), strict=True):
-            builder, pins = Builder(self._cohort), pins_of(trial)
-            locks = {kind: builder.pinned_lock(lock, pins)[0].kept_in(run.locks) for kind, lock in self._locks.items()}
-            self._ends.append(locks)
-            image = await self._build(locks) if locks["interpreters"] else None
-            recorded = environment_of(run.record, trial)
-            if not (image and recorded and _fits(image, recorded.packages)):
-                raise LabError(
-                    f"The environment of {run.name} cannot be built again from the locks in {run.locks}. Bisect on "
-                    f"the machine that ran it, or copy results/{run.name}/inputs from there."
-                )
-            images.append(image)
-            self._tags_to_keep |= set(self._tags(image))
-        asked = {kind: [each for each in lock.requirements if each != "pip"] for kind, lock in self._locks.items()}
-        installed = [{key[1]: v for key, v in versions_in(each.environment, ["python"]).items()} for each in images]
-        self._ecosystems = {
-            "python": Python(asked.get("python", []), *installed),
-            "npm": Npm(asked.get("npm", []), *(locks.get("npm", {}) for locks in self._ends)),
-        }
-        self.changes = [
-            *([INTERPRETERS] if self._ends[0]["interpreters"] != self._ends[1]["interpreters"] else []),
-            *(Change(kind, n, *v) for kind, each in self._ecosystems.items() for n, v in each.changes.items()),
+    async def build_end(self, run: StoredRun, trial: TrialRecord) -> Mix:
+        """The locks that a trial had, under today's setup script and Dockerfile."""
+        builder, pins = Builder(self._cohort), pins_of(trial)
+        locks = {kind: builder.pinned_lock(lock, pins)[0].kept_in(run.locks) for kind, lock in self._locks.items()}
+        image = await self._build(locks) if locks["interpreters"] else None
+        recorded = environment_of(run.record, trial)
+        if not (image and recorded and (run.kept_its_locks or _fits(image, recorded))):
+            raise LabError(
+                f"The environment of {run.name} cannot be built again from the locks in {run.locks}. Bisect on "
+                f"the machine that ran it, or copy results/{run.name}/inputs from there."
+            )
+        self._tags_to_keep |= set(self._tags(image))
+        installed = versions_in(image.environment, ["python"])
+        self._installed[digest(locks.get("python", {}))] = {name: version for (_, name), version in installed.items()}
+        self._mixes[digest(locks)] = end = Mix(locks, image)
+        return end
+
+    def changes(self, first: Locks, last: Locks) -> list[Change]:
+        ecosystems = self._ecosystems(first, last).items()
+        return [
+            *([INTERPRETERS] if first["interpreters"] != last["interpreters"] else []),
+            *(Change(kind, name, *versions) for kind, each in ecosystems for name, versions in each.changes.items()),
         ]
-        self._images |= {(frozenset(), None): images[0], (frozenset(self.changes), None): images[1]}
-        return images[0], images[1]
 
-    def is_declared(self, change: Change) -> bool:
-        return change != INTERPRETERS and change.name in self._ecosystems[change.kind].declared
+    def declared(self, first: Locks, last: Locks) -> list[Change]:
+        """The changes in the packages that the suite asks for by name."""
+        names = {(kind, name) for kind, each in self._ecosystems(first, last).items() for name in each.declared}
+        return [change for change in self.changes(first, last) if change.package in names]
 
-    async def image(self, applied: frozenset[Change], release: Change | None = None) -> Image | None:
-        """The first environment with these changes; None if that does not resolve or install.
+    async def locks(
+        self, first: Locks, last: Locks, applied: Collection[Change], release: Change | None = None
+    ) -> Locks | Skipped:
+        """The first locks with these changes. `release` is a change to a version of its own.
 
-        `release` is a change to a version of its own, which may take other packages along.
+        Where the resolver has to take other packages along, they get their versions in the last locks if they can.
         """
-        if (applied, release) not in self._images:
-            self._images[applied, release] = await self._mix(applied, release)
-        return self._images[applied, release]
+        changes = self.changes(first, last)
+        applied = {*applied, *([release] if release in changes else [])}
+        locks = {**first, "interpreters": (last if INTERPRETERS in applied else first)["interpreters"]}
+        for kind in self._ecosystems(first, last):
+            moved = {change.name for change in applied if change.kind == kind}
+            own = Release(release.name, str(release.after)) if release and release.kind == kind else None
+            if moved and not own and len(moved) == sum(change.kind == kind for change in changes):
+                locks[kind] = last[kind]
+            elif moved or own:
+                if isinstance(lock := await self._resolve(kind, locks, last, moved, own), Skipped):
+                    return lock
+                locks[kind] = lock
+        strayed = {change.package for change in self.changes(first, locks) if change not in changes}
+        along = {change for change in changes if change.package in strayed - {release and release.package}} - applied
+        return await self.locks(first, last, applied | along, release) if along else locks
 
-    async def releases(self, applied: Collection[Change], change: Change) -> list[str]:
-        assert change.before and change.after
-        if any(change.name in builds_in(end.get(change.kind, {})) for end in self._ends):
-            return [change.before, change.after]  # no index lists builds
-        async with self._workshop(applied, {}) as shell:
-            between = await self._ecosystems[change.kind].between(shell, change.name, change.before, change.after)
-        return [change.before, *between, change.after]
+    async def unresolvable(self, first: Locks, last: Locks) -> Skipped | None:
+        """Only if both sides resolve as they are does a mix that does not show that its versions exclude each other."""
+        for kind, ecosystem in self._ecosystems(first, last).items():
+            for side, moved in ((first, ()), (last, ecosystem.changes)) if ecosystem.changes else ():
+                start = {**first, "interpreters": side["interpreters"]}
+                if isinstance(lock := await self._resolve(kind, start, last, moved, None), Skipped):
+                    return dataclasses.replace(lock, conflict=False)
+        return None
+
+    async def releases(self, first: Locks, last: Locks, change: Change) -> list[str]:
+        """Those between its two versions. Raises BuildError if the index does not say."""
+        async with self._workshop(first, {}) as shell:
+            return await self._ecosystems(first, last)[change.kind].between(shell, change.name)
+
+    async def install(self, locks: Locks, stamp: str = "") -> Mix | Skipped:
+        if (key := digest(locks) + stamp) not in self._mixes:
+            try:
+                self._mixes[key] = Mix(locks, await self._build(locks, stamp))
+            except BuildError as error:
+                self._mixes[key] = Skipped("does not install", str(error))
+        return self._mixes[key]
+
+    async def afresh(self, mix: Mix) -> Mix | Skipped:
+        """With the setup script and Dockerfile run now. An older image holds what they fetched at the time."""
+        is_old = self._suite.steps and mix.image.id in self._earlier
+        return await self.install(mix.locks, self._stamp) if is_old else mix
 
     async def discard(self) -> None:
         """Remove the layers that were built for mixes alone: each is as large as the suite's packages."""
-        for image in filter(None, self._images.values()):
+        for image in self._built:
             with contextlib.suppress(*ENGINE_ERRORS):  # it is gone already, or someone else has come to use it
                 for tag in self._tags(image):
                     if tag not in self._tags_to_keep:
@@ -115,45 +173,45 @@ class Mixes:
         layers = self._engine.api.history(image.id)  # type: ignore[no-untyped-call]
         return [tag for layer in layers for tag in layer["Tags"] or ()]
 
-    async def _mix(self, applied: frozenset[Change], release: Change | None) -> Image | None:
-        locks = {**self._ends[0], "interpreters": self._interpreters(applied)}
-        for kind, ecosystem in self._ecosystems.items():
-            moved = [change.name for change in applied if change.kind == kind]
-            own = Release(release.name, str(release.after)) if release and release.kind == kind else None
-            if len(moved) == len(ecosystem.changes) and moved and not own:
-                locks[kind] = self._ends[1][kind]
-            elif moved or own:
-                builds = self._builds(kind, moved)
-                inputs = {**ecosystem.inputs(moved, own, builds), **as_files(builds)}
-                async with self._workshop(applied, inputs) as shell:
-                    if (lock := await ecosystem.resolve(shell, builds)) is None:
-                        return None
-                locks[kind] = {**lock, **as_files(builds)}
-        try:
-            return await self._build(locks)
-        except BuildError as error:
-            say(f"  That mix does not install: {str(error).splitlines()[-1]}")
-            return None
+    def _ecosystems(self, first: Locks, last: Locks) -> dict[str, Ecosystem]:
+        ecosystems: dict[str, Ecosystem] = {}
+        if lock := self._locks.get("python"):
+            sides = first["python"], last["python"]
+            before, after = (locked_versions(side, self._installed.get(digest(side), {})) for side in sides)
+            specs = [each for each in lock.requirements if each != "pip"]
+            ecosystems["python"] = Python(specs, before, after, [name for side in sides for name in builds_in(side)])
+        if "npm" in self._locks:
+            ecosystems["npm"] = Npm(first["npm"], last["npm"])
+        return ecosystems
 
-    def _builds(self, kind: str, moved: Collection[str]) -> dict[str, Build]:
-        """Those of the second run for the packages that have moved, and those of the first for the rest."""
-        ends = enumerate(builds_in(end[kind]) for end in self._ends)
-        return {name: build for second, builds in ends for name, build in builds.items() if (name in moved) == second}
-
-    def _interpreters(self, applied: Collection[Change]) -> Tree:
-        return self._ends[INTERPRETERS in applied]["interpreters"]
+    async def _resolve(
+        self, kind: str, first: Locks, last: Locks, moved: Collection[str], release: Release | None
+    ) -> Tree | Skipped:
+        """With the last locks' builds for the packages that have moved, and the first's for the rest."""
+        sides = enumerate(builds_in(side[kind]) for side in (first, last))
+        builds = {name: build for second, own in sides for name, build in own.items() if (name in moved) == second}
+        ecosystem = self._ecosystems(first, last)[kind]
+        inputs = {**ecosystem.inputs(moved, release, builds), **as_files(builds)}
+        if (key := digest(inputs, first["interpreters"])) not in self._resolved:
+            try:
+                async with self._workshop(first, inputs) as shell:
+                    self._resolved[key] = {**await ecosystem.resolve(shell, builds), **as_files(builds)}
+            except BuildError as error:
+                self._resolved[key] = Skipped("does not resolve", str(error), isinstance(error, Conflict))
+        return self._resolved[key]
 
     @contextlib.asynccontextmanager
-    async def _workshop(self, applied: Collection[Change], files: Tree) -> AsyncIterator[Shell]:
-        async with workshop(self._engine, recipes.interpreters_layer(self._interpreters(applied)), files) as (_, shell):
+    async def _workshop(self, locks: Locks, files: Tree) -> AsyncIterator[Shell]:
+        async with workshop(self._engine, recipes.interpreters_layer(locks["interpreters"]), files) as (_, shell):
             yield shell
 
-    async def _build(self, locks: Mapping[str, Tree]) -> Image:
+    async def _build(self, locks: Locks, stamp: str = "") -> Image:
         builder = Builder(self._cohort)
         builder.resolved |= {lock: locks[kind] for kind, lock in self._locks.items()}
-        return await builder.image(self._engine, self._suite)
+        self._built.append(image := await builder.image(self._engine, self._suite, stamp=stamp))
+        return image
 
 
-def _fits(image: Image, recorded: Collection[object]) -> bool:
+def _fits(image: Image, recorded: Environment) -> bool:
     """A trial's own image also held its agent's CLI, so it may have had more."""
-    return all(each in recorded for each in image.environment.packages if each.ecosystem in LOCKED_ECOSYSTEMS)
+    return all(each in recorded.packages for each in image.environment.packages if each.ecosystem in LOCKED_ECOSYSTEMS)

@@ -1,152 +1,151 @@
-"""Grading one run's passing work on the other's environment, and halving down to the release that breaks it."""
+"""Grading one run's passing work on the other's environment, and naming no more than that shows."""
 
+import functools
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
 from cohortlab.analysis.changes import Match
 from cohortlab.analysis.factors import version_changes, versions_in
-from cohortlab.bisecting.halving import first_failing, narrow
-from cohortlab.bisecting.mixes import Change, Mixes
-from cohortlab.bisecting.saved import SavedWork, passing_work
-from cohortlab.environments.builder import Image
+from cohortlab.bisecting.drift import changed_since
+from cohortlab.bisecting.findings import Culprit, Findings, Unnarrowed
+from cohortlab.bisecting.mixes import INTERPRETERS, Mix, Mixes, Skipped
+from cohortlab.bisecting.narrowing import Narrowing, Stuck
+from cohortlab.bisecting.probe import Probe, Unsteady
+from cohortlab.bisecting.saved import passing_work
 from cohortlab.errors import InfraError, Reason
 from cohortlab.history.comparison import StoredRun
-from cohortlab.history.records import LOCKED_ECOSYSTEMS, Grade
-from cohortlab.notices import say
-from cohortlab.report.text import count, some
+from cohortlab.history.records import LOCKED_ECOSYSTEMS, SYSTEM_ECOSYSTEMS
+from cohortlab.policy import POLICY
+from cohortlab.report.text import some
 from cohortlab.running.replay import Replayer
 
 
-@dataclass
-class Culprit:
-    change: str
-    breaks: list[str]  # the saved work
-    error: str
-    untried: list[str]  # releases in between, which could not be installed
-    alongside: list[str]  # what else differs between the last environment that passes and the first that fails
-    data_format: bool  # the work holds state that the package may have written
-
-
-@dataclass
-class Findings:
-    """Each cell that dropped ends up under one of the last six."""
-
-    culprits: list[Culprit] = field(default_factory=list)
-    explained: list[Match] = field(default_factory=list)
-    still_passes: list[Match] = field(default_factory=list)
-    fails_on_its_own: list[Match] = field(default_factory=list)
-    unsteady: list[Match] = field(default_factory=list)
-    not_saved: list[Match] = field(default_factory=list)
-    calls_models: list[Match] = field(default_factory=list)
-
-
 class Search:
-    """For the cells of one suite that ran on the same two environments."""
+    """For the cells of one suite that ran on the same two environments, which are `before` and `after`."""
 
-    def __init__(self, replayer: Replayer, mixes: Mixes, findings: Findings) -> None:
+    def __init__(self, replayer: Replayer, mixes: Mixes, before: Mix, after: Mix, findings: Findings) -> None:
         self._replayer, self._mixes, self._findings = replayer, mixes, findings
-        self._grades: dict[tuple[SavedWork, str], Grade] = {}
-        self._found: list[tuple[Culprit, Image, Image]] = []
+        self._before, self._after = before, after
+        self._found: list[tuple[Culprit, list[Mix], list[Mix]]] = []  # with the mixes that pass, and that fail
 
-    async def examine(self, run: StoredRun, matches: Sequence[Match]) -> None:
-        ends = await self._mixes.build_ends(matches[0].before[0], matches[0].after[0])
-        for match in matches:
-            try:
-                (await self._sort(passing_work(run, match), *ends)).append(match)
-            except InfraError as fault:
-                if fault.reason != Reason.RUN_BUDGET:  # a replay has none
-                    raise
+    async def examine(self, run: StoredRun, match: Match) -> None:
+        try:
+            await self._examine(run, match)
+        except Unsteady:
+            self._findings.unsteady.append(match)
+        except InfraError as fault:
+            if fault.reason == Reason.RUN_BUDGET:  # a replay has none
                 self._findings.calls_models.append(match)
-
-    async def _sort(self, saved: Sequence[SavedWork], before: Image, after: Image) -> list[Match]:
-        """The list of the findings that a cell with this work belongs in."""
-        findings, works_still = self._findings, False
-        for work in saved:
-            if not await self._passes(work, before, "its own environment"):
-                continue
-            if await self._passes(work, after, "the later environment"):
-                works_still = True
+            elif POLICY[fault.reason].halts == "run":
+                raise
             else:
-                return findings.explained if await self._explain(work) else findings.unsteady
-        return findings.still_passes if works_still else findings.fails_on_its_own if saved else findings.not_saved
+                self._findings.ungraded.append(match)
+                self._findings.grading_errors.append(f"{fault.reason}: {fault}")
 
-    async def _explain(self, work: SavedWork) -> bool:
+    async def _examine(self, run: StoredRun, match: Match) -> None:
+        findings, saved, failing = self._findings, passing_work(run, match), []
+        for work in saved:
+            probe = Probe(self._replayer, work)
+            if not await probe.passes(self._before, "its own environment"):
+                failing.append(work)
+            elif not await probe.passes(self._after, "the later environment"):
+                return await self._explain(probe)
+        for work in failing:
+            findings.changed_since += changed_since(self._replayer, run, work.trial, self._before.image)
+        if failing:
+            findings.fails_on_its_own.append(match)
+        if len(failing) < len(saved):
+            findings.still_passes.append(match)
+        if not saved:
+            findings.not_saved.append(match)
+
+    async def _explain(self, probe: Probe) -> None:
+        test = functools.partial(probe.test, broken=self._after)
         for culprit, good, bad in self._found:
-            if await self._passes(work, good, "the mix before it") and await self._fails(work, bad, culprit.change):
-                culprit.breaks.append(work.name)
-                culprit.data_format |= work.holds_data()
-                return True
-        named, untried, good, bad = await self._halve(work)
-        # A grader that passes at random would lead the halving anywhere, so both sides must repeat.
-        for image in (good, bad):
-            self._grades.pop((work, image.id), None)
-        if not (
-            await self._passes(work, good, "the last good mix, again")
-            and await self._fails(work, bad, "the first bad mix, again")
-        ):
-            return False
-        installed = version_changes(*(versions_in(image.environment, LOCKED_ECOSYSTEMS) for image in (good, bad)))
-        grade = self._grades[work, bad.id]
-        failed = [f"{check.name}: {check.detail}" for check in grade.checks if check.required and check.passed is False]
+            sides = [*((mix, True) for mix in good), *((mix, False) for mix in bad)]
+            if all([await test(mix, f"a mix for {culprit.change}") is expected for mix, expected in sides]):
+                await probe.confirm(good, bad)
+                culprit.breaks.append(probe.work.name)
+                culprit.data_format |= probe.work.holds_data()
+                return
+        steps = [Narrowing(self._mixes, test, self._before, self._after)]
+        try:
+            await steps[0].run()
+            while start := await self._harmless_alone(probe, steps):
+                steps.append(Narrowing(self._mixes, test, start, steps[-1].bad))
+                await steps[-1].run()
+            await self._name(probe, steps)
+        except Stuck as stuck:
+            await probe.confirm([steps[-1].good], [steps[-1].bad])
+            suspects = [str(change) for step in steps for change in step.changes]
+            self._leave_open(Unnarrowed(suspects, str(stuck), [probe.work.name], probe.error(self._after)))
+
+    async def _harmless_alone(self, probe: Probe, steps: Sequence[Narrowing]) -> Mix | None:
+        """The first environment with only the changes found so far, if the work passes there: then it takes more."""
+        first, bad = self._before.locks, steps[-1].bad.locks
+        found = {change.package for step in steps for change in step.changes}
+        if found == {change.package for step in steps[:-1] for change in step.changes}:
+            raise Stuck("The resolver does not keep the changes that were found apart from the rest")
+        changes = self._mixes.changes(first, bad)
+        if len(applied := [change for change in changes if change.package in found]) == len(changes):
+            return None
+        locks = await self._mixes.locks(first, bad, applied)
+        if isinstance(locks, Skipped):
+            if locks.conflict:  # they cannot be had without the others
+                return None
+            raise Stuck(f"A mix with these changes alone {locks}")
+        if not 0 < len(self._mixes.changes(locks, bad)) < len(changes):
+            return None
+        mix = await self._mixes.install(locks)
+        result = mix if isinstance(mix, Skipped) else await probe.test(mix, "that change alone", self._after)
+        if isinstance(result, Skipped):
+            raise Stuck(f"A mix with these changes alone {result}")
+        return mix if result and isinstance(mix, Mix) else None
+
+    async def _name(self, probe: Probe, steps: Sequence[Narrowing]) -> None:
+        """Raises Stuck if anything beside the locks may be what parts the two sides."""
+        changes = [change for step in steps for change in step.changes]
+        for step in steps:
+            if INTERPRETERS in step.changes and (libraries := _installed_changes(step.good, step.bad, ["deb"])):
+                raise Stuck(f"Debian's packages, which no cohort pins, differ too: {some(libraries)}")
+        good = [await self._as_of_now(probe, step.good, True) for step in steps]
+        bad = [await self._as_of_now(probe, step.bad, False) for step in steps]
+        await probe.confirm(good, bad)
+        named = list(map(str, changes))
+        ecosystems = (*LOCKED_ECOSYSTEMS, *SYSTEM_ECOSYSTEMS)
+        installed = [each for sides in zip(good, bad, strict=True) for each in _installed_changes(*sides, ecosystems)]
+        nested = {change.name.rpartition(" ")[2] for change in changes}
         culprit = Culprit(
             change=" and ".join(named),
-            breaks=[work.name],
-            error=next(iter(failed), grade.detail or ""),
-            untried=untried,
-            alongside=[change for change in installed if change not in named],
-            data_format=work.holds_data(),
+            together="break" if len(steps) > 1 else "resolve" if len(changes) > 1 else None,
+            breaks=[probe.work.name],
+            error=probe.error(bad[-1]),
+            untried=[version for step in steps for version in step.untried],
+            alongside=[each for each in dict.fromkeys(installed) if each.partition(" ")[0] not in nested],
+            data_format=probe.work.holds_data(),
         )
         self._found.append((culprit, good, bad))
         self._findings.culprits.append(culprit)
-        return True
 
-    async def _halve(self, work: SavedWork) -> tuple[list[str], list[str], Image, Image]:
-        """The guilty changes, the releases that could not be tried, and the images on either side."""
-        mixes = self._mixes
+    async def _as_of_now(self, probe: Probe, mix: Mix, passed: bool) -> Mix:
+        """The same side with the suite's own steps run now, as they were for the mixes that it is set against."""
+        fresh = await self._mixes.afresh(mix)
+        if isinstance(fresh, Skipped):
+            raise Stuck(f"Built again, one side {fresh}")
+        if await probe.passes(fresh, "a side that is built again") != passed:
+            await probe.confirm(*(([mix], [fresh]) if passed else ([fresh], [mix])))
+            moved = _installed_changes(mix, fresh, (*LOCKED_ECOSYSTEMS, *SYSTEM_ECOSYSTEMS))
+            raise Stuck(
+                f"On the same locks, the work {'fails' if passed else 'passes'} once the suite's setup script or "
+                f"Dockerfile is run again, so what that fetches has changed{f': {some(moved)}' * bool(moved)}"
+            )
+        return fresh
 
-        async def with_changes(applied: frozenset[Change]) -> bool | None:
-            label = f"{count(len(applied), 'change')} ({some(sorted(change.name for change in applied), 4)})"
-            return await self._passes(work, await mixes.image(applied), label)
+    def _leave_open(self, new: Unnarrowed) -> None:
+        for known in self._findings.unnarrowed:
+            if (known.suspects, known.reason) == (new.suspects, new.reason):
+                return known.breaks.extend(new.breaks)
+        self._findings.unnarrowed.append(new)
 
-        say(f"Halving {count(len(mixes.changes), 'difference')}")
-        harmless, suspects = await narrow(mixes.changes, with_changes, list(filter(mixes.is_declared, mixes.changes)))
-        good, bad = await mixes.image(harmless), await mixes.image(harmless.union(suspects))
-        assert good and bad
-        for suspect in sorted(suspects, key=lambda change: not mixes.is_declared(change)):
-            if suspect.before and suspect.after and suspect.before != suspect.after:
-                # Of several that only resolve together, the one to follow is one that breaks the work when it leads.
-                led = await mixes.image(harmless, suspect) if len(suspects) > 1 else bad
-                if led and await self._fails(work, led, str(suspect)):
-                    return await self._halve_releases(work, harmless, suspect, good, led)
-        return list(map(str, suspects)), [], good, bad
 
-    async def _halve_releases(
-        self, work: SavedWork, harmless: frozenset[Change], guilty: Change, good: Image, bad: Image
-    ) -> tuple[list[str], list[str], Image, Image]:
-        releases = await self._mixes.releases(harmless, guilty)
-        images = {releases[0]: good, releases[-1]: bad}
-
-        async def with_release(version: str) -> bool | None:
-            if image := await self._mixes.image(harmless, guilty._replace(after=version)):
-                images[version] = image
-            return await self._passes(work, image, f"{guilty.name} {version}")
-
-        say(f"Halving {count(len(releases) - 1, 'release')} of {guilty.name}")
-        last_good, *untried, first_bad = await first_failing(releases, with_release)
-        return [str(guilty._replace(before=last_good, after=first_bad))], untried, images[last_good], images[first_bad]
-
-    async def _fails(self, work: SavedWork, image: Image, label: str) -> bool:
-        return await self._passes(work, image, label) is False
-
-    async def _passes(self, work: SavedWork, image: Image | None, label: str) -> bool | None:
-        """Only the checks that ran count: no judge is paid, and a judge's view does not depend on the packages."""
-        if image is None:
-            say(f"  {label}: does not resolve, so it is skipped")
-            return None
-        if is_new := (work, image.id) not in self._grades:
-            self._grades[work, image.id] = await self._replayer.grade(work.folder, work.trial, image)
-        grade = self._grades[work, image.id]
-        passed = grade.outcome != "fail" and not any(check.required and check.passed is False for check in grade.checks)
-        if is_new:
-            say(f"  {work.name} {'passes' if passed else 'fails'} on {label}")
-        return passed
+def _installed_changes(first: Mix, last: Mix, ecosystems: Sequence[str]) -> list[str]:
+    return version_changes(*(versions_in(mix.image.environment, ecosystems) for mix in (first, last)))

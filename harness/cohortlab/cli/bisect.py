@@ -4,12 +4,14 @@ from argparse import Namespace
 from collections.abc import Sequence
 
 from cohortlab.analysis.changes import Match, changes_between
+from cohortlab.analysis.factors import merged
 from cohortlab.analysis.intervals import Tally, difference
 from cohortlab.analysis.lift import grouped
 from cohortlab.bisecting import CONTROL
+from cohortlab.bisecting.findings import Findings
 from cohortlab.bisecting.mixes import Mixes
 from cohortlab.bisecting.saved import passing_work
-from cohortlab.bisecting.search import Findings, Search
+from cohortlab.bisecting.search import Search
 from cohortlab.bisecting.swaps import SWAPPABLE, Swap, plan_swaps, run_swap
 from cohortlab.errors import LabError, did_you_mean
 from cohortlab.history.comparison import Comparison
@@ -43,7 +45,10 @@ def bisect(args: Namespace) -> int:
         "before": comparison.before.name,
         "after": comparison.after.name,
         "culprits": [vars(culprit) for culprit in findings.culprits],
+        "unnarrowed": [vars(each) for each in findings.unnarrowed],
         **{key: [match.name for match in getattr(findings, key)] for key in UNEXPLAINED},
+        "changed_since": dict(merged(findings.changed_since)),
+        "grading_errors": list(dict.fromkeys(findings.grading_errors)),
         "swaps": outcomes,
         "not_swapped": [factor.name for factor in remaining if factor.name not in SWAPPABLE],
         "spent_usd": spent,
@@ -52,7 +57,7 @@ def bisect(args: Namespace) -> int:
         show_json(report)
     else:
         show(render_bisect(report))
-    return 0 if complete and not (findings.not_saved or findings.calls_models) else 3
+    return 0 if complete and findings.complete else 3
 
 
 def _chosen(matches: Sequence[Match], evals: Sequence[str]) -> list[Match]:
@@ -72,9 +77,13 @@ async def _replay(
     async with replayer(engine, lab) as replaying:
         for (suite, *_), matches in grouped(dropped, _environments).items():
             say(f"Grading {comparison.before.name}'s passing work for {suite} on both environments")
-            mixes = Mixes(engine, lab.suite(str(suite)), comparison.before, comparison.after)
+            mixes = Mixes(engine, lab.suite(str(suite)), comparison.before)
             try:
-                await Search(replaying, mixes, findings).examine(comparison.before, matches)
+                before = await mixes.build_end(comparison.before, matches[0].before[0])
+                after = await mixes.build_end(comparison.after, matches[0].after[0])
+                search = Search(replaying, mixes, before, after, findings)
+                for match in matches:
+                    await search.examine(comparison.before, match)
             finally:
                 await mixes.discard()
 

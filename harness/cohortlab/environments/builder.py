@@ -127,8 +127,12 @@ class Builder:
         agent: Sequence[str] = (),
         servers: Iterable[str] = (),
         pins: Mapping[str, str] | None = None,
+        stamp: str = "",
     ) -> Image:
-        """The suite's runtime, with an agent's npm packages and these MCP servers' packages on top."""
+        """The suite's runtime, with an agent's npm packages and these MCP servers' packages on top.
+
+        With a new `stamp`, the suite's setup script and Dockerfile run again.
+        """
         locks = {kind: await self._pinned(engine, lock, pins or {}) for kind, lock in self.suite_locks(suite).items()}
         for key in pins or ():
             if key.partition(":")[0] not in locks:
@@ -147,7 +151,7 @@ class Builder:
             return layer
 
         layer = await self._interpreters_layer(engine)
-        layer = recipes.runtime_layer(suite, layer, locks.get("python", {}), locks.get("npm", {}), add_programs)
+        layer = recipes.runtime_layer(suite, layer, locks.get("python", {}), locks.get("npm", {}), add_programs, stamp)
         image = await ensure(engine, with_relay(layer))
         builds = {(kind, name): each for kind, files in locks.items() for name, each in builds_in(files).items()}
         return Image(image, await read_back(engine, image, builds))

@@ -41,6 +41,10 @@ class Build:
         """Where it is in a build's container."""
         return f"{INPUTS}/{self.path}"
 
+    def version(self, declared: str) -> str:
+        """Two builds of one version are told apart by their content."""
+        return f"{declared}{'.' if '+' in declared else '+'}sha.{self.hash}"
+
 
 def builds_in(files: Tree) -> dict[str, Build]:
     index = json.loads(files[INDEX].data) if INDEX in files else {}

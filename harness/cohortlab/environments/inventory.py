@@ -30,7 +30,7 @@ async def read_back(engine: Engine, image: str, builds: Mapping[tuple[str, str],
     rows = []
     for kind, name, version in found["packages"]:
         if build := builds.get((locked_kind := kind.removesuffix("-native"), name)):
-            kind, version = locked_kind, f"{version}{'.' if '+' in version else '+'}sha.{build.hash}"
+            kind, version = locked_kind, build.version(version)
         rows.append((kind, name, version))
     rows += [("git", name, build.commit) for (_, name), build in builds.items() if build.commit]
     return Environment(

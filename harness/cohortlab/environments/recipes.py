@@ -32,7 +32,7 @@ def interpreters_layer(lock: Tree) -> Layer:
 
 
 def runtime_layer(
-    suite: Suite, layer: Layer, python_lock: Tree, npm_lock: Tree, add_programs: Callable[[Layer], Layer]
+    suite: Suite, layer: Layer, python_lock: Tree, npm_lock: Tree, add_programs: Callable[[Layer], Layer], stamp: str
 ) -> Layer:
     """An agent's CLI and servers go on top, unless only builds would lie under them: those change with each edit."""
     builds_last = not suite.config.setup and suite.config.runtime in RUNTIMES
@@ -57,6 +57,8 @@ def runtime_layer(
         layer = Layer(
             "python-builds", layer, {**image_files("python", "builds.sh"), **wheels}, ("bash", "builds.sh", VENV)
         )
+    if stamp:
+        layer = Layer("stamp", layer, {"Dockerfile": File(f"ARG BASE\nFROM $BASE\nLABEL stamp={stamp}\n".encode())})
     if suite.config.setup:
         layer = Layer(
             "setup", layer, _with_its_folder(suite, suite.config.setup, "setup.sh"), ("bash", "-e", "setup.sh")

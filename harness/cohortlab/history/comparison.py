@@ -39,10 +39,14 @@ class StoredRun:
         return results_folder(self.root) / self.name
 
     @property
+    def kept_its_locks(self) -> bool:
+        return (self.folder / "inputs" / "locks").is_dir()
+
+    @property
     def locks(self) -> Path:
         """Those that it kept. A run that came through git has none, and its cohort's may be the same."""
-        kept = self.folder / "inputs" / "locks"
-        return kept if kept.is_dir() else self.root / "cohorts" / str(self.record.cohort) / "locks"
+        holder = self.folder / "inputs" if self.kept_its_locks else self.root / "cohorts" / str(self.record.cohort)
+        return holder / "locks"
 
     def npm_packages(self, pattern: str) -> set[str]:
         names = set()

@@ -11,20 +11,26 @@ from cohortlab.report.text import change, count, money, some, table
 UNEXPLAINED = {
     "not_saved": "No passing work of {before} is saved on this machine for: {cells}.",
     "calls_models": "Grading the saved work calls real models, which bisect does not pay for: {cells}.",
-    "fails_on_its_own": "The saved work now fails on {before}'s own environment too, so the grader has changed or "
-    "does not repeat: {cells}.",
+    "ungraded": "The saved work could not be graded on both environments, so no cause is named: {cells}.",
+    "fails_on_its_own": "The saved work now fails with {before}'s own packages too, so no cause is named: {cells}.",
     "unsteady": "The same work passed and failed on one environment, so no package is named: {cells}.",
-    "still_passes": "The saved work still passes on {after}'s environment, so no package broke it: {cells}.",
+    "still_passes": "The saved work still passes with {after}'s packages, so no package broke it: {cells}.",
+}
+TOGETHER = {"resolve": "only resolve together", "break": "only break the work together"}
+# One hash covers each of these, so the records do not say which part of it changed.
+WHOLE_NAMES = {
+    "prompt": "prompt (or the suite's env, state, services or upstreams)",
+    "grader": "grader (or another of the suite's files)",
 }
 
 
 def render_bisect(report: Row) -> str:
-    parts = list(map(_culprit, report["culprits"]))
-    parts += [text.format(**report, cells=some(report[key])) for key, text in UNEXPLAINED.items() if report[key]]
+    parts = [*map(_culprit, report["culprits"]), *map(_unnarrowed, report["unnarrowed"]), *unexplained(report)]
     if report["swaps"]:
         parts.append(_swaps(report["swaps"]))
     if report["not_swapped"]:
-        parts.append(f"These differ, and cannot be swapped: {', '.join(report['not_swapped'])}.")
+        names = [WHOLE_NAMES.get(name, name) for name in report["not_swapped"]]
+        parts.append(f"These differ, and cannot be swapped: {some(names, len(names))}.")
     elif report["still_passes"] and not report["swaps"]:
         parts.append("Nothing recorded differs for those cells, which leaves the provider or chance.")
     if not parts:
@@ -32,10 +38,46 @@ def render_bisect(report: Row) -> str:
     return "\n\n".join([*parts, f"Model spend: {money(report['spent_usd'])}"])
 
 
+def unexplained(report: Row) -> list[str]:
+    """A paragraph for each kind of cell whose work no package was seen to break."""
+    changed = [f"{WHOLE_NAMES.get(name, name)}: {some(details)}" for name, details in report["changed_since"].items()]
+    since = [f"Changed since {report['before']}:", *(f"  {line}" for line in changed)]
+    unchanged = ["Nothing recorded has changed since, so its grade varies, or depends on what no record shows."]
+    more = {
+        "ungraded": [textwrap.indent(error, "  ") for error in report["grading_errors"]],
+        "fails_on_its_own": since if changed else unchanged,
+    }
+    return [
+        "\n".join([text.format(**report, cells=some(report[key])), *more.get(key, ())])
+        for key, text in UNEXPLAINED.items()
+        if report[key]
+    ]
+
+
+def cause_in_words(culprit: Row) -> str:
+    return str(culprit["change"]) + (f", which {TOGETHER[culprit['together']]}" if culprit["together"] else "")
+
+
+def unnarrowed_in_words(found: Row) -> str:
+    """In one line, to stand where a cause would."""
+    return f"a change that bisect could not narrow down, so no cause is named ({' '.join(found['reason'].split())})"
+
+
+def _unnarrowed(found: Row) -> str:
+    reason, _, message = found["reason"].partition("\n")
+    lines = ["The search could not narrow this down, so it names no cause.", f"Broken: {'; '.join(found['breaks'])}"]
+    if found["suspects"]:
+        lines.append(f"It had {count(len(found['suspects']), 'difference')} left: {some(found['suspects'])}.")
+    lines += [reason, "", textwrap.indent(message, "  ")] if message else [f"{reason}."]
+    return "\n".join([*lines, "", "The work's own failure:", "", textwrap.indent(found["error"], "  ")])
+
+
 def _culprit(culprit: Row) -> str:
-    lines = [f"Cause: {culprit['change'] or 'something outside the locks'}", f"Breaks: {'; '.join(culprit['breaks'])}"]
+    lines = [f"Cause: {cause_in_words(culprit)}", f"Breaks: {'; '.join(culprit['breaks'])}"]
     if culprit["untried"]:
-        lines.append(f"It may be a release in between, which could not be installed: {some(culprit['untried'])}.")
+        lines.append(
+            f"It may be a release in between, which could not be installed or graded: {some(culprit['untried'])}."
+        )
     if culprit["alongside"]:
         lines.append(f"Changed with it: {some(culprit['alongside'])}.")
     if culprit["data_format"]:

@@ -29,7 +29,8 @@ class Job(BaseModel):
     budget_usd: float | None = None  # from --budget, which must still hold when the scheduler resumes the job
     starts: int = 0
     done: list[str] = []  # the steps that a resume need not take again
-    causes: dict[str, list[str]] = {}  # the releases that bisect blamed, by `BEFORE AFTER`
+    causes: dict[str, list[str]] = {}  # what bisect found to break saved work, in words, by `BEFORE AFTER`
+    unnarrowed: dict[str, list[str]] = {}  # those among them that name no cause
     images_used: list[str] = []
     images_made: list[str] = []
     verdict: str | None = None  # None until it ends

@@ -19,7 +19,7 @@ from cohortlab.lab.lab import Lab
 from cohortlab.lab.root import results_folder
 from cohortlab.notices import say
 from cohortlab.publishing.shifts import Shift, broken_answers, shifts_of
-from cohortlab.report.bisect import UNEXPLAINED
+from cohortlab.report.bisect import cause_in_words, unexplained, unnarrowed_in_words
 from cohortlab.report.comparison import comparison_data
 from cohortlab.report.text import count, money, some
 from cohortlab.running.plan import Plan
@@ -103,7 +103,7 @@ class Week:
 
     def _note_the_ungraded(self, side: Side, record: RunRecord) -> None:
         if broken_answers(record):
-            if side == "latest" and ANSWERS not in self.job.causes:
+            if side == "latest" and self._needs_bisect(ANSWERS):
                 with self._noting_errors():
                     self._replay_and_bisect(record)
             culprits = self.job.causes.get(ANSWERS, ()) if side == "latest" else ()
@@ -144,25 +144,34 @@ class Week:
                 shift = self._bisected(shift)
             if shift.comparison.changes.dropped:
                 self._problem("dropped", str(shift))
+            elif shift.key in self.job.unnarrowed:
+                self._problem("incomplete", str(shift))
             else:
                 self.verdict.lines.append(str(shift))
-            self.verdict.comparisons.append(comparison_data(shift.comparison) | {"culprits": shift.culprits})
+            unnarrowed = self.job.unnarrowed.get(shift.key, [])
+            found = {"culprits": [each for each in shift.culprits if each not in unnarrowed], "unnarrowed": unnarrowed}
+            self.verdict.comparisons.append(comparison_data(shift.comparison) | found)
 
     def _bisected(self, shift: Shift) -> Shift:
         """It spends nothing, and its finding needs no statistics. So if packages differ, any fall is worth it."""
         comparison = shift.comparison
         fell = comparison.only([match for match in comparison.changes.matches if match.pair.change < 0])
-        if (comparison.changes.dropped or PACKAGES in dict(fell.factors)) and shift.key not in self.job.causes:
+        if (comparison.changes.dropped or PACKAGES in dict(fell.factors)) and self._needs_bisect(shift.key):
             self._bisect(shift.key, comparison.before.name, comparison.after.name)
         return dataclasses.replace(shift, culprits=self.job.causes.get(shift.key, ()))
+
+    def _needs_bisect(self, key: str) -> bool:
+        """A resumed job searches again where the last search could not narrow."""
+        return key not in self.job.causes or key in self.job.unnarrowed
 
     def _bisect(self, key: str, before: str, after: str, *options: str) -> None:
         say(f"\n== Bisecting {before} -> {after}")
         found = self._data("bisect", before, after, *options, *self.width)
-        self.verdict.lines += [
-            text.format(**found, cells=some(found[how])) for how, text in UNEXPLAINED.items() if found[how]
-        ]
-        self.job.causes[key] = [each["change"] or "something outside the locks" for each in found["culprits"]]
+        self.verdict.lines += unexplained(found)
+        self.job.unnarrowed.pop(key, None)
+        if unnarrowed := list(dict.fromkeys(map(unnarrowed_in_words, found["unnarrowed"]))):
+            self.job.unnarrowed[key] = unnarrowed
+        self.job.causes[key] = [*map(cause_in_words, found["culprits"]), *unnarrowed]
         self.job.save(self.lab.root)
 
     def _publish(self) -> None:
