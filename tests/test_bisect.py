@@ -5,6 +5,8 @@ import shutil
 import pytest
 
 from cohortlab.bisecting.halving import first_failing, narrow
+from cohortlab.bisecting.swaps import Swap
+from cohortlab.history.comparison import Comparison
 from cohortlab.report.bisect import UNEXPLAINED, render_bisect
 from labs import ASK, PRINTS_42, WRITE_42
 from provider import says
@@ -52,17 +54,27 @@ def test_without_a_drop_or_saved_work_nothing_is_blamed(lab):
     [
         ({}, "No swap alone shows a drop"),
         ({"run": None, "change": None}, "so these are not ruled out: skill in demo."),
+        ({"ungraded": 1}, "so these are not ruled out: skill in demo."),
         ({"took_effect": False}, "so these are not ruled out: skill in demo."),
         ({"also_changed": ["harness"]}, "so these are not ruled out: skill in demo."),
     ],
 )
 def test_only_a_swap_that_ran_as_planned_clears_its_factor(skill, ending):
     usual = {"arm": "demo", "trials": 3, "price_usd": 1, "rehearsal": False, "run": "swap", "is_cause": False}
-    usual |= {"change": 0, "low": -0.5, "high": 0.5, "also_changed": [], "took_effect": True}
+    usual |= {"change": 0, "low": -0.5, "high": 0.5, "ungraded": 0, "also_changed": [], "took_effect": True}
     swaps = [usual | {"factor": "control"}, usual | {"factor": "skill", **skill}]
     report = {key: [] for key in ("culprits", "unnarrowed", "grading_errors", "not_swapped", *UNEXPLAINED)}
     report |= {"before": "a", "changed_since": {}}
     assert ending in render_bisect(report | {"swaps": swaps, "spent_usd": 1})
+
+
+@pytest.mark.parametrize(("graded", "is_cause"), [(10, True), (4, False)])
+def test_a_swap_is_no_cause_if_its_missing_grades_could_undo_the_drop(lab, graded, is_cause):
+    write_run(lab, "control", cell(10, 10))
+    write_run(lab, "swap", cell(0, graded))
+    outcome = Comparison.of(lab.root, "control", "swap")
+    assert outcome.changes.dropped
+    assert Swap("skill", outcome, reps=10, comparisons=2).drops_for_sure(outcome) == is_cause
 
 
 @pytest.mark.slow

@@ -163,6 +163,8 @@ class Mixes:
 
     async def discard(self) -> None:
         """Remove the layers that were built for mixes alone: each is as large as the suite's packages."""
+        with contextlib.suppress(TimeoutError, *ENGINE_ERRORS):  # the last grade's containers may still hold theirs
+            await asyncio.to_thread(self._engine.remove_containers, self._engine.owner)
         for image in self._built:
             with contextlib.suppress(*ENGINE_ERRORS):  # it is gone already, or someone else has come to use it
                 for tag in self._tags(image):

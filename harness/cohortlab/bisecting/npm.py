@@ -133,8 +133,9 @@ def _nearest(entries: Mapping[str, Entry], place: str) -> Entry | None:
 
 
 def _follows(entry: Entry) -> bool:
-    """Whether it is part of another package: bundled in it, or its build for one platform."""
-    return bool(entry.get("inBundle") or (entry.get("optional") and (entry.get("cpu") or entry.get("os"))))
+    """Whether it is part of another package: bundled in it, or its build for one platform, which may be missing."""
+    for_one_platform = entry.get("optional") and (entry.get("cpu") or entry.get("os") or "version" not in entry)
+    return bool(entry.get("inBundle") or for_one_platform)
 
 
 def _spec(name: str, entry: Entry, version: str) -> str:

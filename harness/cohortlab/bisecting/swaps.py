@@ -74,6 +74,15 @@ class Swap:
             return self.comparison.after, self.matches[0].after[0]
         return self.comparison.before, self.matches[0].before[0]
 
+    def drops_for_sure(self, outcome: Comparison) -> bool:
+        """Beyond noise, even if each trial with no grade would have failed in the control and passed in the swap."""
+        pairs = (match.pair for match in outcome.changes.matches)
+        worst = [
+            Pair(Tally(old.passes, max(old.n, self.reps)), Tally(new.passes + self.reps - new.n, self.reps))
+            for old, new in pairs
+        ]
+        return difference(worst, self.comparisons).high < 0
+
     def also_changed(self, outcome: Comparison) -> list[str]:
         """What else differs. The interpreters' libraries come with the packages."""
         expected = (PACKAGES, SYSTEM) if self.factor == PACKAGES else (self.factor,)

@@ -128,7 +128,7 @@ def _planned(swap: Swap) -> Row:
         "rehearsal": first.rehearsal,
         "trials": swap.trials,
         "price_usd": swap.price,
-        **dict.fromkeys(("run", "change", "low", "high", "also_changed", "took_effect", "is_cause")),
+        **dict.fromkeys(("run", "change", "low", "high", "ungraded", "also_changed", "took_effect", "is_cause")),
     }
 
 
@@ -137,7 +137,8 @@ def _measured(swap: Swap, outcome: Comparison) -> Row:
     also = swap.also_changed(outcome)
     swapped = swap.factor in dict(outcome.factors)
     figures = {"change": found.estimate, "low": found.low, "high": found.high}
-    is_cause = found.high < 0 and swapped and not also
+    is_cause = swap.drops_for_sure(outcome) and swapped and not also
+    figures["ungraded"] = swap.trials - Tally.of(outcome.after.record.trials).n
     return {**figures, "also_changed": also, "took_effect": swapped or swap.factor == CONTROL, "is_cause": is_cause}
 
 

@@ -116,10 +116,9 @@ def _swaps(swaps: Sequence[Row]) -> str:
 
 
 def _is_a_test(swap: Row) -> bool:
-    """Of its factor alone. A control tests none, and may differ from the earlier run."""
-    return swap["factor"] == CONTROL or (
-        swap["change"] is not None and swap["took_effect"] and not swap["also_changed"]
-    )
+    """Of its factor alone, with all its grades. A control tests none, and may differ from the earlier run."""
+    alone = swap["change"] is not None and swap["took_effect"] and not swap["also_changed"]
+    return not swap["ungraded"] and (swap["factor"] == CONTROL or alone)
 
 
 def _result(swap: Row) -> str:
@@ -127,4 +126,5 @@ def _result(swap: Row) -> str:
         return f"no grade; see `cohortlab status {swap['run']}`" if swap["run"] else "not run"
     confounded = f", confounded with {', '.join(swap['also_changed'])}" * bool(swap["also_changed"])
     unswapped = ", with the factor unchanged" * (not swap["took_effect"])
-    return f"{change(swap['change'], swap['low'], swap['high'])}{confounded}{unswapped} in {swap['run']}"
+    ungraded = f", with no grade for {count(swap['ungraded'], 'trial')}" * bool(swap["ungraded"])
+    return f"{change(swap['change'], swap['low'], swap['high'])}{confounded}{unswapped}{ungraded} in {swap['run']}"
