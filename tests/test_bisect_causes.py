@@ -49,7 +49,7 @@ def test_what_a_setup_script_installs_stops_no_search_and_one_that_is_stopped_na
     verdict = json.loads(lab.cli("weekly", "--json", code=3).stdout)
     assert (verdict["verdict"], verdict["comparisons"][0]["culprits"]) == ("incomplete", [])
     for told in (verdict["cause"], (lab.root / "RESULTS.md").read_text()):
-        assert "could not narrow" in told and message in told and "sdk 1.0" not in told
+        assert "could not narrow" in told and message in told and "core 1.0 -" not in told
 
 
 def test_a_planted_npm_release_is_found_where_it_is_nested_in_a_suite_with_a_service(lab, registry):
