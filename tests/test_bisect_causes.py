@@ -8,6 +8,7 @@ import pytest
 from cohortlab.weekly.jobs import Job
 from records import printed
 from registries import Registry
+from sdks import tarball
 
 pytestmark = pytest.mark.slow
 
@@ -63,10 +64,12 @@ def test_a_planted_npm_release_is_found_where_it_is_nested_in_a_suite_with_a_ser
         registry.npm("sdk", version, code, dependencies={"codec": "^1"}, optionalDependencies=builds)
     lab.suite("""
         packages.npm = ["sdk", "codec@2"]
+        sources."npm:@acme/sdk".path = "../../private.tgz"
         [services.echo]
         command = "node -e \\"require('http').createServer((ask, say) => say.end(ask.url)).listen(8100)\\""
         ports = [8100]
     """)
+    lab.write({"private.tgz": tarball(42)})
     grader = '@functional\ndef sends_42(work):\n    assert work.run("node main.js").check().stdout == "/42\\n"'
     answer = "fetch(`http://127.0.0.1:8100/${require('sdk')}`).then(reply => reply.text()).then(console.log)"
     lab.eval(grader=grader, files={"answer/main.js": answer})

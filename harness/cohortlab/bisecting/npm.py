@@ -69,7 +69,7 @@ class Npm:
         files = {"package.json": manifest, "package-lock.json": lock}
         if between and leader not in self.declared:
             files["forcing.json"] = self._forcing(manifest, between)
-        return texts({name: json.dumps(content) for name, content in files.items()})
+        return texts({name: json.dumps(content, indent=2) for name, content in files.items()})
 
     async def resolve(self, shell: Shell, builds: Builds) -> Tree:
         """A release that is forced into the lock then stays only if it suits the packages which need it."""

@@ -133,7 +133,8 @@ async def workshop(
         async def shell(argv: Sequence[str]) -> str:
             result = await container.run(argv, env=variables, cwd=INPUTS)
             if result.exit_code:
-                raise BuildError((result.stdout[-1000:] + result.stderr[-3000:]).strip())
+                said = result.stderr.partition("npm error Clean install a project")[0]  # pages of usage follow
+                raise BuildError((result.stdout[-1000:] + said[-3000:]).strip())
             return result.stdout
 
         secrets = {name: File(data) for name, data in settings.items()}
