@@ -120,19 +120,15 @@ class Mixes:
         """
         changes = self.changes(first, last)
         applied = {*applied, *([release] if release in changes else [])}
-        locks = {**first, "interpreters": (last if INTERPRETERS in applied else first)["interpreters"]}
-        for kind in self._ecosystems(first, last):
-            moved = {change.name for change in applied if change.kind == kind}
-            own = Release(release.name, str(release.after)) if release and release.kind == kind else None
-            if moved and not own and len(moved) == sum(change.kind == kind for change in changes):
-                locks[kind] = last[kind]
-            elif moved or own:
-                if isinstance(lock := await self._resolve(kind, locks, last, moved, own), Skipped):
-                    return lock
-                locks[kind] = lock
-        strayed = {change.package for change in self.changes(first, locks) if change not in changes}
-        along = {change for change in changes if change.package in strayed - {release and release.package}} - applied
-        return await self.locks(first, last, applied | along, release) if along else locks
+        if isinstance(locks := await self._mix(first, last, applied, release), Skipped):
+            return locks
+        strayed = {change.package for change in self.changes(first, locks) if change not in (*changes, release)}
+        along = {change for change in changes if change.package in strayed} - applied
+        while along and not isinstance(closer := await self._mix(first, last, applied | along, release), Skipped):
+            if (suiting := along.intersection(self.changes(first, closer))) == along:
+                return closer
+            along = suiting
+        return locks
 
     async def unresolvable(self, first: Locks, last: Locks) -> Skipped | None:
         """Only if both sides resolve as they are does a mix that does not show that its versions exclude each other."""
@@ -185,6 +181,21 @@ class Mixes:
         if "npm" in self._locks:
             ecosystems["npm"] = Npm(first["npm"], last["npm"])
         return ecosystems
+
+    async def _mix(
+        self, first: Locks, last: Locks, applied: Collection[Change], release: Change | None
+    ) -> Locks | Skipped:
+        locks = {**first, "interpreters": (last if INTERPRETERS in applied else first)["interpreters"]}
+        for kind, ecosystem in self._ecosystems(first, last).items():
+            moved = {change.name for change in applied if change.kind == kind}
+            own = Release(release.name, str(release.after)) if release and release.kind == kind else None
+            if moved and not own and len(moved) == len(ecosystem.changes):
+                locks[kind] = last[kind]
+            elif moved or own:
+                if isinstance(lock := await self._resolve(kind, locks, last, moved, own), Skipped):
+                    return lock
+                locks[kind] = lock
+        return locks
 
     async def _resolve(
         self, kind: str, first: Locks, last: Locks, moved: Collection[str], release: Release | None

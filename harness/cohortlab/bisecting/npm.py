@@ -8,7 +8,7 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from cohortlab.bisecting.ecosystems import Builds, Release, run_resolver, texts
+from cohortlab.bisecting.ecosystems import Builds, Conflict, Release, run_resolver, texts
 from cohortlab.environments.layers import Shell
 from cohortlab.environments.locks import FILES, NPM_LOCK
 from cohortlab.files import Tree
@@ -76,6 +76,10 @@ class Npm:
         force = 'mv package.json own.json && mv forcing.json package.json && "$@" && mv own.json package.json'
         script = f'if [ -f forcing.json ]; then {force} || exit; fi; "$@"'
         await run_resolver(shell, ["sh", "-c", script, "sh", *NPM_LOCK], "ERESOLVE")
+        # npm may leave a nested copy that does not suit its parent, and will even install it.
+        listing = await shell(["sh", "-c", "npm ls --all --package-lock-only 2>&1 >/dev/null || true"])
+        if unsuited := re.findall(r"invalid: \S+@\d\S* \S+/node_modules/\S+/node_modules/\S+", listing):
+            raise Conflict("\n".join(unsuited))
         return texts({name: await shell(["cat", name]) for name in FILES["npm"]})
 
     async def between(self, shell: Shell, name: str) -> list[str]:
