@@ -55,22 +55,22 @@ def test_doctor_proves_delivery_on_every_agent_with_no_key(lab):
         "manual/agents/openai.yaml": "policy:\n  allow_implicit_invocation: false\n",
     }
     lab.write(large_skills(20) | odd, "evals/demo/skills")
-    lab.write({"evals/demo/nameless/SKILL.md": "---\ndescription: Has no name.\n---\nAdvice."})
+    lab.write({"evals/demo/long/SKILL.md": skill("n" * 65, "Has a long name.")})
     lab.suite(f"""
-        skills.nameless.path = "nameless"
+        skills.long.path = "long"
         contexts.skill.skills = {json.dumps([*(f"part-{each}" for each in range(20)), "lines", "folder", "manual"])}
-        contexts.nameless.skills = ["nameless"]
+        contexts.long.skills = ["long"]
         [experiments]
         claude = {{ model = "claude-sonnet-4-5", contexts = ["skill"] }}
-        codex = {{ agent = "codex", model = "gpt-6-sol", contexts = ["skill"] }}
+        codex = {{ agent = "codex", model = "gpt-6-sol", contexts = ["skill", "long"] }}
         gemini = {{ agent = "gemini", contexts = ["skill"] }}
-        opencode = {{ agent = "opencode", contexts = ["skill", "nameless"] }}
+        opencode = {{ agent = "opencode", contexts = ["skill"] }}
         api = {{ agent = "api", contexts = ["skill"] }}
     """)
     report = {row["check"]: row for row in json.loads(lab.cli("doctor", "--json", code=2).stdout)}
     assert [name for name, row in report.items() if not row["ok"]] == ["keys", "delivery"]
     problem, _ = report["delivery"]["fix"].splitlines()
-    assert problem.startswith("demo, opencode, nameless:") and "has no `name`" in problem
+    assert problem.startswith("demo, codex, long:") and "Shorten it" in problem
     by_name, hidden_by_claude, hidden_by_codex = report["delivery"]["notes"]
     assert by_name.startswith("demo, claude, skill:") and "part-9" in by_name and "by name alone" in by_name
     assert "disable-model-invocation" in hidden_by_claude and "allow_implicit_invocation" in hidden_by_codex

@@ -36,15 +36,17 @@ class Listing:
     """`text` is all that the agent itself tells the model, and `contexts` are those whose skills it may hold."""
 
     def __init__(self, text: str, contexts: Sequence[Context]) -> None:
-        for context in contexts:  # instructions may quote a skill, or a whole list of them
-            text = text.replace((context.instructions or "").strip(), "")
         known = [skill for context in contexts for skill in context.listable]
+        for instructions in (context.instructions.strip() for context in contexts if context.instructions):
+            if not any(instructions in skill.description for skill in known):
+                text = text.replace(instructions, "")  # they may quote a skill, or a whole list of them
         self._text, self._entries = text, [*_of_claude_code(text, known), *_of_codex(text), *_of_xml(text)]
 
     def entry_of(self, skill: Skill) -> Entry | None:
-        """Where the list has no form that is known here, only its description tells an entry from a mention."""
-        if not self._entries:
-            return Entry(skill.name, skill.description) if skill.is_listed_in(self._text) else None
+        """Outside a list whose form is known here, only its description tells an entry from a mention."""
+        if not any(entry.name in skill.names for entry in self._entries):
+            listed = skill.own_name in self._text and skill.is_listed_in(self._text)
+            return Entry(skill.name, skill.description) if listed else None
         for entry in self.named_like(skill):
             if _agree(entry.description, skill.description):
                 return entry
@@ -71,8 +73,10 @@ def _of_claude_code(text: str, known: Sequence[Skill]) -> Iterator[Entry]:
                 if match[2] and name in skill.names:
                     position = max(position, _end_of(skill.description, block, match.start(2)))
             description = block[match.start(2) : position] if match[2] else ""
-            given = any(name in skill.names and _agree(description, skill.description) for skill in known)
-            bundled |= name in FIRST_BUNDLED and not given
+            if name in FIRST_BUNDLED and description:
+                shown = description.removesuffix("…")
+                own = (skill.description for skill in known if name in skill.names)
+                bundled |= not any(each.startswith(shown) or shown.startswith(each) for each in own)
             yield Entry(name, description, bundled)
 
 
