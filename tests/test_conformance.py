@@ -63,7 +63,7 @@ def own_count(agent, events):
 @pytest.mark.parametrize("agent", AGENTS)
 def test_it_writes_runs_loads_a_skill_calls_both_kinds_of_server_and_is_metered(lab, hosted_mcp, agent):
     prompt = "-v \"quoted\" 'twice' $(echo no) `no`\nWrite main.py, which prints 42."
-    lab.proven_eval(grader=GRADER, prompt=prompt, files={"answer/solve.sh": SOLVE})
+    lab.eval(grader=GRADER, prompt=prompt, files={"answer/main.py": "print(42)\n", "answer/solve.sh": SOLVE})
     lab.skill()
     lab.server()
     lab.write({"evals/demo/guide.md": "Keep answers short.", ".env": "DOCS_TOKEN=docs-secret"})

@@ -34,7 +34,8 @@ def test_a_contexts_programs_are_closed_to_other_arms(starter):
 def test_a_broken_server_is_an_infra_error_and_never_a_cold_trial(lab, agent):
     lab.proven_eval(prompt="Use this tool:\nmcp__local__lookup\nlocal_lookup\nmcp_local_lookup")
     lab.suite('[mcp.local]\ncommand = "exit 1"')
-    (trial,) = lab.run("--rehearse", "--agent", agent, "--command", WRITE_42, "--mcp", "--reps", 1, code=3)
+    command = ("--command", WRITE_42) if agent == "command" else ()
+    (trial,) = lab.run("--rehearse", "--agent", agent, *command, "--mcp", "--reps", 1, code=3)
     assert (trial["outcome"], trial["reason"], trial["cost_usd"]) == ("infra_error", "not_delivered", None)
 
 
