@@ -34,6 +34,7 @@ def xml(place):
         (claude("- update-config: Configures.", f"- pdf: {PDF.description}"), None),
         (claude(f"- lines: {LINES.description}"), None),
         (claude("- acme:pdf", "- pdf-tools") + "\n- pdf", None),
+        (claude(f"- pdf:pdf-skill: {PDF.description}"), None),
         (codex("- pdf: (file: r0/pdf/SKILL.md)"), ""),
         (codex("- pdf (file: r0/pdf/SKILL.md)"), ""),
         (codex("- pdf: Reads <P (file: r0/pdf/SKILL.md)"), "Reads <P"),

@@ -40,12 +40,15 @@ class Listing:
         for instructions in (context.instructions.strip() for context in contexts if context.instructions):
             if not any(instructions in skill.description for skill in known):
                 text = text.replace(instructions, "")  # they may quote a skill, or a whole list of them
-        self._text, self._entries = text, [*_of_claude_code(text, known), *_of_codex(text), *_of_xml(text)]
+        self._entries = [*_of_claude_code(text, known), *_of_codex(text), *_of_xml(text)]
+        for entry in self._entries:  # a plugin's entry would also read as that of its skill alone
+            text = text.replace(entry.description, "", 1)
+        self._rest = text
 
     def entry_of(self, skill: Skill) -> Entry | None:
         """Outside a list whose form is known here, only its description tells an entry from a mention."""
         if not any(entry.name in skill.names for entry in self._entries):
-            listed = skill.own_name in self._text and skill.is_listed_in(self._text)
+            listed = skill.own_name in self._rest and skill.is_listed_in(self._rest)
             return Entry(skill.name, skill.description) if listed else None
         for entry in self.named_like(skill):
             if _agree(entry.description, skill.description):
