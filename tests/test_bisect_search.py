@@ -135,7 +135,8 @@ def test_a_grade_that_is_left_to_chance_seldom_gets_a_cause(search):
 
 def test_what_a_setup_script_fetches_today_is_not_blamed_on_a_package(search):
     found = search(lambda v: v.fetched == 1 and v.util < 4, fetched_now=2)
-    assert not found.culprits and "what that fetches has changed: fetched 1 -> 2" in found.unnarrowed[0].reason
+    (left,) = found.unnarrowed
+    assert not (found.culprits or left.suspects) and "what that fetches has changed: fetched 1 -> 2" in left.reason
 
 
 def test_the_interpreters_are_not_blamed_while_system_libraries_differ_too(search):

@@ -19,6 +19,10 @@ from cohortlab.report.text import some
 from cohortlab.running.replay import Replayer
 
 
+class Misled(Stuck):
+    """The halving followed something that is not in the locks, so the differences that it kept mean nothing."""
+
+
 class Search:
     """For the cells of one suite that ran on the same two environments, which are `before` and `after`."""
 
@@ -76,7 +80,7 @@ class Search:
             await self._name(probe, steps)
         except Stuck as stuck:
             await probe.confirm([steps[-1].good], [steps[-1].bad])
-            suspects = [str(change) for step in steps for change in step.changes]
+            suspects = [] if isinstance(stuck, Misled) else [str(each) for step in steps for each in step.changes]
             self._leave_open(Unnarrowed(suspects, str(stuck), [probe.work.name], probe.error(self._after)))
 
     async def _harmless_alone(self, probe: Probe, steps: Sequence[Narrowing]) -> Mix | None:
@@ -134,7 +138,7 @@ class Search:
         if await probe.passes(fresh, "a side that is built again") != passed:
             await probe.confirm(*(([mix], [fresh]) if passed else ([fresh], [mix])))
             moved = _installed_changes(mix, fresh, (*LOCKED_ECOSYSTEMS, *SYSTEM_ECOSYSTEMS))
-            raise Stuck(
+            raise Misled(
                 f"On the same locks, the work {'fails' if passed else 'passes'} once the suite's setup script or "
                 f"Dockerfile is run again, so what that fetches has changed{f': {some(moved)}' * bool(moved)}"
             )
