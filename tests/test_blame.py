@@ -7,7 +7,7 @@ import time
 import pytest
 
 from labs import ASK, WRITE_42, checks, until
-from provider import error, says
+from provider import Reply, error, says
 
 pytestmark = pytest.mark.slow
 
@@ -55,6 +55,11 @@ def test_right_work_passes_whatever_else_it_leaves_and_wherever_it_puts_it(lab):
         "read_only": (replaces_the_data, "mkdir -p data old/deep; touch data/number old/deep/f; chmod -R a-w ."),
         "dead_link": (replaces_the_data, "ln -s /nowhere data"),
         "closed_link": (replaces_the_data, "ln -s /etc data"),
+        "tried_out": ("@functional\ndef is_empty(work):\n    work.run('! cat ~/.todo').check()", "echo a > ~/.todo"),
+        "link_chain": (
+            runs.format("main.py").partition("\n")[2],
+            "mkdir /tmp/v1; touch /tmp/v1/a.py; ln -s v1 /tmp/now; ln -s /tmp/now/a.py main.py",
+        ),
         "hard_link": (
             "a = file_contains('a.py', '42')\nb = file_contains('b.py', '42')",
             "echo 42 > a.py; ln a.py b.py",
@@ -92,6 +97,7 @@ def test_a_400_that_the_agents_own_content_earned_is_graded(lab, provider):
     refusals = {
         "image": error(400, "messages.2.content.0.image.source.base64: image exceeds 5 MB maximum"),
         "policy": error(400, "Invalid prompt: your prompt was flagged", code="invalid_prompt"),
+        "setting": error(400, "max_tokens is too large. See our documentation."),
         "protocol": error(400, "messages.1.content.0: Invalid `signature` in `thinking` block"),
     }
     for name in refusals:
@@ -104,6 +110,7 @@ def test_a_400_that_the_agents_own_content_earned_is_graded(lab, provider):
     assert {name: (trial["outcome"], trial["reason"]) for name, trial in trials.items()} == {
         "image": ("fail", None),
         "policy": ("fail", None),
+        "setting": ("infra_error", "provider_rejected"),
         "protocol": ("infra_error", "provider_rejected"),
     }
 
@@ -111,14 +118,21 @@ def test_a_400_that_the_agents_own_content_earned_is_graded(lab, provider):
 def test_a_provider_that_hangs_fails_no_work(lab, provider):
     released, asked = threading.Event(), set()
 
+    def pings():
+        while not released.wait(0.2):
+            yield b'event: ping\ndata: {"type": "ping"}\n\n'
+
     def respond(request):
         if (case := request.headers.get("x-case")) and case not in asked:
             asked.add(case)
+            if case == "pings":
+                return Reply(pings(), stream=True)
             released.wait(8 if case == "recovers" else 120)
         return says(request)
 
     works = {
         "recovers": f"sleep 3; {ASK} -H 'x-case: recovers'; {WRITE_42}",
+        "only_pings": f"{ASK}; {ASK} -H 'x-case: pings'; {WRITE_42}",
         "is_given_up_on": f"{ASK}; {ASK} -H 'x-case: given up' --max-time 3 && {WRITE_42}; true",
     }
     for name, work in works.items():
@@ -127,7 +141,7 @@ def test_a_provider_that_hangs_fails_no_work(lab, provider):
     tweak(lab, "import cohortlab.gateway.faults as faults\nfaults.GAVE_UP_S /= 5")
     trials = outcomes(lab, works, "--timeout", 7)
     released.set()
-    assert [trial["outcome"] for trial in trials.values()] == ["pass", "pass"]
+    assert [trial["outcome"] for trial in trials.values()] == ["pass"] * 3
     assert [each["reason"] for each in trials["is_given_up_on"]["earlier_attempts"]] == ["provider_down"]
 
 
@@ -136,6 +150,8 @@ def test_a_missing_program_is_no_score_behind_a_pipe_or_a_redirect(lab):
         "pipe": "my-agent | tee log.txt",
         "redirect": "my-agent > main.py 2>&1",
         "path": "cat > prompt.txt; ./bin/my-agent prompt.txt 2>/dev/null | cat; echo done",
+        "subshell": "(./my-agent | cat) > out.log; true",
+        "inner_shell": 'trap "" EXIT; echo {} > settings.json; bash -c "my-agent | cat"',
         "wrapped": "(timeout 60 my-agent 2>&1 | tee agent.log) && echo $(my-agent)",
     }
     lab.eval()

@@ -88,10 +88,13 @@ def test_what_a_grader_reads_from_outside_its_suite_is_proven_again(lab):
             assert (work.eval_dir / "../../../data/number.txt").read_text() in work.read("main.py")
     """
     lab.proven_eval("reads", grader=reads)
+    places = PRINTS_42 + '        work.place("../../../more")\n        assert not work.exists("new")\n'
+    lab.write({"more/old": ""})
+    lab.proven_eval("places", grader=places)
     lab.cli("canary")
-    assert lab.cli("canary").stdout.count("unchanged") == 2
-    lab.write({"expected.py": "NUMBER = '430'", "data/number.txt": "430"})
-    assert [row["state"] for row in json.loads(lab.cli("canary", "--json", code=1).stdout)] == ["failed"] * 2
+    assert lab.cli("canary").stdout.count("unchanged") == 3
+    lab.write({"expected.py": "NUMBER = '430'", "data/number.txt": "430", "more/new": ""})
+    assert [row["state"] for row in json.loads(lab.cli("canary", "--json", code=1).stdout)] == ["failed"] * 3
 
 
 def test_a_grader_is_proven_on_the_packages_that_an_experiment_overrides(lab):

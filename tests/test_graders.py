@@ -42,6 +42,9 @@ RIGHT = {
     "an_early_true": "if work.exists('other.py'):\n    return True\nassert work.exists('main.py')",
     "then_a_loop": "if not work.added: return True\nfor path in work.added:\n    work.run(f'cat {path}').check()",
     "then_a_raise": "if not work.added: return True\nif not work.exists('main.py'):\n    raise ValueError",
+    "no_timeout": "work.run('test $N = 1', timeout=None, env={'N': 1}).check()",
+    "an_asserted_result": "result = work.run('true')\nassert result.exit_code == 0\nreturn result",
+    "asserts_in_with": "with threading.Lock():\n    if not work.added: return True\n    assert work.added",
     "after_a_search": "assert not finds(work, '41')\nreturn asserts(work)",
 }
 WRONG = {
@@ -55,6 +58,8 @@ WRONG = {
     "another_shape": "[].get('total')",
     "another_type": "work.read('main.py').year",
     "no_file_unpacked": "open(f'{tempfile.gettempdir()}/unpacked by no one')",
+    "its_bad_pattern": "re.compile(work.read('main.py')[:6])",
+    "a_file_that_it_named": "(work.eval_dir / work.read('main.py')[2:7]).read_text()",
     "too_few_values": "(lambda a, b: None)(*work.read('main.py').split())",
 }
 UNCLEAR = {
@@ -67,6 +72,10 @@ UNCLEAR = {
     "a_static_check": "return contains('41')",
     "a_missed_true": "if '41' in work.read('main.py'): return True",
     "a_missed_comparison": "if work.exists('out.txt'): return work.read('out.txt') == '42'",
+    "a_missed_helper": "if work.exists('out.txt'): return finds(work, '41')",
+    "an_early_none": "if work.added: return None\nreturn work.exists('main.py')",
+    "a_true_result": "assert (result := work.run('false'))",
+    "a_result_unpacked": "code, output = work.run('true')",
     "a_misspelt_name": "assert wrok.exists('main.py')",
     "a_misspelt_method": "work.run('true').chekc()",
     "a_misspelt_method_of_text": "work.read('main.py').stirp()",
@@ -174,10 +183,18 @@ def test_the_starter_suites_pattern_does_not_backtrack():
         ("@functional\ndef a(work):\n    assert work.run('false')", 4),
         ("@functional\ndef a(work):\n    work.read('x') == '42'", 4),
         ("@functional\ndef a(work):\n    work.run('false').check", 4),
+        ("@functional\ndef a(work):\n    assert (each for each in work.added)", 4),
+        ("@functional\ndef a(work):\n    contains('x')", 4),
+        ("async def later():\n    pass\n@functional\ndef a(work):\n    later()", 6),
+        ("from .shared import ready\nready = contains('y')", 3),
+        ("a = contains('x')\nruns = lambda work: False", 3),
+        ("def total(work):\n    pass\n@functional\ndef a(work):\n    total = 1\n    assert total", 2),
     ],
 )
 def test_a_check_that_would_vanish_is_refused_with_its_line(lab, grader, line):
-    lab.write({"evals/demo/shared.py": "from cohortlab.grading import contains\ndef make():\n    return contains('x')"})
+    lab.write(
+        {"evals/demo/shared.py": "from cohortlab.grading import *\nready = contains('z')\nmake = lambda: contains('x')"}
+    )
     lab.eval(grader=grader)
     with pytest.raises(LabError, match=rf"task/grader\.py, line {line}: "):
         loaded(lab)
@@ -206,7 +223,7 @@ def test_graders_that_lose_nothing_still_load(lab):
         import functools, operator
         from .shared import Offer, replaced, taken
 
-        replaced = contains("f")
+        replaced = replaced | contains("f")
         softened = contains("g")
         softened = advisory(softened)
         parts = [contains("h"), ~contains("i")]

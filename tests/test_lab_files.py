@@ -133,11 +133,14 @@ def test_a_new_cohort_ends_on_its_sunday_and_keeps_the_matrix_but_no_overrides(l
     assert "no such ISO week" in lab.refuses("lock", "2027w53")
 
 
-def test_list_marks_an_eval_without_answers_as_unproven(lab):
+def test_list_counts_an_evals_answers_and_calls_it_unproven_before_its_canary(lab):
     lab.eval("bare")
     lab.proven_eval("whole")
     (suite,) = json.loads(lab.cli("list", "--json").stdout)
-    assert {each["eval"]: each["proven"] for each in suite["evals"]} == {"bare": False, "whole": True}
+    assert {each["eval"]: (each["proven"], each["answers"]) for each in suite["evals"]} == {
+        "bare": (False, {"right": 0, "wrong": 0}),
+        "whole": (False, {"right": 1, "wrong": 1}),
+    }
 
 
 def test_shared_starting_files_lie_under_an_evals_own(lab):

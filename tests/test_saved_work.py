@@ -19,8 +19,10 @@ def test_the_trials_of_a_run_whose_results_are_gone_are_not_taken_for_anothers(l
 
 
 def test_work_that_is_not_the_records_own_is_refused(lab):
-    lab.eval()
+    lab.eval(files={"local/given.py": "import json"})
     right, wrong = lab.command(WRITE_42), lab.command("echo 'print(41)' > main.py")
+    next(lab.root.glob("results/r2/inputs/start-*.tar")).unlink()
+    assert "lacks what demo/task started from" in lab.refuses("regrade", "r2")
     assert right["snapshot_hash"] != wrong["snapshot_hash"]
     shutil.copy(lab.artifact(wrong, "snapshot.tar"), lab.artifact(right, "snapshot.tar"))
     assert "has changed since the agent left it" in lab.refuses("regrade", "r1")

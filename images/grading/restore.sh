@@ -1,7 +1,9 @@
 #!/bin/bash
 # Makes these paths as the archive on stdin has them. Runs in /, as the agent's user.   restore.sh PATH...
+# The rest of the archive is laid over what is there, but for the files that LEAVE_OUT names, one to a line.
 # What the image has there goes first, or a file that the agent deleted would be back.
 /usr/bin/rm -rf -- "$@" 2>/dev/null
 # What is left and cannot be written was closed to the agent too, so the archive has it unchanged.
 exec /usr/bin/tar -xp --no-same-owner --anchored --no-wildcards --no-recursion \
+  --exclude-from <(printf %s "$LEAVE_OUT") \
   --exclude-from <(/usr/bin/find "$@" ! -uid "$UID" \( ! -type f -o ! -writable \) 2>/dev/null)

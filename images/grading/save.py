@@ -11,6 +11,7 @@ import sys
 HOME = "home/agent"
 DEPTHS = {".config": 2, ".local": 3}  # how far below HOME one program's folder is, where that is not 1
 MAX_CONFIG_BYTES = 2**20
+MAX_LINKS = 40
 CONFIG_NAMES = ("config", "settings", "credentials")
 STARTED = os.stat("/etc/hostname").st_mtime  # the engine writes it for each container
 
@@ -63,22 +64,34 @@ def configuration() -> list[str]:
     return taken
 
 
-def linked() -> list[str]:
-    links = (entry for path in paths for entry in entries(path, []) if entry.is_symlink())
-    targets = sorted({os.path.realpath(link).lstrip("/") for link in links} - {HOME, "tmp"})
-    return [
-        target
-        for target in targets
-        if is_under(target, [HOME, "tmp"])
-        and not is_under(target, [*paths, *apart])
-        and not any(is_under(each, [target]) for each in apart)
-        and os.path.exists(target)
-        and os.stat(target).st_ctime >= STARTED
-    ]
+def on_the_way(link: str) -> list[str]:
+    """Each link that is passed in following this one, and where that ends."""
+    passed: list[str] = []
+    here, ahead = os.path.dirname(link), [os.path.basename(link)]
+    while ahead and len(passed) < MAX_LINKS:
+        step = os.path.normpath(os.path.join("/", here, ahead.pop(0))).lstrip("/")
+        if os.path.islink(step):
+            passed.append(step)
+            ahead[:0] = (target := os.readlink(step)).split("/")
+            here = "" if target.startswith("/") else here
+        else:
+            here = step
+    return [*passed, here]
 
 
+def is_its_own(path: str) -> bool:
+    """Whether the agent made it, outside what is saved anyway."""
+    if path in (HOME, "tmp") or not is_under(path, [HOME, "tmp"]) or is_under(path, [*paths, *apart]):
+        return False
+    holds_no_work = any(is_under(each, [path]) for each in apart)
+    return not holds_no_work and os.path.lexists(path) and os.lstat(path).st_ctime >= STARTED
+
+
+configured = configuration()
+links = [entry.path for path in paths for entry in entries(path, []) if entry.is_symlink()]
+linked = {each for link in (*links, *filter(os.path.islink, configured)) for each in on_the_way(link)}
 more: list[str] = []
-for path in sorted({*linked(), *configuration()}, key=lambda path: path.split("/")):
+for path in sorted({*filter(is_its_own, linked), *configured}, key=lambda path: path.split("/")):
     if not is_under(path, more[-1:]):
         more.append(path)
 names = os.memfd_create("names", 0)

@@ -1,9 +1,6 @@
 #!/bin/sh
-# Succeeds if SIGKILL or SIGTERM ended the service, and its own memory limit was never met.
-case $(cat /srv/harness/exit 2>/dev/null) in
-  137 | 143) ;;
-  *) exit 1 ;;
-esac
+# Succeeds if SIGKILL ended the service, and its own memory limit was never met.
+[ "$(cat /srv/harness/exit 2>/dev/null)" = 137 ] || exit 1
 cd /sys/fs/cgroup || exit 0
 if [ -f memory.events ]; then
   grep -q '^oom 0' memory.events

@@ -6,6 +6,7 @@ from pathlib import Path
 from cohortlab.agents.base import GIVEN, Agent, Job
 from cohortlab.files import File
 
+NOT_FOUND = 127
 PRELUDE = f"{GIVEN}/command.sh"
 
 
@@ -22,6 +23,12 @@ class Command(Agent):
             {"BASH_ENV": PRELUDE, **job.env, **job.grant.variables},
         )
         try:
-            return await job.container.execute(argv, job.stdout, job.stderr, stdin=[job.prompt.encode()], env=env)
+            code = await job.container.execute(argv, job.stdout, job.stderr, stdin=[job.prompt.encode()], env=env)
+            if (
+                job.grant.calls
+                or (await job.container.run(["/usr/bin/test", "-e", f"{PRELUDE}.missing"])).exit_code != 0
+            ):
+                return code
+            return NOT_FOUND
         finally:
             job.transcript.say(job.stdout.text)

@@ -71,7 +71,8 @@ def doctor(args: Namespace) -> int:
 
 
 def _canary(engine: Engine, lab: Lab, builder: Builder, plan: Plan, concurrency: int | None) -> None:
-    proofs = canary.plan_proofs(lab, list(dict.fromkeys(cell.eval for cell in plan.cells)))
+    pairs = {(cell.eval, frozenset(cell.pins.items())): cell for cell in plan.cells}
+    proofs = [canary.plan_proof(cell.grader, cell.pins) for cell in pairs.values()]
     run_to_end(canary.prove(engine, lab, builder, proofs, lambda proof: None, concurrency))
     if problems := [f"{proof.eval.key}: {problem}" for proof in proofs for problem in proof.problems]:
         raise CanaryFailed("\n".join([*problems, "Mend the answer or the grader, and run `cohortlab canary`."]))

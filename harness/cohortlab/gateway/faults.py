@@ -37,17 +37,15 @@ OVERFLOW_OPENINGS = (
     "This model's maximum context length",
     "This endpoint's maximum context length",
 )
-# A 400 about what is in the conversation, and one about how a client words it, which may name the same place.
-OF_THE_CONTENT = re.compile(
-    r"^(messages|input|contents)[.\[:]|\b(messages|input|contents)\[\d|image|\bpdf\b|\bdocument|base64|surrogate|utf-?8"
-    r"|too (long|large|many pages)|above_max_length|content.(polic|filter)|invalid_prompt|usage polic",
+# A 400 says what is wrong with the content, or only where in the conversation, and then the client may be at fault.
+BAD_CONTENT = re.compile(
+    r"image|\bpdf\b|\bdocument\b|base64|surrogate|utf-?8|string too long|above_max_length"
+    r"|content.(polic|filter)|invalid_prompt|usage polic",
     re.IGNORECASE,
 )
-OF_THE_CLIENT = re.compile(
-    r"thinking|signature|reasoning|cache_control|tool_use|tool_call|\brole\b|beta|extra inputs|unknown|field required"
-    r"|(unrecognized|unsupported) (param|request)|input tag",
-    re.IGNORECASE,
-)
+IN_THE_CONVERSATION = re.compile(r"^(messages|input|contents)[.\[:]|\b(messages|input|contents)\[\d")
+BAD_WORDING = re.compile(r"extra inputs|field required|(unknown|unrecognized|unsupported) (param|request|name)", re.I)
+OF_THE_PROTOCOL = re.compile(r"thinking|signature|reasoning|cache_control|tool_use|tool_call|\brole\b|input tag", re.I)
 BY_STATUS = {
     401: Reason.BAD_KEY,
     402: Reason.NO_CREDIT,
@@ -68,7 +66,12 @@ def is_overflow(status: int, error: Json) -> bool:
 def is_about_the_content(status: int, error: Json) -> bool:
     """The provider refuses something that the agent put into the conversation, such as an image that it cannot read."""
     said = [str(error.get(part) or "")[:500] for part in ("message", "param", "code")]
-    return status in (400, 422) and any(map(OF_THE_CONTENT.search, said)) and not any(map(OF_THE_CLIENT.search, said))
+
+    def says(pattern: re.Pattern[str]) -> bool:
+        return any(map(pattern.search, said))
+
+    is_content = says(BAD_CONTENT) or (says(IN_THE_CONVERSATION) and not says(OF_THE_PROTOCOL))
+    return status in (400, 422) and is_content and not says(BAD_WORDING)
 
 
 def classify(status: int, error: Json, known_good: bool = False) -> InfraError:

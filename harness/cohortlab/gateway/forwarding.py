@@ -143,8 +143,7 @@ class Forwarder:
             await self._send(response, lines)
             if not (chunk := await answer.content.readany()):
                 return self.upstream.redact(meter.end(), error=meter.reading.error is not None)
-            self.grant.heard(id(self))
-            lines = meter.feed(chunk)
+            lines = self._feed(meter, chunk)
         return self.upstream.redact(lines, error=True)
 
     async def _opening(self, answer: aiohttp.ClientResponse, meter: Meter) -> bytes:
@@ -153,8 +152,14 @@ class Forwarder:
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(PREAMBLE_WAIT_S):
                 while not (meter.size or meter.reading.error) and (chunk := await answer.content.readany()):
-                    self.grant.heard(id(self))
-                    lines += meter.feed(chunk)
+                    lines += self._feed(meter, chunk)
+        return lines
+
+    def _feed(self, meter: Meter, chunk: bytes) -> bytes:
+        """A provider that only keeps the connection alive is silent."""
+        before, lines = meter.events, meter.feed(chunk)
+        if meter.events > before:
+            self.grant.heard(id(self))
         return lines
 
     async def _send(self, response: web.StreamResponse, lines: bytes) -> None:

@@ -5,6 +5,7 @@ import json
 
 from cohortlab.gateway.wires.base import Json, Reading, Wire
 
+KEEP_ALIVE = ("ping", "keepalive")
 MAX_EVENT_BYTES = 64 * 2**20
 
 
@@ -13,6 +14,7 @@ class Meter:
         self.wire = wire
         self.reading = Reading()
         self.size = 0  # of the answer's data, without any preamble or error
+        self.events = 0  # apart from those that only keep the connection alive
         self._partial = bytearray()
         self._data: list[bytes] = []
 
@@ -54,6 +56,7 @@ class Meter:
             self.reading.error = error_in(event) or self.reading.error
             with contextlib.suppress(AttributeError, TypeError):  # an event of a shape that holds no usage
                 self.wire.absorb(self.reading, event)
+        self.events += event.get("type") not in KEEP_ALIVE
         if not self.reading.error and event.get("type") not in self.wire.preamble:
             self.size += len(data)
 

@@ -32,6 +32,7 @@ from cohortlab.transcript import Transcript
 MAX_DETAIL = 2000
 PATTERN_CPU_S = 10  # processor time, which a busy host does not use up
 CHECK_CPU_S = 60
+LOOKS = ("os.scandir", "os.listdir", "sqlite3.connect")  # the audit events, beside `open`, of reading from the host
 
 
 class OutOfTime(BaseException):
@@ -75,7 +76,7 @@ class Checker:
 
     def enter(self, transcript: Transcript) -> None:
         """A fresh container is up."""
-        self.work = Work(self._harness, self._source.folders[0], transcript)
+        self.work = Work(self._harness, self._source.folders, transcript)
         self.work.seeded = self._seen
 
     def look_at_the_seed(self, name: str) -> Failure | None:
@@ -96,11 +97,11 @@ class Checker:
         try:
             return self.work.model.answer_now(call, size)
         except Exception as error:
-            self.work.mistake = error if is_graders_fault(error, self._source.lab) else self.work.mistake
+            self.work.mistake = error if self._is_graders_fault(error) else self.work.mistake
             raise ValueError("the grader's reply failed") from None
 
     def files_read(self) -> set[str]:
-        """All that the grader has opened on the host, modules included."""
+        """All that the grader has opened or listed on the host, modules included."""
         modules = {path for path in _opened if path.endswith(".pyc") and "__pycache__" in path}
         return _opened - modules | set(map(importlib.util.source_from_cache, modules))
 
@@ -114,7 +115,7 @@ class Checker:
             raised = error
         finally:
             sys.stdout.flush()
-        if raised and (isinstance(raised, OutOfTime) or is_graders_fault(raised, self._source.lab)):
+        if raised and (isinstance(raised, OutOfTime) or self._is_graders_fault(raised)):
             raise self._mistake(name, raised)
         if work.mistake:
             raise self._mistake(name, work.mistake)
@@ -129,6 +130,11 @@ class Checker:
             if isinstance(raised, AssertionError)
             else "other",
             "fixed" if fixed else "stretched" if work.timeouts else None,
+        )
+
+    def _is_graders_fault(self, error: BaseException) -> bool:
+        return is_graders_fault(
+            error, b"\n".join(self._source.code.values()).decode(errors="replace"), self._source.lab
         )
 
     def _mistake(self, name: str, error: BaseException) -> GraderMistake:
@@ -151,7 +157,7 @@ class Checker:
 
     def _in_the_lab(self, text: str) -> str:
         """Paths on the host are left out of what is stored."""
-        return text.replace(f"{self._source.lab}/", "")
+        return text.replace(f"{self._source.lab}/", "").replace(f"{sys.prefix}/", "").replace(f"{Path.home()}/", "~/")
 
 
 @contextlib.contextmanager
@@ -206,6 +212,13 @@ _opened: set[str] = set()
 def _note_reading(event: str, args: tuple[Any, ...]) -> None:
     if event == "open" and not isinstance(args[0], int) and args[2] & os.O_ACCMODE == os.O_RDONLY:
         _opened.add(os.path.abspath(os.fsdecode(args[0])))
+    # An import lists every folder on its path, which says nothing of the grader.
+    elif (
+        event in LOOKS
+        and isinstance(args[0], str | os.PathLike)
+        and "importlib" not in sys._getframe(1).f_code.co_filename
+    ):
+        _opened.add(os.path.abspath(args[0]))
 
 
 def serve(descriptor: int) -> None:

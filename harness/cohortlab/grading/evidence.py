@@ -87,7 +87,10 @@ class Evidence:
         """The files that the agent made or changed. Those that tools generate count where the glob says their name."""
         globs = {glob.removeprefix("./"), glob.replace("**/", "")}
         hidden = (GENERATED | {BUILT}) - set(glob.split("/"))
-        paths = (*self.added, *(path for path in self._unread if hidden.isdisjoint(path.split("/"))))
+        unread = (
+            path for path in self._unread if hidden.isdisjoint(parts := path.split("/")) or _is_spelt(parts, glob)
+        )
+        paths = (*self.added, *unread)
         return [path for path in dict.fromkeys(paths) if any(fnmatch.fnmatchcase(path, each) for each in globs)]
 
     def added_to(self, glob: str) -> Iterator[str]:
@@ -125,6 +128,10 @@ class Evidence:
             if not is_read:
                 self._unread[path] = before.data if before and not before.link else b""
 
+        names = Counter(path.rpartition("/")[2] for path in paths)  # a name that one file has will do for its path
+        self._asked_for |= {
+            path for path in paths if names[name := path.rpartition("/")[2]] == 1 and name in self._asked_for
+        }
         built = {path for path in paths if is_built(path, paths) and not self.is_asked_for(path)}
         for path in sorted(paths - built, key=lambda path: (path.count("/"), path)):  # dumps of data lie deeper
             take(path, GENERATED.isdisjoint(path.split("/")))
@@ -134,6 +141,11 @@ class Evidence:
         for path in sorted(built):
             take(path, not has_source and GENERATED.isdisjoint(path.split("/")))
         return sources
+
+
+def _is_spelt(parts: list[str], glob: str) -> bool:
+    """Whether the glob says this file's own name. That does not reach into an installed package."""
+    return glob.endswith(parts[-1]) and GENERATED.isdisjoint(parts)
 
 
 def is_built(path: str, paths: set[str]) -> bool:

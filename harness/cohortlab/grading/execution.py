@@ -1,9 +1,10 @@
 """Running a grader's functional checks on restored work, until their results can be laid at the work's door."""
 
+import asyncio
 import contextlib
 import time
-from collections.abc import AsyncIterator
-from dataclasses import dataclass, field
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass, field, replace
 
 from cohortlab.errors import InfraError, Reason
 from cohortlab.grading import scores
@@ -20,6 +21,7 @@ from cohortlab.sandbox.services import ServiceSetUp
 from cohortlab.sandbox.sidecar import ServiceBroke
 
 MAX_CONFIRMATIONS = 3
+MAX_VARIABLE = 30_000  # characters that can be handed to a process in one variable
 MAX_STRETCH = 8
 OVERLOADED = 4  # times slower than when it is idle
 
@@ -32,6 +34,10 @@ class Executed:
     points: list[int] = field(default_factory=list)  # of the required ones
     doubt: str | None = None  # why a failure may be the host's doing
 
+    @property
+    def fails(self) -> bool:
+        return any(result.required and not result.passed for result in self.results)
+
 
 @dataclass(frozen=True)
 class Execution:
@@ -39,8 +45,25 @@ class Execution:
     grader: Grader
     submission: Submission
     added: dict[str, str]
+    leave_out: Sequence[str] = ()  # of the snapshot
 
     async def run(self) -> Executed:
+        """What the agent left in its home folder may be what its work needs, or only data from trying it out.
+
+        So work that fails with those files is tried without them too.
+        """
+        executed = await self._confirmed()
+        if executed.fails and (files := await asyncio.to_thread(self._configuration)):
+            without = await replace(self, leave_out=files)._confirmed()
+            return executed if without.fails else without
+        return executed
+
+    def _configuration(self) -> list[str]:
+        with snapshot.opened(self.submission.archive) as files:
+            found = files.configuration(self.grader.suite.config.state)
+        return found if sum(map(len, found)) < MAX_VARIABLE else []  # so many are a project that a link leads to
+
+    async def _confirmed(self) -> Executed:
         """A timeout, or a service's end, counts only once it has happened again in a fresh container."""
         for confirmations in range(MAX_CONFIRMATIONS + 1):
             began = time.monotonic()
@@ -73,7 +96,7 @@ class Execution:
             async with self._workplace(checker) as workplace:
                 await self._look_at_the_seed(checker, workplace, seeded)
                 await workplace.services.restore(archive.parent)
-                await snapshot.restore(workplace.container, suite.config.state, archive)
+                await snapshot.restore(workplace.container, suite.config.state, archive, self.leave_out)
                 slowdown = await workplace.slowdown(suite.config.limits.cpus) if confirming else None
                 return await self._run_checks(checker, workplace, slowdown)
 
@@ -89,7 +112,7 @@ class Execution:
             access.connect(container)
             access.stand_in.delegate = checker.answer
             env = {**access.variables, **suite.config.env, **suite.variables_of(found)}
-            checker.workplace = workplace = Workplace(container, services, found, env)
+            checker.workplace = workplace = Workplace(container, services, env)
             await checker.ask("enter", self.submission.transcript)
             yield workplace
             await container.stop_processes()  # this raises if the container was lost
@@ -103,7 +126,9 @@ class Execution:
         for name in names:
             if failure := await checker.ask("look_at_the_seed", name, about=name):
                 # The agent's work is not there yet, so it cannot be the cause.
-                raise InfraError(Reason.SERVICE_FAILED, f"the grader's {name} failed on the seed: {failure.detail}")
+                await workplace.services.raise_if_dead()
+                reason = Reason.SERVICE_FAILED if failure.timeout or workplace.fault else Reason.GRADER_ERROR
+                raise InfraError(reason, f"the grader's {name} failed on the seed: {failure.detail}")
 
     async def _run_checks(self, checker: CheckerProcess, workplace: Workplace, slowdown: float | None) -> Executed:
         """`slowdown` is the host's. It is measured only to confirm an earlier go, and then stretches the timeouts."""

@@ -66,7 +66,7 @@ class Client:
                 late.set()
                 handle.shutdown(socket.SHUT_RDWR)
 
-            deadline = threading.Timer(timeout * self.work.stretch, give_up)
+            deadline = threading.Timer(self.work.allowed(timeout) or threading.TIMEOUT_MAX, give_up)
             deadline.start()
             try:
                 connection.request(

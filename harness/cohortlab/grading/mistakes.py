@@ -17,7 +17,7 @@ DATA = (str, bytes, int, float, bool, list, tuple, set, dict, re.Match, ToolCall
 BAD_CALL = re.compile(
     r"[\w.<>]+\(\) (got an unexpected keyword|got multiple values|missing \d+ required|takes )"
     r"|'(?!NoneType')\w+' object is not callable"
-    r"|(argument of type )?'(Result|Response|Work|Client|method|function|builtin_function_or_method)' (object )?is not"
+    r"|(argument of type '|cannot unpack non-iterable |')(CommandResult|Response|Work|Client|\w*method|function)\b"
 )
 
 
@@ -33,19 +33,23 @@ class AmbiguousCheck(GraderMistake, TypeError):
     """Checks were combined in a way that has no one meaning."""
 
 
-def is_graders_fault(error: BaseException, lab: Path) -> bool:
-    """Whether no work, however wrong, could have made a sound grader raise this."""
+def is_graders_fault(error: BaseException, code: str, lab: Path) -> bool:
+    """Whether no work, however wrong, could have made a sound grader raise this. `code` is the grader's own."""
     match error:
         case UnboundLocalError():  # as after a loop over an empty output
             return False
-        case GraderMistake() | NameError() | ImportError() | re.error():
+        case GraderMistake() | NameError() | ImportError():
             return True
+        case re.error(pattern=str(pattern)):  # the work may have written it
+            return pattern in code or repr(pattern)[1:-1] in code
         case OSError(filename=str() | bytes() | os.PathLike() as name):  # a file on the host
-            file = Path(os.fsdecode(name)).absolute()  # a grader may have unpacked the work in a temporary folder
-            return file.is_relative_to(lab) or not file.is_relative_to(tempfile.gettempdir())
+            file = Path(os.fsdecode(name)).absolute()  # the work may have named it, or be unpacked around it
+            is_unpacked = file.is_relative_to(tempfile.gettempdir()) and not file.is_relative_to(lab)
+            return file.name in code and not is_unpacked
         case AttributeError(name=str(name), obj=owner):
             if owner is None or type(owner) in DATA:
-                is_misspelt = difflib.get_close_matches(name, dir(owner), cutoff=0.75)
+                alike = [each for each in dir(owner) if abs(len(each) - len(name)) < 2]
+                is_misspelt = difflib.get_close_matches(name, alike, cutoff=0.75)
                 return bool(is_misspelt) and not any(hasattr(kind, name) for kind in DATA)
             return isinstance(owner, types.ModuleType | type) or type(owner).__module__.startswith("cohortlab.")
         case TypeError():

@@ -1,13 +1,16 @@
 """Refusing a grader in which something looks like a check, and would check nothing."""
 
 import ast
+import importlib.util
+import symtable
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from cohortlab.errors import LabError
-from cohortlab.grading.checks import Check, FunctionalCheck, Made, Seeded
+from cohortlab.grading.checks import Check, FunctionalCheck, Made
 
 CALLED_BY_THE_LAB = ("run_script",)
+MAKES_A_CHECK = ("contains", "contains_any", "contains_all", "matches", "file_exists", "file_contains", "file_matches")
 
 
 def refuse_lost_checks(path: Path, values: Mapping[str, object], made: Sequence[Made]) -> None:
@@ -41,31 +44,57 @@ def _checks_in(value: object, depth: int = 3) -> Iterator[Check]:
             yield from [each] if isinstance(each, Check) else _checks_in(each, depth - 1)
 
 
-def refuse_idle_functions(path: Path, module: ast.Module, values: Mapping[str, object]) -> None:
-    """A function that nothing calls is a check that lacks its decorator."""
-    mentioned = {node.id for node in ast.walk(module) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
+def refuse_idle_names(path: Path, module: ast.Module, source: bytes, values: Mapping[str, object]) -> None:
+    """A function that nothing calls is a check that lacks its decorator, and an import can be overwritten unused."""
+    used = set(_globals_read(symtable.symtable(importlib.util.decode_source(source), str(path), "exec")))
     run = {id(value.run) for value in values.values() if isinstance(value, FunctionalCheck)}
+    imported: set[str] = set()
     for node in module.body:
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-            value = values.get(node.name)
-            # Another decorator than `once` may have handed it to something that calls it.
-            decorated = node.decorator_list and not hasattr(value, "remembers")
-            used = decorated or isinstance(value, Check | Seeded) or id(value) in run or node.name in mentioned
-            if not (used or node.name in CALLED_BY_THE_LAB or node.name.startswith("__")):
-                raise LabError(
-                    f"{path}, line {node.lineno}: nothing calls {node.name}, so it checks nothing. "
-                    "Put @functional above it, or remove it."
-                )
+        match node:
+            case ast.ImportFrom(names=names):
+                imported |= {each.asname or each.name for each in names}
+                continue
+            case ast.FunctionDef(name=name) | ast.AsyncFunctionDef(name=name) | ast.ClassDef(name=name):
+                # Another decorator than `once` may have handed it to something that calls it.
+                is_idle = not node.decorator_list or hasattr(values.get(name), "remembers")
+            case ast.Assign(targets=[ast.Name(id=name)], value=given):
+                is_idle = isinstance(given, ast.Lambda)
+            case _:
+                continue
+        if name in used or name in CALLED_BY_THE_LAB or name.startswith("__"):
+            continue
+        if name in imported and isinstance(values.get(name), Check):
+            raise LabError(f"{path}, line {node.lineno}: {name} replaces the check of that name that was imported.")
+        if is_idle and id(values.get(name)) not in run:
+            raise LabError(
+                f"{path}, line {node.lineno}: nothing calls {name}, so it checks nothing. "
+                "Make it a module-level function under @functional, or remove it."
+            )
+
+
+def _globals_read(scope: symtable.SymbolTable) -> Iterator[str]:
+    yield from (each.get_name() for each in scope.get_symbols() if each.is_referenced() and each.is_global())
+    for inner in scope.get_children():
+        yield from _globals_read(inner)
 
 
 def refuse_idle_statements(path: str, module: ast.Module) -> None:
+    coroutines = {node.name for node in module.body if isinstance(node, ast.AsyncFunctionDef)}
+    imports = (node for node in module.body if isinstance(node, ast.ImportFrom) and node.module == "cohortlab.grading")
+    ours = {each.name for node in imports for each in node.names}
     for node in ast.walk(module):
         match node:
             case ast.Assert(test=ast.Tuple(elts=[_, *_])):
                 problem = "this assertion is of a tuple, which is always true. Remove the parentheses"
+            case ast.Assert(test=ast.GeneratorExp()):
+                problem = "this assertion is of a generator, which is always true. Put it in `all(...)`"
+            case ast.Expr(value=ast.Call(func=ast.Name(id=name))) if name in coroutines:
+                problem = f"{name} is `async`, so this call does not run it. Put it in `asyncio.run(...)`"
+            case ast.Expr(value=ast.Call(func=ast.Name(id=name))) if name in MAKES_A_CHECK and ours & {name, "*"}:
+                problem = "this check would never run. Give it a module-level variable"
             case ast.Assert(test=ast.Call(func=ast.Attribute(value=ast.Name(id="work"), attr="run" | "python"))):
                 problem = "a command's result is always true. Add `.check()`"
-            case ast.Expr(value=ast.Compare(ops=[ast.Eq() | ast.NotEq() | ast.In() | ast.NotIn()])):
+            case ast.Expr(value=ast.Compare()):
                 problem = "nothing is done with this comparison. Put `assert` before it"
             case ast.Expr(value=ast.Attribute(attr="check")):
                 problem = "`.check` is not called. Write `.check()`"

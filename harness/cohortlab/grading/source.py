@@ -86,7 +86,8 @@ class GraderSource:
             where = f"{line.filename}, line {line.lineno}" if line else path
             raise LabError(f"{where}: does not load: {type(error).__name__}: {error}") from None
         review.refuse_lost_checks(path, values, made)
-        review.refuse_idle_functions(path, _parsed(self.code[str(path)], str(path)), values)
+        source = self.code[str(path)]
+        review.refuse_idle_names(path, _parsed(source, str(path)), source, values)
         return values
 
 

@@ -14,17 +14,16 @@ import re
 import reprlib
 import sys
 import types
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 from cohortlab.grading.checks import Check
 from cohortlab.grading.http import Client
 from cohortlab.grading.mistakes import GraderMistake
-from cohortlab.grading.work import Work
-from cohortlab.sandbox.container import Result
+from cohortlab.grading.work import CommandResult, Work
 
 ADVICE = "A check asserts, or returns True or False."
-TRUTH_FUNCTIONS = ("bool", "all", "any", "exists", "search", "match", "fullmatch", "startswith", "endswith", "isclose")
+REPORTS = re.compile(r"print$|(log|logger|logging|warnings|time)\.")  # calls that check nothing
 CONSTANTS = ("LOAD_CONST", "RETURN_CONST", "LOAD_COMMON_CONSTANT")
 
 
@@ -62,8 +61,8 @@ def require_a_pass(check: Callable[..., object], work: Work, *args: object) -> N
 
 def _doubt(value: object, is_shared: bool) -> str | None:
     """Why a value is no verdict. What a @once helper returns is for the checks that share it, and need not be one."""
-    if isinstance(value, Result):
-        return None if value.checked else "a command's result without `.check()`"
+    if isinstance(value, CommandResult):
+        return None if value.is_checked else "a command's result without `.check()`"
     if inspect.isawaitable(value) or inspect.isgenerator(value):
         return f"a {type(value).__name__}, whose body never ran"
     if isinstance(value, tuple) and value and isinstance(value[0], bool):
@@ -90,9 +89,7 @@ class _Watch:
         is_outermost = caller is not None and caller.f_code is require_a_pass.__code__
         matters = value is None and (is_outermost or code is self._check or _is_returning(caller))
         if matters and frame.f_lasti in _bare_returns(code):
-            origin = Origin.NO_VALUE
-            if _returns_values(code) and frame.f_lineno in _lines(code.co_filename).unanswered:
-                origin = Origin.NO_ANSWER
+            origin = Origin.NO_ANSWER if _may_miss_its_verdict(frame) else Origin.NO_VALUE
         if code is self._check or (is_outermost and not self.at):  # a decorator's wrapper only hands the value on
             self.origin, self.at = origin, (code.co_filename, frame.f_lineno)
         elif value is None and (matters or origin is Origin.NO_MATCH):
@@ -121,52 +118,64 @@ def _returns_values(code: types.CodeType) -> bool:
 def _is_returning(frame: types.FrameType | None) -> bool:
     """Whether the call that it is making is part of a `return`."""
     return (
-        frame is not None
-        and _returns_values(frame.f_code)
-        and frame.f_lineno in _lines(frame.f_code.co_filename).returning
+        frame is not None and _returns_values(frame.f_code) and frame.f_lineno in _syntax(frame.f_code.co_filename)[0]
     )
 
 
-class _Lines(NamedTuple):
-    returning: set[int]  # those of a `return` or a lambda
-    unanswered: set[int]  # those at which a function can only end if it has missed the `return` of its verdict
-
-
 @functools.cache
-def _lines(file: str) -> _Lines:
-    found = _Lines(set(), set())
-    for node in ast.walk(ast.parse("".join(linecache.getlines(file)))):
-        if isinstance(node, ast.Return | ast.Lambda):
-            found.returning.update(_span(node))
-        elif isinstance(node, ast.FunctionDef) and any(map(_returns_a_truth, ast.walk(node))):
-            inside = list(ast.walk(last := node.body[-1]))
-            checking = {line for each in inside if isinstance(each, ast.stmt) and _checks(each) for line in _span(each)}
-            if not checking or any(map(_returns_a_truth, inside)):
-                found.unanswered.update(set(_span(last)) - checking)
-    return found
+def _syntax(file: str) -> tuple[set[int], dict[int, ast.FunctionDef]]:
+    """The lines that belong to a `return` or a lambda, and the functions by their first line."""
+    nodes = list(ast.walk(ast.parse("".join(linecache.getlines(file)))))
+    returning = [node for node in nodes if isinstance(node, ast.Return | ast.Lambda)]
+    functions = [node for node in nodes if isinstance(node, ast.FunctionDef)]
+    return (
+        {line for node in returning for line in range(node.lineno, (node.end_lineno or 0) + 1)},
+        {min([node.lineno, *(each.lineno for each in node.decorator_list)]): node for node in functions},
+    )
 
 
-def _returns_a_truth(node: ast.AST) -> bool:
-    """Whether it can say that the work is right. A function that only ever returns False passes by ending."""
-    match node:
-        case ast.Return(value=ast.Constant(value=constant)):
-            return constant is True
-        case ast.Return(value=ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name))):
-            return name in TRUTH_FUNCTIONS
-    return isinstance(node, ast.Return) and node.value is not None
+def _may_miss_its_verdict(frame: types.FrameType) -> bool:
+    """Whether a function of the lab's returns that the work is right on some paths, and can leave on one unchecked."""
+    code = frame.f_code
+    if not _returns_values(code) or code.co_filename.startswith((sys.prefix, sys.base_prefix)):
+        return False
+    if not (function := _syntax(code.co_filename)[1].get(code.co_firstlineno)):
+        return False
+
+    def is_verdict(value: ast.expr | None) -> bool:
+        match value:
+            case None | ast.Constant(value=None | False) | ast.Call(func=ast.Attribute(attr="check")):
+                return False
+            case ast.Call(func=ast.Name(id=name)) if inspect.isfunction(helper := frame.f_globals.get(name)):
+                return _returns_values(inspect.unwrap(helper).__code__)
+        return True
+
+    def ends_checked(block: list[ast.stmt]) -> bool:
+        match block[-1] if block else None:
+            case ast.Assert() | ast.Raise() | ast.Return():
+                return True
+            case ast.Expr(value=ast.Call(func=called)):
+                return not REPORTS.match(ast.unparse(called))
+            case ast.With(body=body) | ast.For(body=body, orelse=[]) | ast.While(body=body, orelse=[]):
+                return ends_checked(body)
+            case ast.For(orelse=body) | ast.While(orelse=body):
+                return ends_checked(body)
+            case ast.Try(body=body, orelse=orelse, handlers=handlers):
+                return ends_checked(body + orelse) and all(ends_checked(each.body) for each in handlers)
+            case ast.If(body=body, orelse=orelse):  # a branch may do nothing, unless the other holds a verdict
+                ends = [ends_checked(body), ends_checked(orelse)]
+                return all(ends) or (any(ends) and not any(map(is_verdict, _returned([*body, *orelse]))))
+        return False
+
+    values = list(_returned(function.body))
+    says_none = any(value is None or (isinstance(value, ast.Constant) and value.value is None) for value in values)
+    return any(map(is_verdict, values)) and (says_none or not ends_checked(function.body))
 
 
-def _checks(statement: ast.stmt) -> bool:
-    """Whether it may be there to raise on wrong work."""
-    match statement:
-        case ast.Expr(value=ast.Call(func=ast.Name(id="print"))):
-            return False
-        case ast.Expr(value=ast.Call()) | ast.Return(value=ast.Call()) | ast.Assert():
-            return not _returns_a_truth(statement)
-        case ast.If(body=[ast.Raise() | ast.Return(value=ast.Constant(value=False))], orelse=[]):
-            return True
-    return False
-
-
-def _span(node: ast.stmt | ast.expr) -> range:
-    return range(node.lineno, (node.end_lineno or node.lineno) + 1)
+def _returned(nodes: Iterable[ast.AST]) -> Iterator[ast.expr | None]:
+    """What each `return` gives, apart from those of inner functions."""
+    for node in nodes:
+        if isinstance(node, ast.Return):
+            yield from (node.value.body, node.value.orelse) if isinstance(node.value, ast.IfExp) else (node.value,)
+        elif not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            yield from _returned(ast.iter_child_nodes(node))

@@ -1,14 +1,15 @@
 """The agent's work, restored in a fresh container, as a functional check sees it."""
 
 import json
+import math
 import socket
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import urlsplit
 
-from cohortlab.files import File
+from cohortlab.files import File, read_tree, under
 from cohortlab.gateway.stand_in import StandIn
 from cohortlab.grading.http import Client
 from cohortlab.grading.link import Link
@@ -19,11 +20,28 @@ from cohortlab.transcript import ToolUse, Transcript
 TIMED_OUT = 124  # the exit code of `timeout`
 
 
+class CommandResult(Result):
+    """It knows whether the grader has looked at its exit code, since otherwise it must not pass for a verdict."""
+
+    def __getattribute__(self, name: str) -> Any:
+        value = super().__getattribute__(name)
+        if name == "exit_code" and value == 0:
+            object.__setattr__(self, "is_checked", True)
+        return value
+
+    is_checked = False
+
+    def __bool__(self) -> bool:
+        if not self.is_checked:
+            raise GraderMistake("a command's result is neither true nor false. Add `.check()`, or use `.exit_code`")
+        return True
+
+
 class Work:
     """Checks run in a process of their own. Each method here asks the harness's Workplace to act, and waits."""
 
-    def __init__(self, workplace: Link, eval_dir: Path, transcript: Transcript) -> None:
-        self.eval_dir = eval_dir
+    def __init__(self, workplace: Link, folders: Sequence[Path], transcript: Transcript) -> None:
+        self.eval_dir, self._folders = folders[0], folders
         self.model = StandIn()  # answers the model calls of the code under test
         self.reply: str = transcript.reply
         self.commands: list[str] = transcript.commands
@@ -45,11 +63,11 @@ class Work:
         """Run a bash command in the workspace. What it leaves in the background lives until grading ends."""
         if not isinstance(command, str):
             raise GraderMistake("work.run takes its command as one text")
-        return self._command(command, "bash", command, _encoded(stdin), dict(env or {}), timeout=timeout)
+        return self._command(command, "bash", command, _encoded(stdin), _texts(env), timeout=timeout)
 
     def python(self, source: str, *args: str, timeout: float = 120) -> Result:
         """Run the grader's own Python. It is isolated, so no file of the agent's can stand in for a package."""
-        return self._command("the grader's Python", "python", _encoded(source), args, timeout=timeout)
+        return self._command("the grader's Python", "python", _encoded(source), list(map(str, args)), timeout=timeout)
 
     def exists(self, path: str) -> bool:
         return bool(self._ask("exists", path))
@@ -65,7 +83,11 @@ class Work:
 
     def place(self, folder: str, to: str = ".") -> None:
         """Copy one of the eval's folders, which the agent never saw, over the workspace."""
-        self._ask("place", folder, str(PurePosixPath(WORKSPACE, to)))
+        source = next((each / folder for each in self._folders if (each / folder).exists()), self.eval_dir / folder)
+        if not (files := read_tree(source)):
+            self.mistake = GraderMistake(f"the eval has no files in {folder}/")
+            raise self.mistake
+        self._ask("write", under(str(PurePosixPath(WORKSPACE, to)), files))
 
     def service(self, name: str) -> "ServiceHandle":
         return ServiceHandle(name, self._ask("sql_command", name)[1], self._in_time)
@@ -84,14 +106,18 @@ class Work:
         self, command: str, port: int = 3000, *, timeout: float = 60, env: Mapping[str, str] | None = None
     ) -> Client:
         """Start a server, and return once its port accepts connections."""
-        server = self._in_time(f"`{command[:200]}`", "start_server", command, port, dict(env or {}), timeout=timeout)
-        return Client(port, "", self, lambda: self._ask("stop_server", server, port))
+        server = self._in_time(f"`{command[:200]}`", "start_server", command, int(port), _texts(env), timeout=timeout)
+        return Client(int(port), "", self, lambda: self._ask("stop_server", server, int(port)))
 
     def connect(self, port: int) -> socket.socket:
         """A socket that is joined to a port of the container's loopback."""
         ours, theirs = socket.socketpair()
         self._ask("join", port, theirs)
         return ours
+
+    def allowed(self, timeout: float | None) -> float | None:
+        """One of a check's timeouts, as it is on this host. None is no limit but the check's own."""
+        return None if timeout is None else max(timeout * self.stretch, 0.001)
 
     def ran_out(self, message: str) -> TimeoutError:
         """The error for one of the timeouts that the lab keeps for a check."""
@@ -103,11 +129,11 @@ class Work:
         self.timed_out_inside |= result.exit_code == TIMED_OUT
         output = f"{result.stdout[-500:]}\n{result.stderr[-700:]}".strip()
         self.last_event = f"`{shown[:200]}` ended with code {result.exit_code}: {output or '(no output)'}"
-        return result
+        return CommandResult(**vars(result))
 
     def _in_time(self, shown: str, method: str, *args: object, timeout: float) -> Any:
         try:
-            return self._ask(method, *args, timeout * self.stretch)
+            return self._ask(method, *args, self.allowed(timeout) or math.inf)
         except TimeoutError as error:
             raise self.ran_out(f"{shown} {str(error) or 'did not end'} within {timeout:g} s") from None
 
@@ -130,7 +156,8 @@ class ServiceHandle:
     def run(self, command: str, *, stdin: str | bytes = "", timeout: float = 120) -> Result:
         """Run a command in the service's container, as its user."""
         shown = f"`{command[:200]}`"
-        return self._in_time(shown, "run_in_service", self.name, command, _encoded(stdin), timeout=timeout)
+        result = self._in_time(shown, "run_in_service", self.name, command, _encoded(stdin), timeout=timeout)
+        return CommandResult(**vars(result))
 
     def sql(self, query: str, *, timeout: float = 60) -> list[dict[str, Any]]:
         if not self._sql:
@@ -139,4 +166,10 @@ class ServiceHandle:
 
 
 def _encoded(content: str | bytes) -> bytes:
+    if not isinstance(content, str | bytes | bytearray):
+        raise GraderMistake(f"text or bytes are needed here, and not a {type(content).__name__}")
     return content.encode() if isinstance(content, str) else content
+
+
+def _texts(variables: Mapping[str, object] | None) -> dict[str, str]:
+    return {name: str(value) for name, value in (variables or {}).items()}

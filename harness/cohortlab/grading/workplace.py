@@ -10,9 +10,8 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from cohortlab.clock import Clock
 from cohortlab.errors import InfraError, did_you_mean
-from cohortlab.files import Tree, read_tree, under
+from cohortlab.files import Tree
 from cohortlab.grading.mistakes import GraderMistake
-from cohortlab.lab.evals import Eval
 from cohortlab.sandbox.container import Capture, CommandFailed, Container, Result
 from cohortlab.sandbox.services import Services
 from cohortlab.sandbox.snapshot import MAX_READ_BYTES, script
@@ -38,8 +37,8 @@ def _for_checks(
 
 
 class Workplace:
-    def __init__(self, container: Container, services: Services, found: Eval, env: Mapping[str, str]) -> None:
-        self.container, self.services, self._eval, self._env = container, services, found, env
+    def __init__(self, container: Container, services: Services, env: Mapping[str, str]) -> None:
+        self.container, self.services, self._env = container, services, env
         self.loop = asyncio.get_running_loop()
         self.fault: InfraError | None = None  # kept, since a check may catch it
         self.last_exit_code = 0
@@ -77,15 +76,6 @@ class Workplace:
 
     @_for_checks
     async def write(self, files: Tree) -> None:
-        await self._put(files)
-
-    @_for_checks
-    async def place(self, folder: str, to: str) -> None:
-        if not (files := read_tree(self._eval.find(folder))):
-            raise GraderMistake(f"the eval has no files in {folder}/")
-        await self._put(under(to, files))
-
-    async def _put(self, files: Tree) -> None:
         """Whatever the agent left in their way, such as a read-only folder or a link that leads nowhere."""
         try:
             await self.container.put(files)

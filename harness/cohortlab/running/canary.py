@@ -55,10 +55,10 @@ class Proof:
 
 
 def plan_proofs(lab: Lab, evals: Sequence[Eval]) -> list[Proof]:
-    return [_plan_proof(load_grader(lab.suite(found.suite), found), {}) for found in evals]
+    return [plan_proof(load_grader(lab.suite(found.suite), found), {}) for found in evals]
 
 
-def _plan_proof(grader: Grader, pins: Pins) -> Proof:
+def plan_proof(grader: Grader, pins: Pins) -> Proof:
     suite, found = grader.suite, grader.eval
     for answer in found.wrong_answers:
         for name in set(answer.fails) - grader.checks.keys():
@@ -175,7 +175,7 @@ class Vetting:
         """Where a proof is not required, as in a rehearsal, one that an earlier command made still counts."""
         proofs, key = self._proofs if required else self._optional, _key(grader, pins)
         if grader.eval.right_answers and key not in proofs:
-            proofs[key] = _plan_proof(grader, pins)
+            proofs[key] = plan_proof(grader, pins)
 
     async def run(self, engine: Engine, lab: Lab, builder: Builder, concurrency: int | None) -> None:
         required = list(self._proofs.values())

@@ -2,6 +2,7 @@
 
 import re
 
+from cohortlab.grading.evidence import DATA
 from cohortlab.grading.submission import Submission
 from cohortlab.sandbox import snapshot
 
@@ -10,12 +11,16 @@ COMPLAINT = re.compile(rb"[\w/]+: .*(not found|No such file or directory|Permiss
 
 
 def left_work(left: Submission) -> bool:
-    """Whether there is more than a failed command's output: an empty file, a log, or the shell's complaint."""
+    """Whether there is more than a failed command leaves: an empty file, a log, data, or the shell's complaint."""
     evidence = left.evidence()
     with snapshot.opened(left.archive) as files:
         for path in evidence.named("*"):
             data = content.read(4096) if (content := files.open(path)[1]) else b""
-            is_log = path in evidence.prose and b"\0" not in data and not evidence.is_asked_for(path)
+            is_log = (
+                (path in evidence.prose or path.endswith(DATA))
+                and b"\0" not in data
+                and not evidence.is_asked_for(path)
+            )
             if not (is_log or all(map(COMPLAINT.fullmatch, data.strip().splitlines()))):
                 return True
     return False

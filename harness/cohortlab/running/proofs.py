@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from cohortlab.files import bundled, exact_digest, read_tree, write_atomically
+from cohortlab.files import LITTER, bundled, exact_digest, read_tree, write_atomically
 from cohortlab.grading.graders import Grader, deciding_content
 from cohortlab.lab.root import cache_folder
 
@@ -21,7 +21,7 @@ class Mark:
 
     @classmethod
     def of(cls, root: Path, *content: object) -> "Mark":
-        return cls(cache_folder(root) / "canary" / exact_digest(content, _harness_hash()))
+        return cls(cache_folder(root) / "canary" / exact_digest(root, content, _harness_hash()))
 
     def holds(self) -> bool:
         try:
@@ -55,9 +55,10 @@ def mark_of_eval(root: Path, grader: Grader) -> Mark:
     return Mark.of(root, found.key, found.prompt, grader_content(grader), answers)
 
 
-def _state(path: str) -> list[int] | None:
+def _state(path: str) -> object:
     try:
-        status = os.stat(path)
+        if stat.S_ISDIR((status := os.stat(path)).st_mode):
+            return sorted(set(os.listdir(path)) - LITTER)
     except OSError:
         return None
     return [status.st_size, status.st_mtime_ns] if stat.S_ISREG(status.st_mode) else None

@@ -20,8 +20,7 @@ from cohortlab.report.progress import Tally, progress
 from cohortlab.running import canary, layout, pool
 from cohortlab.running.bench import upstream_passages
 from cohortlab.running.identity import harness_version, pins_of, with_recipe
-from cohortlab.running.replay import Replayer, has_saved_work, replayer
-from cohortlab.running.saved_work import require_own_work
+from cohortlab.running.replay import Replayer, has_saved_work, load_submission, replayer
 from cohortlab.running.store import RunStore
 from cohortlab.sandbox.engine import Engine
 
@@ -48,7 +47,7 @@ class Regrade:
         if not self.saved:
             raise LabError(f"The run '{self.source.name}' has no saved work to grade.")
         for record in self.saved:
-            require_own_work(self.source / str(record.artifacts), record)
+            load_submission(self.source, record)  # it refuses work that is not whole, before anything is stored
         self.suites = {name: self.lab.suite(name) for name in dict.fromkeys(record.suite for record in self.saved)}
         for suite in self.suites.values():
             upstream_passages(suite, self.lab.variables)

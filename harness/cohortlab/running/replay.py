@@ -9,7 +9,7 @@ from pathlib import Path
 
 from cohortlab.environments.builder import Image
 from cohortlab.errors import LabError
-from cohortlab.files import Tree, unpack
+from cohortlab.files import Tree, digest, unpack
 from cohortlab.gateway.budget import Budget
 from cohortlab.gateway.providers import upstreams
 from cohortlab.grading.grade import Grading
@@ -45,6 +45,10 @@ def load_submission(run: Path, record: TrialRecord) -> Submission:
         kept(f"context-{record.context_hash}"),
         kept(f"remote-{record.start_hash}"),
     )
+    has_start = given[0] or given[2] or record.start_hash in (None, digest({}))
+    has_context = given[1] or all(part.startswith("mcp:") for part in record.context_parts)
+    if not (has_start and has_context):  # without them, what the agent was given would pass for its work
+        raise LabError(f"{run / 'inputs'}: lacks what {record.suite}/{record.eval} started from. Restore the folder.")
     return Submission(folder / "snapshot.tar", Transcript.load(folder / "transcript.json"), *given)
 
 

@@ -95,7 +95,7 @@ class Earlier:
         header = read_run(self.folder / "results.json")
         records = {record.trial_id: record for record in header.trials}
         for file in self.folder.glob("trials/**/trial.json"):
-            record = TrialRecord.model_validate_json(file.read_bytes())
+            record = _read_record(file)
             stored = records.get(record.trial_id)
             if file.parent == self.folder / str(record.artifacts) and (not stored or stored.reason):
                 records[record.trial_id] = record
@@ -105,7 +105,7 @@ class Earlier:
 
     def _refuse_anothers_work(self, file: Path, header: RunRecord, records: Mapping[str, TrialRecord]) -> None:
         """Work that is yet to be graded must be whole. And results.json may have come through git, from a namesake."""
-        work = TrialRecord.model_validate_json(file.read_bytes())
+        work = _read_record(file)
         record = records.get(work.trial_id)
         is_older = work.started_at and header.started_at and work.started_at < header.started_at - CLOCK_SKEW
         if is_older or (record and not record.reason and record.started_at != work.started_at):
@@ -134,6 +134,13 @@ def keep_plan(folder: Path, plan: Plan, settings: Sequence[Setting], earlier: Ea
         selection = earlier.selection(Selection(reps=selection.reps, budget=selection.budget))
     cells = (earlier.cells if earlier else {}) | {each.cell.key: each.identity.model_dump() for each in settings}
     write_atomically(folder / "inputs/plan.json", json.dumps({"selection": vars(selection), "cells": cells}))
+
+
+def _read_record(file: Path) -> TrialRecord:
+    try:
+        return TrialRecord.model_validate_json(file.read_bytes())
+    except ValueError:
+        raise LabError(f"{file}: is damaged. Restore it, or remove its folder to have that trial run again.") from None
 
 
 def _differing(old: dict[str, object], new: dict[str, object]) -> Iterator[str]:

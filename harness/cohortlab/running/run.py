@@ -166,7 +166,9 @@ class Run:
             await schedule.run([trial for trial in trials if trial.rep == number], concurrency)
             if schedule.halted:
                 return
-            if (decision := rule.after_round(number, records := store.records())).settled:
+            decision = rule.after_round(number, records := store.records())
+            settled = {(arm.suite, arm.experiment, arm.context) for arm in decision.above_zero}
+            if decision.settled or (schedule.arms.any_stopped and schedule.arms.compared <= settled):
                 break
         store.header = store.header.model_copy(update={"planned": len(records), "decision": decision.sentence})
         say(decision.sentence)

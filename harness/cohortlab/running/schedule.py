@@ -85,7 +85,9 @@ class Schedule:
         scopes = _scopes(trial)
         if not record.reason:
             self._errors[scopes["arm"]] = 0
-        elif record.reason != Reason.NOT_DELIVERED and (record.outcome == "infra_error" or record.started_at):
+        elif record.reason == Reason.NOT_DELIVERED or POLICY[Reason(record.reason)].keeps_work:
+            return
+        elif record.outcome == "infra_error" or record.started_at:
             fault = InfraError(Reason(record.reason), str(record.detail))
             self._errors[scopes["arm"]] += 1
             if scope := POLICY[fault.reason].halts or (self._errors[scopes["arm"]] >= MAX_ERRORS_IN_A_ROW and "arm"):

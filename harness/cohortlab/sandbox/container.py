@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import socket
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 from cohortlab.errors import InfraError, Reason
@@ -39,13 +39,11 @@ class Result:
     stdout: str
     stderr: str
     truncated: bool = False
-    checked: bool = field(default=False, compare=False, repr=False)  # so a check may return it
 
     def check(self) -> Self:
         """This result, if the command succeeded."""
         if self.exit_code:
             raise CommandFailed(f"exit code {self.exit_code}: {(self.stderr or self.stdout).strip()[-1500:]}")
-        object.__setattr__(self, "checked", True)
         return self
 
 

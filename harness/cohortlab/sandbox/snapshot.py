@@ -52,11 +52,13 @@ async def _archive(container: Container, argv: Sequence[str], archive: Path) -> 
             raise await _blame(container, code, f"could not be saved: {complaints.text[-500:]}")
 
 
-async def restore(container: Container, state: Sequence[str], archive: Path) -> None:
+async def restore(container: Container, state: Sequence[str], archive: Path, leave_out: Sequence[str] = ()) -> None:
     """Put a snapshot in place of what the image has in the workspace, and at the state paths."""
     argv = ["/bin/bash", "-c", script("restore.sh"), "restore.sh", *_paths(state)]
     with archive.open("rb") as file:
-        result = await container.run(argv, stdin=iter(lambda: file.read(CHUNK), b""), cwd="/")
+        result = await container.run(
+            argv, stdin=iter(lambda: file.read(CHUNK), b""), env={"LEAVE_OUT": "\n".join(leave_out)}, cwd="/"
+        )
     if result.exit_code:
         raise await _blame(container, result.exit_code, f"could not be restored: {result.stderr[-500:]}")
 
@@ -110,6 +112,13 @@ class Snapshot:
     def paths(self) -> list[str]:
         """Of all in the workspace but its folders."""
         return [name.removeprefix(INSIDE) for name in self._members if name.startswith(INSIDE)]
+
+    def configuration(self, state: Sequence[str]) -> list[str]:
+        """The files from the home folder that no state path asked for."""
+        asked = tuple(f"{path}/" for path in _paths(state))
+        return [
+            name for name in self._members if f"/{name}".startswith(f"{HOME}/") and not f"{name}/".startswith(asked)
+        ]
 
     def open(self, path: str, links_inside: bool = True) -> tuple[int, IO[bytes] | None]:
         """A file's size and content. A link can lead only to another file of the archive."""
