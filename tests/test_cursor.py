@@ -169,8 +169,11 @@ def test_a_stream_that_ends_before_its_turn_is_resumed(lab, cursor):
             yield FINISHED
 
     cursor.script = script
+    spy = "from cohortlab.clock import Clock\nClock.excuse = lambda self, since: open('excused', 'w').close()"
+    lab.write({"spy/sitecustomize.py": spy})
+    lab.env = {**lab.env, "PYTHONPATH": str(lab.root / "spy")}
     (trial,) = lab.run(*ONCE)
-    assert trial["outcome"] == "pass"
+    assert trial["outcome"] == "pass" and (lab.root / "excused").exists()  # the wait is not the agent's time
     calls = map(json.loads, filter(None, lab.artifact(trial, "calls.jsonl").read_text().splitlines()))
     assert [call["fault"] for call in calls] == [None, "stream_cut", None]
 

@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 
 from clusters import cluster
+from provider import says
 
 pytestmark = pytest.mark.slow
 FORGETFUL = """
@@ -60,6 +61,13 @@ def test_a_run_until_decided_goes_on_only_while_the_baseline_has_a_live_arm(forg
         ("cold", "fail"): 2,
         ("kept", "fail"): 2,
     }
+
+
+def test_a_run_until_decided_stops_once_its_live_arm_is_settled(forgetful, provider):
+    forgetful.eval(grader="knows = contains('forty-two', on='reply')")
+    provider.respond = lambda request: says(request, "forty-two" if b"kept" in request.body else "No idea.")
+    trials = forgetful.run("--context", "cold,lost,kept", "--until-decided", code=3)
+    assert 2 <= tally(trials)["kept", "pass"] == tally(trials)["cold", "fail"] < 20
 
 
 def test_a_cluster_pays_for_nothing_either(forgetful, provider, tmp_path):

@@ -13,7 +13,7 @@ from cohortlab.environments.layers import Layer, ensure, with_relay
 from cohortlab.environments.locks import Kind, Lock
 from cohortlab.environments.pins import exactly, pinned
 from cohortlab.errors import LabError
-from cohortlab.files import File, Tree, digest, pack, unpack, write_atomically
+from cohortlab.files import File, Tree, digest, exact_digest, pack, unpack, write_atomically
 from cohortlab.history.records import Environment
 from cohortlab.lab.cohorts import Cohort
 from cohortlab.lab.lab import Lab
@@ -200,7 +200,7 @@ class Builder:
 
     async def _with_builds(self, engine: Engine, lock: Lock, files: Tree, builds: Mapping[str, Build]) -> Tree:
         layer = await self._interpreters_layer(engine)
-        key = digest(layer.tag, files, lock.requirements, self.cohort.config, as_files(builds))
+        key = exact_digest(layer.tag, files, lock.requirements, self.cohort.config, as_files(builds))
         if not (kept := engine.state / "builds" / f"{key}.lock.tar").is_file():
             write_atomically(kept, pack(await lock.resolve(engine, layer, builds, files)))
         return unpack(kept.read_bytes()) | as_files(builds)

@@ -18,7 +18,7 @@ from urllib.parse import quote, urlsplit
 from cohortlab.environments.layers import INPUTS, BuildError, Layer, image_files, workshop
 from cohortlab.environments.source_files import is_archive, read_origin
 from cohortlab.errors import LabError, MissingKey
-from cohortlab.files import File, Tree, digest, pack, under, unpack, write_atomically
+from cohortlab.files import File, Tree, exact_digest, pack, under, unpack, write_atomically
 from cohortlab.gateway.secrets import Secrets
 from cohortlab.lab.origins import Origin, canonical
 from cohortlab.notices import say
@@ -84,12 +84,12 @@ def inspect(kind: str, filename: str, data: bytes) -> tuple[str, str]:
     try:
         if kind == "npm":
             files = {path.partition("/")[2]: file.data for path, file in unpack(data).items()}
-            return str(json.loads(files["package.json"])["name"]), digest(files)
+            return str(json.loads(files["package.json"])["name"]), exact_digest(files)
         with zipfile.ZipFile(io.BytesIO(data)) as wheel:
             names = [name for name in wheel.namelist() if not re.search(r"(\.dist-info/(RECORD|WHEEL)|/)$", name)]
             files = {name: wheel.read(name) for name in names}
         metadata = next(files[name] for name in files if re.fullmatch(r"[^/]+\.dist-info/METADATA", name))
-        return canonical(email.message_from_bytes(metadata)["Name"] or ""), digest(files)
+        return canonical(email.message_from_bytes(metadata)["Name"] or ""), exact_digest(files)
     except DAMAGED:
         raise LabError(
             f"{filename}: is not {'an npm tarball' if kind == 'npm' else 'a wheel'}. Build it again."
@@ -100,7 +100,7 @@ async def _pack(engine: Engine, layer: Layer, origin: Origin, files: Tree) -> Tr
     """The same files on the same interpreters are built once."""
     files = {**files, **image_files("base", "pack.sh")}
     argv = ["bash", "pack.sh", origin.kind, origin.source.build or ""]
-    if not (kept := engine.state / "builds" / f"{digest(layer.tag, files, argv)}.tar").is_file():
+    if not (kept := engine.state / "builds" / f"{exact_digest(layer.tag, files, argv)}.tar").is_file():
         say(f"Building {origin.name} from its source")
         try:
             write_atomically(kept, pack(await _produce(engine, layer, files, argv, {})))

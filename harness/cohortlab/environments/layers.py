@@ -13,7 +13,7 @@ from filelock import AsyncFileLock
 from cohortlab.environments import debian, host
 from cohortlab.environments.loopback import carry_loopback
 from cohortlab.errors import CohortlabError, InfraError
-from cohortlab.files import File, Tree, bundled, digest, pack, read_tree, under
+from cohortlab.files import File, Tree, bundled, digest, exact_digest, pack, read_tree, under
 from cohortlab.notices import say
 from cohortlab.sandbox.container import RELAY, Container, build_container
 from cohortlab.sandbox.engine import ENGINE_ERRORS, LABEL, Engine
@@ -37,7 +37,7 @@ class Layer:
 
     @cached_property
     def tag(self) -> str:
-        return f"cohortlab/{self.name}:{digest(self.parent and self.parent.tag, self.files, self.command)}"
+        return f"cohortlab/{self.name}:{exact_digest(self.parent and self.parent.tag, self.files, self.command)}"
 
 
 DEBIAN = Layer("debian", None, {"release": File(debian.RELEASE.encode())})
