@@ -91,4 +91,4 @@ def test_a_changed_dockerfile_or_env_is_listed_and_not_blamed_on_the_grader(lab)
     assert "Changed since r1: image recipe: the setup script or Dockerfile of demo Model" in text
     assert "grader" not in text and "Cause" not in text
     suite(4, 3)
-    assert "Changed since r1: prompt (or the suite's env," in printed(lab, "bisect", "r1", "r2", code=3)
+    assert "Changed since r1: suite settings: env of demo" in printed(lab, "bisect", "r1", "r2", code=3)

@@ -75,7 +75,7 @@ def grading_differences(
     """Those that can change the grade of the same work. `after` has no agent's CLI, and so lacks its npm packages."""
 
     def as_graded(trial: Identity) -> TrialRecord:
-        own = trial.model_dump(include={"task_hash", "start_hash", "grader_hash", "harness_version"})
+        own = trial.model_dump(include={"task_hash", "task_parts", "start_hash", "grader_hash", "harness_version"})
         own["settings"] = {key: v for key, v in trial.settings.items() if key == RECIPE or key.startswith("service:")}
         own["limits"] = {key: v for key, v in trial.limits.items() if key in ("memory_mb", "cpus", "processes")}
         return old.model_copy(update=own)
@@ -139,8 +139,10 @@ def _differences(old: TrialRecord, new: TrialRecord) -> Iterator[tuple[str, str]
         yield PARTS.get(kind, kind), f"{name} {how}".lstrip()
     if not parts and (differs("context_hash") or (old.context != new.context and not old.context_hash)):
         yield "context", f"{old.context} changed" if old.context == new.context else arrow("", old.context, new.context)
-    if differs("start_hash") or differs("task_hash"):
+    of_the_task = _changed(old.task_parts, new.task_parts) if old.task_parts and new.task_parts else None
+    if differs("start_hash") or (differs("task_hash") if of_the_task is None else "prompt" in of_the_task):
         yield "prompt", f"{old.suite}/{old.eval}" + " (its starting state)" * differs("start_hash")
+    yield from (("suite settings", f"{name} of {old.suite}") for name in of_the_task or () if name != "prompt")
     if differs("grader_hash"):
         yield "grader", f"{old.suite}/{old.eval}"
     if differs("judge_model"):

@@ -124,7 +124,9 @@ def run_swap(lab: Lab, swap: Swap, budget: float, options: Sequence[str]) -> Sto
         _link_own_agent(lab, root, str(swap.source(AGENT)[1].agent))
         _restore_skills(suite, root / "evals" / suite.name, Path(scratch), *swap.source(SKILL))
         cohort = _restore_cohort(lab, root / "cohorts" / f"{first.cohort}+{label}", swap)
-        argv = ["run", "--run", folder.name, "--cohort", cohort.name, "--budget", str(budget), *options]
+        takes_a_command = swap.source(AGENT)[1].agent == "command"  # where the agent differs, only one side has it
+        argv = ["run", "--run", folder.name, "--cohort", cohort.name, "--budget", str(budget)]
+        argv += [option for option in options if takes_a_command or not option.startswith("--command=")]
         argv += _selectors(lab, swap)
         (made := results_folder(root) / folder.name).mkdir(parents=True)  # `run` makes no new run of such a name
         try:

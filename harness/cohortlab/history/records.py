@@ -96,6 +96,7 @@ class Identity(Record):
     env_id: str | None = None
     os_id: str | None = None
     task_hash: str | None = None  # the prompt, the starting state, and the suite's settings that the agent meets
+    task_parts: dict[str, str] = {}  # a hash for the `prompt`, and for each of those settings
     start_hash: str | None = None
     grader_hash: str | None = None
     context_hash: str | None = None

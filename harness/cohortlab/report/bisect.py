@@ -17,11 +17,8 @@ UNEXPLAINED = {
     "still_passes": "The saved work still passes with {after}'s packages, so no package broke it: {cells}.",
 }
 TOGETHER = {"resolve": "only resolve together", "break": "only break the work together"}
-# One hash covers each of these, so the records do not say which part of it changed.
-WHOLE_NAMES = {
-    "prompt": "prompt (or the suite's env, state, services or upstreams)",
-    "grader": "grader (or another of the suite's files)",
-}
+# One hash covers all of these, so the records do not say which part changed.
+WHOLE_NAMES = {"grader": "grader (or another of the suite's files)"}
 
 
 def render_bisect(report: Row) -> str:

@@ -106,6 +106,7 @@ class Setting:
             env_id=environment.env_id,
             os_id=environment.os_id,
             task_hash=digest(cell.eval.prompt, cell.eval.start_hash, surroundings),
+            task_parts={name: digest(part) for name, part in {"prompt": cell.eval.prompt, **surroundings}.items()},
             start_hash=cell.eval.start_hash,
             grader_hash=cell.grader.hash,
             context_hash=self.context.hash,

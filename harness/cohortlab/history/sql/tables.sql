@@ -28,7 +28,7 @@ CREATE TABLE stored.trials (
     settings MAP(VARCHAR, VARCHAR), quality DOUBLE, judge_model VARCHAR, judge_cost_usd DOUBLE,
     mcp_tools_called VARCHAR[], docs_read VARCHAR[], egress STRUCT(target VARCHAR, allowed BOOLEAN, count INTEGER)[],
     earlier_attempts STRUCT(reason VARCHAR, cost_usd DOUBLE)[], attempts INTEGER, host VARCHAR,
-    listed_by_name VARCHAR[], snapshot_hash VARCHAR, copy_of VARCHAR,
+    listed_by_name VARCHAR[], snapshot_hash VARCHAR, task_parts MAP(VARCHAR, VARCHAR), copy_of VARCHAR,
     checks STRUCT(name VARCHAR, kind VARCHAR, required BOOLEAN, passed BOOLEAN, detail VARCHAR)[]
 );
 
