@@ -39,6 +39,8 @@ def lint(session: nox.Session) -> None:
 @nox.session(venv_backend="none", default=False)
 def test(session: nox.Session) -> None:
     """Run the tests, those on real containers included. Options of pytest follow --."""
+    # The tests start cohortlab a thousand times, and Python may be set to keep no bytecode.
+    session.run(python(session), "-m", "compileall", "-q", "harness", external=True)
     session.run(
         python(session), "-m", "pytest", "--numprocesses=3", "--dist=worksteal", *session.posargs, external=True
     )

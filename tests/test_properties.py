@@ -141,7 +141,8 @@ def test_streams_and_files_cross_a_real_relay_whole_while_one_reader_stalls(lab,
 
             assert await asyncio.gather(*map(echo, tree.values())) == [file.data for file in tree.values()]
             await container.put(under("/workspace", tree))
-            await snapshot.save(container, (), tmp_path / "snapshot.tar")
+            await snapshot.save(container, (), (), tmp_path / "snapshot.tar")
 
     asyncio.run(main())
-    assert {name: File(file.read()) for name, _, file in snapshot.workspace_files(tmp_path / "snapshot.tar")} == tree
+    with snapshot.opened(tmp_path / "snapshot.tar") as files:
+        assert {name: File(files.open(name)[1].read()) for name in files.paths} == tree
