@@ -5,7 +5,10 @@ import subprocess
 
 import pytest
 
-from cohortlab.gateway.wires.base import ToolCall
+from cohortlab.gateway.scripted.script import Script
+from cohortlab.gateway.wires.base import Conversation, ToolCall
+from cohortlab.lab.contexts import Context, Skill
+from cohortlab.lab.lab import Lab
 from labs import WRITE_42
 from provider import KEY, error, says
 
@@ -58,3 +61,16 @@ def test_a_provider_error_is_never_a_score(lab, provider):
     assert "%" not in done.stdout.replace("[95%]", "") and "1 infra error, 2 not run" in done.stdout
     assert {trial["reason"] for trial in lab.results("r")["trials"]} == {"bad_key"}
     assert "_odd$shape" not in json.dumps(lab.results("r")) + done.stderr
+
+
+def test_the_scripts_steps_do_not_depend_on_the_order_of_the_contexts(lab):
+    lab.eval()
+    one, two = (Skill(name, f"Use {name} for numbers.", "Forty-two.") for name in ("one", "two"))
+    contexts = [Context("second", (two,)), Context("both", (one, two))]
+    request = Conversation(
+        "These skills can be read with load_skill.\n- one: Use one for numbers.\n- two: Use two for numbers."
+    )
+    (found,) = Lab(lab.root).suite("demo").evals
+    assert [Script(found, order).next_turn(request).arguments for order in (contexts, contexts[::-1])] == [
+        {"name": "one"}
+    ] * 2

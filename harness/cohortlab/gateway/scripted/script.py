@@ -80,11 +80,12 @@ class Script:
         for skill in self._skills:
             if entry := listing.entry_of(skill):
                 listed.setdefault(entry.name, []).append(skill)
-        for name, skills in list(listed.items())[:MAX_SKILLS]:
+        # Trials of one eval share a script, so its steps must not depend on which of them named the contexts last.
+        for name, skills in sorted(listed.items(), key=lambda item: item[0])[:MAX_SKILLS]:
             came_back = (yield dialect.load_skill(name, skills[0].name)).result
             informed |= any(skill.is_loaded_in(came_back) for skill in skills)
         servers = [server for context in self.contexts for server in context.servers]
-        for server, tool in dict.fromkeys((each.name, name) for each in servers for name in each.config.docs):
+        for server, tool in sorted({(each.name, name) for each in servers for name in each.config.docs}):
             if (found := (yield from dialect.call_mcp(server, tool, self.eval.prompt[:500]))) and not found.failed:
                 informed |= len(found.result) >= MIN_DOCS_LENGTH and not re.match(
                     r"\W*(MCP )?error", found.result, re.I
