@@ -44,7 +44,7 @@ def list_lab(args: Namespace) -> int:
 def _describe(suite: Suite, found: Eval) -> dict[str, Any]:
     from cohortlab.grading.checks import FunctionalCheck, JudgedCheck, StaticCheck
     from cohortlab.grading.graders import load_grader
-    from cohortlab.running.proofs import mark_of_eval
+    from cohortlab.running.proofs import was_proven
 
     grader = load_grader(suite, found)
     kinds = {"functional": FunctionalCheck, "static": StaticCheck, "judged": JudgedCheck}
@@ -56,7 +56,7 @@ def _describe(suite: Suite, found: Eval) -> dict[str, Any]:
         "category": found.category,
         "checks": checks | {"advisory": len(grader.checks) - len(required)},
         "answers": {"right": len(found.right_answers), "wrong": len(found.wrong_answers)},
-        "proven": mark_of_eval(suite.folder.parent.parent, grader).holds(),
+        "proven": was_proven(suite.folder.parent.parent, grader),
     }
 
 

@@ -16,7 +16,7 @@ MAKES_A_CHECK = ("contains", "contains_any", "contains_all", "matches", "file_ex
 def refuse_lost_checks(path: Path, values: Mapping[str, object], made: Sequence[Made]) -> None:
     """Each check that the grader made must have a variable of its own, or be a part of another check."""
     named = {id(value) for value in values.values() if isinstance(value, Check)}
-    held = {id(check): name for name, value in values.items() for check in _checks_in(value)}
+    held = {id(check): name for name, value in values.items() if name != "__builtins__" for check in _checks_in(value)}
     for each in made:
         check = each.check()
         if each.combined or id(check) in named or each.module != str(path):
@@ -78,11 +78,20 @@ def _globals_read(scope: symtable.SymbolTable) -> Iterator[str]:
         yield from _globals_read(inner)
 
 
+def statements(node: ast.AST) -> Iterator[ast.stmt]:
+    """All under a node, at any depth. It is far quicker than ast.walk, which visits every expression too."""
+    for block in ("body", "orelse", "finalbody", "handlers", "cases"):
+        for each in getattr(node, block, ()):
+            if isinstance(each, ast.stmt):
+                yield each
+            yield from statements(each)
+
+
 def refuse_idle_statements(path: str, module: ast.Module) -> None:
     coroutines = {node.name for node in module.body if isinstance(node, ast.AsyncFunctionDef)}
     imports = (node for node in module.body if isinstance(node, ast.ImportFrom) and node.module == "cohortlab.grading")
     ours = {each.name for node in imports for each in node.names}
-    for node in ast.walk(module):
+    for node in statements(module):
         match node:
             case ast.Assert(test=ast.Tuple(elts=[_, *_])):
                 problem = "this assertion is of a tuple, which is always true. Remove the parentheses"

@@ -57,16 +57,17 @@ class GraderSource:
     def lab_modules(self) -> Tree:
         """The modules and packages at the top of the lab that it imports, directly or through each other."""
         found: dict[str, File] = {}
-        pending, seen = list(self.code.values()), set[str]()
+        pending, seen = list(self.code.items()), set[str]()
         while pending:
-            for name in set(_imported(pending.pop())) - seen:
+            path, data = pending.pop()
+            for name in set(_imported(data, path)) - seen:
                 seen.add(name)
                 if (file := self.lab / f"{name}.py").is_file():
                     files = {file.name: File(file.read_bytes())}
                 else:
                     files = under(name, read_tree(self.lab / name)) if any(self.lab.glob(f"{name}/*.py")) else {}
                 found |= files
-                pending += [file.data for path, file in files.items() if path.endswith(".py")]
+                pending += [(path, file.data) for path, file in files.items() if path.endswith(".py")]
         return found
 
     def _run(self, package: str, path: Path, folders: Sequence[Path]) -> dict[str, object]:
@@ -124,7 +125,7 @@ _FINDER = _Finder()
 
 
 @functools.lru_cache(maxsize=64)  # each eval loads the suite's modules anew
-def _parsed(data: bytes, path: str = "") -> ast.Module:
+def _parsed(data: bytes, path: str) -> ast.Module:
     return ast.parse(data, path)
 
 
@@ -135,9 +136,9 @@ def _compiled(data: bytes, path: str) -> types.CodeType:
 
 
 @functools.lru_cache(maxsize=64)
-def _imported(data: bytes) -> list[str]:
+def _imported(data: bytes, path: str) -> list[str]:
     def names() -> Iterator[str]:
-        for node in ast.walk(_parsed(data)):
+        for node in review.statements(_parsed(data, path)):
             if isinstance(node, ast.Import):
                 yield from (alias.name for alias in node.names)
             elif isinstance(node, ast.ImportFrom) and not node.level:

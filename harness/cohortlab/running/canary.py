@@ -21,7 +21,7 @@ from cohortlab.running import layout, pool
 from cohortlab.running.bench import open_bench
 from cohortlab.running.identity import Trial
 from cohortlab.running.plan import Cell
-from cohortlab.running.proofs import Mark, grader_content, mark_of_eval
+from cohortlab.running.proofs import Mark, grader_content, mark_of_eval, was_proven
 from cohortlab.running.trial import TrialRun
 from cohortlab.sandbox.container import trial_container
 from cohortlab.sandbox.engine import Engine
@@ -180,7 +180,7 @@ class Vetting:
     async def run(self, engine: Engine, lab: Lab, builder: Builder, concurrency: int | None) -> None:
         required = list(self._proofs.values())
         optional = {key: each for key, each in self._optional.items() if key not in self._proofs and each.proves}
-        optional = {key: each for key, each in optional.items() if mark_of_eval(lab.root, each.grader).holds()}
+        optional = {key: each for key, each in optional.items() if was_proven(lab.root, each.grader)}
         await _cases_to_try(engine, lab, builder, list(optional.values()), fresh=False)
         self._proofs |= {key: proof for key, proof in optional.items() if proof.cached}
         if pending := await _cases_to_try(engine, lab, builder, required, fresh=False):

@@ -49,10 +49,19 @@ def grader_content(grader: Grader) -> str:
 
 
 def mark_of_eval(root: Path, grader: Grader) -> Mark:
-    """That the last canary of the eval as it is today proved it, on whichever cohort. It can be read with no engine."""
+    """That the last canary of the eval as it is today proved it, on whichever cohort."""
     found = grader.eval
     answers = [vars(answer) for answer in (*found.right_answers, *found.wrong_answers)]
-    return Mark.of(root, found.key, found.prompt, grader_content(grader), answers)
+    return Mark(_marks_of(root, grader) / Mark.of(root, found.prompt, grader_content(grader), answers).file.name)
+
+
+def was_proven(root: Path, grader: Grader) -> bool:
+    """It needs no engine, and reads nothing of an eval that no canary has ever proven."""
+    return _marks_of(root, grader).is_dir() and mark_of_eval(root, grader).holds()
+
+
+def _marks_of(root: Path, grader: Grader) -> Path:
+    return cache_folder(root) / "canary" / "evals" / exact_digest(grader.eval.key)
 
 
 def _state(path: str) -> object:
