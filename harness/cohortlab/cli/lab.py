@@ -56,7 +56,7 @@ def _describe(suite: Suite, found: Eval) -> dict[str, Any]:
         "category": found.category,
         "checks": checks | {"advisory": len(grader.checks) - len(required)},
         "answers": {"right": len(found.right_answers), "wrong": len(found.wrong_answers)},
-        "proven": was_proven(suite.folder.parent.parent, grader),
+        "proven": was_proven(grader.source.lab, grader),
     }
 
 

@@ -14,6 +14,7 @@ from cohortlab.gateway.stand_in import StandIn
 from cohortlab.grading.http import Client
 from cohortlab.grading.link import Link
 from cohortlab.grading.mistakes import GraderMistake
+from cohortlab.lab.evals import find_in
 from cohortlab.sandbox.container import WORKSPACE, Result
 from cohortlab.transcript import ToolUse, Transcript
 
@@ -83,8 +84,7 @@ class Work:
 
     def place(self, folder: str, to: str = ".") -> None:
         """Copy one of the eval's folders, which the agent never saw, over the workspace."""
-        source = next((each / folder for each in self._folders if (each / folder).exists()), self.eval_dir / folder)
-        if not (files := read_tree(source)):
+        if not (files := read_tree(find_in(self._folders, folder))):
             self.mistake = GraderMistake(f"the eval has no files in {folder}/")
             raise self.mistake
         self._ask("write", under(str(PurePosixPath(WORKSPACE, to)), files))

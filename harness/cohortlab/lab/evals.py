@@ -43,8 +43,7 @@ class Eval:
         return self.folders[0]
 
     def find(self, name: str) -> Path:
-        """A file or folder of the eval. A variant's own comes before the shared one."""
-        return next((folder / name for folder in self.folders if (folder / name).exists()), self.folder / name)
+        return find_in(self.folders, name)
 
     @property
     def key(self) -> str:
@@ -95,11 +94,6 @@ class Eval:
             for folder in _subfolders(self.folder / "wrong")
         ]
 
-    @property
-    def proven(self) -> bool:
-        """Whether the canary can show that the grader tells right from wrong."""
-        return (self.folder / "answer").is_dir() and bool(_subfolders(self.folder / "wrong"))
-
     def _read_answer(self, folder: Path, fails: tuple[str, ...] = ()) -> Answer:
         script, reply = (
             read_text(path) if path.is_file() else "" for path in (folder / "solve.sh", folder / "REPLY.md")
@@ -107,6 +101,11 @@ class Eval:
         files = read_tree(folder, skip={"solve.sh", "REPLY.md", "expect.toml", "calls.json"})
         calls = read_json(folder / "calls.json", McpCalls).root if (folder / "calls.json").is_file() else ()
         return Answer(folder.relative_to(self.folder).as_posix(), files, script, reply, fails, calls)
+
+
+def find_in(folders: Sequence[Path], name: str) -> Path:
+    """A file or folder of the eval that has these folders. A variant's own comes before the shared one."""
+    return next((folder / name for folder in folders if (folder / name).exists()), folders[0] / name)
 
 
 def find_evals(suite: Path, keys: Mapping[str, FrontmatterKey], folder: Path | None = None) -> Iterator[Eval]:
