@@ -304,3 +304,14 @@ def test_a_resume_that_leaves_an_eval_out_keeps_what_was_spent_on_it(lab, provid
     assert spent > 0 and lab.sql("SELECT reason, spent_usd FROM trials") == [
         {"reason": "canary_failed", "spent_usd": spent}
     ]
+
+
+@slow
+def test_a_resume_gives_earlier_trials_todays_proof_when_names_differ_only_in_case(lab):
+    lab.eval()
+    lab.suite("[contexts.Cold]")
+    lab.cli("run", "--run", "r", "--command", WRITE_42, "--context", "cold,Cold", "--reps", 1)
+    assert lab.sql("SELECT proven FROM trials") == [{"proven": False}] * 2
+    lab.proven_eval()
+    lab.cli("run", "--run", "r", "--skip-existing")
+    assert lab.sql("SELECT proven FROM trials") == [{"proven": True}] * 2

@@ -90,11 +90,10 @@ class Run:
         header, records = self.earlier.load()
         self.earlier.refuse_changes(settings, header, records)
         # A canary may have run since, and a cell's trials must not part over that.
-        proven = {setting.cell.key: setting.proven for setting in settings}
-        cells = (f"{each.suite}/{each.eval}/{each.experiment}/{each.context}" for each in records)
+        proven = {f"trials/{setting.cell.key}": setting.proven for setting in settings}
         return header, [
-            each.model_copy(update={"proven": proven.get(cell, each.proven)})
-            for each, cell in zip(records, cells, strict=True)
+            each.model_copy(update={"proven": proven.get(str(each.artifacts).rpartition("/")[0], each.proven)})
+            for each in records
         ]
 
     def _hosts(
