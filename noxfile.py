@@ -31,9 +31,10 @@ def demo(session: nox.Session) -> None:
 
 @nox.session(venv_backend="none", default=False)
 def lint(session: nox.Session) -> None:
-    """Run ruff on all code, and the type checker on the source."""
+    """Run ruff on all code, and the type checker and the contract of the layers on the source."""
     for tool in (("ruff", "check"), ("ruff", "format", "--check"), ("mypy",)):
         session.run(python(session), "-m", *tool, external=True)
+    session.run(ROOT / ".venv/bin/lint-imports", "--no-cache", external=True)
 
 
 @nox.session(venv_backend="none", default=False)

@@ -17,7 +17,7 @@ from statistics import fmean
 from cohortlab.analysis.intervals import ALPHA
 from cohortlab.analysis.lift import lifts
 from cohortlab.analysis.stopping import StoppingRule
-from cohortlab.history.records import Outcome, TrialRecord
+from cohortlab.results.records import Outcome, TrialRecord
 
 LIFTS = (0.0, 0.05, 0.20, 0.40)
 EVALS, CAP, DESIGN_LIFT = 20, 14, 0.10

@@ -6,7 +6,7 @@ import itertools
 import json
 import queue
 
-from cohortlab.gateway.cursor_wire import find, frame
+from cohortlab.agents.cursor.wire import find, frame
 from provider import KEY, Provider, Reply
 
 ACCESS_TOKEN = "made-up.access.token-0123456789"

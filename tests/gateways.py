@@ -9,9 +9,10 @@ from concurrent.futures import Future
 from urllib.parse import urlsplit
 
 from cohortlab.gateway.budget import Budget
-from cohortlab.gateway.grant import Grant
+from cohortlab.gateway.grant import TokenGrant
 from cohortlab.gateway.providers import upstreams
-from cohortlab.gateway.server import Gateway, listening
+from cohortlab.gateway.server import Gateway
+from cohortlab.gateway.serving import listening
 from cohortlab.gateway.stand_in import StandIn
 from cohortlab.lab.models import Experiment
 
@@ -37,7 +38,7 @@ def gateway(provider, cap=None, **settings):
     ready, done = Future(), Future()
 
     async def serve():
-        grant = Grant(Experiment(**settings), upstreams(provider.env), Budget(cap))
+        grant = TokenGrant(Experiment(**settings), upstreams(provider.env), Budget(cap))
         async with (
             contextlib.aclosing(Gateway()) as server,
             server.serve({grant.token: grant, "app": StandIn()}) as accept,

@@ -9,7 +9,7 @@ import sys
 from unittest import mock
 
 from cohortlab.cli import main
-from cohortlab.history.records import RunRecord
+from cohortlab.results.records import RunRecord
 
 _numbers = itertools.count()
 
@@ -28,11 +28,12 @@ def trial(outcome="pass", **fields):
 
 
 def write_run(lab, name, trials, **fields):
+    """Without a `role`, as a164cc2 wrote them."""
     packages = [{"ecosystem": "python", "name": "sdk", "version": "1.0"}]
     times = {"started_at": "2026-10-01T12:00:00Z", "finished_at": "2026-10-01T13:00:00Z"}
     usual = {**times, "cohort": "2026w39", "environments": [{"env_id": "env1", "packages": packages}]}
     record = RunRecord.model_validate({**usual, **fields, "trials": trials})
-    lab.write({f"results/{name}/results.json": record.model_dump_json().encode()})
+    lab.write({f"results/{name}/results.json": record.model_dump_json(exclude={"role"} - fields.keys()).encode()})
 
 
 def cell(passes, n, **fields):

@@ -4,10 +4,11 @@ import shutil
 
 import pytest
 
-from cohortlab.bisecting.halving import first_failing, narrow
-from cohortlab.bisecting.swaps import Swap
 from cohortlab.history.comparison import Comparison
-from cohortlab.report.bisect import UNEXPLAINED, render_bisect
+from cohortlab.reporting.bisect import render_bisect
+from cohortlab.studies.bisect.findings import Findings, SwapResult
+from cohortlab.studies.bisect.narrowing import first_failing, narrow
+from cohortlab.studies.bisect.swaps import Swap
 from labs import ASK, PRINTS_42, WRITE_42
 from provider import says
 from records import cell, printed, write_run
@@ -62,10 +63,8 @@ def test_without_a_drop_or_saved_work_nothing_is_blamed(lab):
 def test_only_a_swap_that_ran_as_planned_clears_its_factor(skill, ending):
     usual = {"arm": "demo", "trials": 3, "price_usd": 1, "rehearsal": False, "run": "swap", "is_cause": False}
     usual |= {"change": 0, "low": -0.5, "high": 0.5, "ungraded": 0, "also_changed": [], "took_effect": True}
-    swaps = [usual | {"factor": "control"}, usual | {"factor": "skill", **skill}]
-    report = {key: [] for key in ("culprits", "unnarrowed", "grading_errors", "not_swapped", *UNEXPLAINED)}
-    report |= {"before": "a", "changed_since": {}}
-    assert ending in render_bisect(report | {"swaps": swaps, "spent_usd": 1})
+    swaps = [SwapResult("control", **usual), SwapResult("skill", **usual | skill)]
+    assert ending in render_bisect(Findings("a", "b", swaps=swaps, spent_usd=1))
 
 
 @pytest.mark.parametrize(("graded", "is_cause"), [(10, True), (4, False)])

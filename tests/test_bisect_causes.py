@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from cohortlab.weekly.jobs import Job
+from cohortlab.results.jobs import Job
 from records import printed
 from registries import Registry
 from sdks import tarball
@@ -40,6 +40,8 @@ def test_what_a_setup_script_installs_stops_no_search_and_one_that_is_stopped_na
     lab.write({"evals/demo/setup.sh": INSTALLS_A_MODEL, "weekly.toml": "cohort = '2026w39'\nlatest.cohort = 'later'"})
     job = Job(started_at=datetime.datetime.now(datetime.UTC), done=["pinned", "latest"])
     run_on_both(registry, *(runs := [job.run(side) for side in job.done]))
+    for side, run in zip(job.done, runs, strict=True):
+        lab.write({f"results/{run}/results.json": json.dumps(lab.results(run) | {"part_of": job.name, "side": side})})
     assert "Cause: sdk 1.0 -> 2.0 and core 1.0 -> 2.0, which only resolve together" in printed(lab, "bisect", *runs)
 
     del registry.wheels["core"]

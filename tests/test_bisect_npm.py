@@ -4,10 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from cohortlab.bisecting.ecosystems import texts
-from cohortlab.bisecting.mixes import Change, Mixes
-from cohortlab.files import read_tree
-from cohortlab.lab.lab import Lab
+from cohortlab.files import as_tree, read_tree
+from cohortlab.lab.folder import LabFolder
+from cohortlab.studies.bisect.mixes import Change, Mixes
 from registries import Registry
 
 
@@ -23,14 +22,14 @@ def test_npm_mixes_keep_packages_where_they_were_and_hold_no_copy_that_its_paren
     lab.suite('packages.npm = ["sdk"]')
     monkeypatch.setenv("npm_config_registry", lab.env["npm_config_registry"])
     run = SimpleNamespace(root=lab.root, record=SimpleNamespace(cohort="2026w39"))
-    mixes = Mixes(engine, Lab(lab.root).suite("demo"), run)
+    mixes = Mixes(engine, LabFolder(lab.root).suite("demo"), run)
     interpreters = read_tree(lab.root / "cohorts/2026w39/locks/interpreters", skip={"inputs.json"})
 
     def locks(version, place):
         manifest, known = {"dependencies": {"sdk": version}}, registry.packuments["sdk"]["versions"][version]
         entries = {"": manifest, "node_modules/sdk": known, f"node_modules/{place}": {"version": version}}
         files = {"package.json": manifest, "package-lock.json": {"packages": entries}}
-        return {"interpreters": interpreters, "npm": texts({name: json.dumps(each) for name, each in files.items()})}
+        return {"interpreters": interpreters, "npm": as_tree({name: json.dumps(each) for name, each in files.items()})}
 
     first, last = locks("1.0.0", "codec"), locks("1.2.0", "codec")
     mix = asyncio.run(mixes.locks(first, last, (), Change("npm", "sdk", "1.0.0", "1.1.0")))

@@ -6,12 +6,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from cohortlab.bisecting.findings import Findings
-from cohortlab.bisecting.mixes import INTERPRETERS, Change, Mix, Skipped
-from cohortlab.bisecting.search import Search
 from cohortlab.environments.builder import Image
 from cohortlab.errors import InfraError, Reason
-from cohortlab.history.records import CheckResult, Environment, Grade, Package
+from cohortlab.results.records import CheckResult, Environment, Grade, Package
+from cohortlab.studies.bisect.findings import Findings
+from cohortlab.studies.bisect.mixes import INTERPRETERS, Change, Mix, Skipped
+from cohortlab.studies.bisect.search import Search
 
 NAMES = ("core", "other", "sdk", "util")
 
@@ -69,11 +69,11 @@ class World:
 @pytest.fixture
 def search(monkeypatch):
     work = SimpleNamespace(name="task", folder=None, trial=None, holds_data=bool)
-    monkeypatch.setattr("cohortlab.bisecting.search.passing_work", lambda run, match: [work])
+    monkeypatch.setattr("cohortlab.studies.bisect.search.passing_work", lambda run, match: [work])
 
     def search(*args, **options):
         world, findings = World(*args, **options), Findings()
-        asyncio.run(Search(world, world, *world.ends, findings).examine("run", "cell"))
+        asyncio.run(Search(world, world, *world.ends, findings).examine("run", SimpleNamespace(name="cell")))
         assert findings.complete == bool(findings.culprits)
         return findings
 

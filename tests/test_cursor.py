@@ -6,7 +6,7 @@ import textwrap
 
 import pytest
 
-from cohortlab.gateway.cursor_wire import find
+from cohortlab.agents.cursor.wire import find
 from cursor_service import ACCESS_TOKEN, CLOSED, FINISHED, MODEL, CursorService, encode, failure, frame, text
 from labs import WRITE_42
 from provider import KEY

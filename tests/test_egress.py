@@ -9,9 +9,10 @@ import pytest
 
 from cohortlab.errors import InfraError
 from cohortlab.gateway import egress
-from cohortlab.gateway.access import Access
-from cohortlab.gateway.passage import Passage
-from cohortlab.gateway.server import Gateway, listening
+from cohortlab.gateway.access import NetworkAccess
+from cohortlab.gateway.proxied_api import ProxiedApi
+from cohortlab.gateway.server import Gateway
+from cohortlab.gateway.serving import listening
 from gateways import HELLO, gateway
 from labs import checks
 from provider import KEY, Reply
@@ -123,10 +124,10 @@ def test_a_declared_api_that_drops_its_answer_midway_is_down(provider):
             connection.getresponse().read()
 
     async def main():
-        passage = Passage.declared("acme", provider.url, {}, {}, 4000)
+        api = ProxiedApi.declared("acme", provider.url, {}, {}, 4000)
         async with (
             contextlib.aclosing(Gateway()) as server,
-            Access(server, passages=[passage]).opened() as access,
+            NetworkAccess(server, apis=[api]).opened() as access,
             listening(access.acceptors[4000]) as url,
         ):
             with pytest.raises(http.client.IncompleteRead):

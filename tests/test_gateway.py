@@ -43,7 +43,7 @@ def test_the_providers_own_sdks_work_through_it_and_are_metered(provider, ask, s
     (request,) = provider.requests
     assert KEY in (request.headers.get("x-api-key"), request.headers.get("authorization", "").removeprefix("Bearer "))
     assert served.grant.token not in str(request)
-    usage = total(served.grant.calls)
+    usage = total(served.grant.ledger.calls)
     assert (usage.turns, usage.input_tokens, usage.output_tokens, usage.cost_usd) == (1, 1000, 100, 0.003)
 
 
@@ -66,14 +66,14 @@ def test_cache_writes_are_priced(provider, stream, price):
     provider.first(Reply(map(event, events), stream=True) if stream else Reply(json.dumps({"usage": usage}).encode()))
     with gateway(provider, price=price) as served:
         served.post(stream=stream)
-    found = total(served.grant.calls)
+    found = total(served.grant.ledger.calls)
     assert (found.cost_usd, found.input_tokens, found.cache_write_tokens) == (0.054399, 12307, 12304)
 
 
 def test_an_unpriced_model_has_tokens_and_no_cost(provider):
     with gateway(provider) as served:
         served.post(model="my-local-model")
-    usage = total(served.grant.calls)
+    usage = total(served.grant.ledger.calls)
     assert (usage.input_tokens, usage.cost_usd) == (1000, None)
 
 
@@ -115,10 +115,10 @@ def test_a_key_that_the_provider_echoes_never_comes_back(provider, split):
         except Exception as cut:
             seen = cut.partial
     assert b"bad key [key]" in seen
-    assert "bad key [key]" in str(served.grant.fault)
+    assert "bad key [key]" in str(served.grant.monitor.fault)
 
 
 def test_the_turn_limit_stops_the_trial(provider):
     with gateway(provider, max_turns=2) as served:
         assert [served.post()[0] for _ in range(3)] == [200, 200, 402]
-    assert (served.grant.stopped_by, len(provider.requests)) == ("turns", 2)
+    assert (served.grant.monitor.stopped_by, len(provider.requests)) == ("turns", 2)

@@ -8,7 +8,7 @@ import pytest
 
 from cohortlab.errors import LabError
 from cohortlab.grading.graders import load_grader
-from cohortlab.lab.lab import Lab
+from cohortlab.lab.folder import LabFolder
 from labs import ASK, PRINTS_42, REPO, WRITE_42, checks
 
 slow = pytest.mark.slow
@@ -92,7 +92,7 @@ def by_eval(trials):
 
 
 def loaded(lab):
-    suite = Lab(lab.root).suite("demo")
+    suite = LabFolder(lab.root).suite("demo")
     return load_grader(suite, suite.evals[0])
 
 

@@ -138,7 +138,7 @@ def test_more_rows_than_one_batch_are_all_loaded_and_all_printed(lab):
 
 
 def test_a_bug_in_the_harness_is_not_mistaken_for_a_failed_gate(monkeypatch, capsys):
-    monkeypatch.setattr("cohortlab.cli.history.find_root", lambda: 1 / 0)
+    monkeypatch.setattr("cohortlab.api.find_root", lambda path: 1 / 0)
     assert main(["status"]) == 3 and "ZeroDivisionError" in capsys.readouterr().err
 
 

@@ -8,9 +8,9 @@ import sys
 import pytest
 
 from cohortlab.lab.cohorts import create_cohort
-from cohortlab.lab.lab import Lab
+from cohortlab.lab.folder import LabFolder
+from cohortlab.options import RunOptions
 from cohortlab.running.plan import make_plan
-from cohortlab.running.selection import Selection
 
 TWO_EXPERIMENTS = """
     [experiments.small]
@@ -22,7 +22,9 @@ TWO_EXPERIMENTS = """
 
 
 def cells(lab, **selection):
-    return {cell.key.removeprefix("demo/"): cell for cell in make_plan(Lab(lab.root), Selection(**selection)).cells}
+    return {
+        cell.key.removeprefix("demo/"): cell for cell in make_plan(LabFolder(lab.root), RunOptions(**selection)).cells
+    }
 
 
 @pytest.mark.parametrize(
@@ -88,7 +90,7 @@ def test_evals_are_selected_by_the_most_exact_name_that_matches(lab):
     lab.eval("video/frames", prompt="---\ncategory: Media Files\n---\nGo.")
 
     def chosen(*words):
-        return [cell.eval.id for cell in cells(lab, evals=words).values()]
+        return [cell.eval.id for cell in cells(lab, eval=words).values()]
 
     assert chosen("rag/pdf") == chosen("demo/rag/pdf") == chosen("u1") == chosen("pdf") == ["rag/pdf"]
     assert chosen("rag") == chosen("pd") == ["rag/pdf", "rag/pdf_tables"]
@@ -99,9 +101,9 @@ def test_agent_and_model_filter_experiments_make_one_up_or_override(lab):
     lab.eval()
     lab.suite(TWO_EXPERIMENTS)
     assert {key: cell.reps for key, cell in cells(lab).items()} == {"task/small/cold": 3, "task/large/cold": 5}
-    assert list(cells(lab, agents=["Claude-Code"], models=["CLAUDE-OPUS-5"])) == ["task/large/cold"]
-    assert list(cells(lab, models=["claude-sonnet-5"])) == ["task/claude-code+claude-sonnet-5/cold"]
-    (overridden,) = cells(lab, experiments=["large"], models=["claude-sonnet-5"]).values()
+    assert list(cells(lab, agent=["Claude-Code"], model=["CLAUDE-OPUS-5"])) == ["task/large/cold"]
+    assert list(cells(lab, model=["claude-sonnet-5"])) == ["task/claude-code+claude-sonnet-5/cold"]
+    (overridden,) = cells(lab, experiment=["large"], model=["claude-sonnet-5"]).values()
     assert (overridden.name, overridden.experiment.model) == ("large+claude-sonnet-5", "claude-sonnet-5")
     assert overridden.reps == 5
 
@@ -114,7 +116,7 @@ def test_the_matrix_says_what_runs_and_gives_the_defaults(lab):
     row = 'suite = "demo"\nevals = ["a"]\nexperiments = ["small"]\ncontexts = ["cold", "skill"]\nreps = 2'
     lab.write({"cohorts/2026w39/cohort.toml": f"date = 2026-09-27\n[[matrix]]\n{row}"})
     assert {key: cell.reps for key, cell in cells(lab).items()} == {"a/small/cold": 2, "a/small/skill": 2}
-    assert list(cells(lab, evals=["b"], contexts=["cold"])) == ["b/small/cold"]
+    assert list(cells(lab, eval=["b"], context=["cold"])) == ["b/small/cold"]
 
 
 def test_the_default_cohort_is_the_newest_pinned_one_that_covers_the_suite(lab):
@@ -122,13 +124,13 @@ def test_the_default_cohort_is_the_newest_pinned_one_that_covers_the_suite(lab):
     lab.write({"evals/other/suite.toml": "", "cohorts/latest/cohort.toml": ""})
     lab.write({"cohorts/2026w45/cohort.toml": 'date = 2026-11-08\nsuites = ["other"]'})
     lab.write({"cohorts/2026w35/cohort.toml": "date = 2026-08-30"})
-    assert make_plan(Lab(lab.root), Selection(suites=["demo"])).cohort.name == "2026w39"
+    assert make_plan(LabFolder(lab.root), RunOptions(suite=["demo"])).cohort.name == "2026w39"
 
 
 def test_a_new_cohort_ends_on_its_sunday_and_keeps_the_matrix_but_no_overrides(lab):
     text = 'date = 2026-09-27\n\n[overrides.python]\nsix = "1.0"\n\n[[matrix]]\nsuite = "demo"\n'
     lab.write({"cohorts/2026w39/cohort.toml": text})
-    config = create_cohort(lab.root / "cohorts/2027w01", Lab(lab.root).cohort(None)).config
+    config = create_cohort(lab.root / "cohorts/2027w01", LabFolder(lab.root).cohort(None)).config
     assert (config.date, config.matrix[0].suite, config.overrides.python) == (datetime.date(2027, 1, 10), "demo", {})
     assert "no such ISO week" in lab.refuses("lock", "2027w53")
 

@@ -4,7 +4,7 @@ import pytest
 
 from cohortlab import files
 from cohortlab.files import File, digest, read_tree
-from cohortlab.lab.lab import Lab
+from cohortlab.lab.folder import LabFolder
 from labs import TestLab
 from sdks import commit_all, git
 
@@ -25,7 +25,7 @@ def save_with_crlf(folder):
 
 
 def start_hash(lab):
-    return Lab(lab.root).suite("demo").evals[0].start_hash
+    return LabFolder(lab.root).suite("demo").evals[0].start_hash
 
 
 def test_a_checkout_is_read_as_it_was_committed(lab):

@@ -10,15 +10,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cohortlab.agents.output import JsonLines
+from cohortlab.agents.base import JsonLines
 from cohortlab.environments.builder import Builder
 from cohortlab.errors import InfraError
 from cohortlab.files import File, pack, under, unpack
 from cohortlab.gateway.meter import Meter
-from cohortlab.gateway.secrets import Secrets
+from cohortlab.gateway.providers import Secrets
 from cohortlab.gateway.wires import wire_for
 from cohortlab.gateway.wires.base import Turn
-from cohortlab.lab.lab import Lab
+from cohortlab.lab.folder import LabFolder
 from cohortlab.lab.models import Limits
 from cohortlab.sandbox import channel, snapshot
 from cohortlab.sandbox.container import trial_container
@@ -129,7 +129,7 @@ def test_streams_and_files_cross_a_real_relay_whole_while_one_reader_stalls(lab,
     tree = {f"é {number}/-{'n' * 120}": File(chance.randbytes(size)) for number, size in enumerate(sizes)}
 
     async def main():
-        own = Lab(lab.root)
+        own = LabFolder(lab.root)
         image = await Builder(own.cohort(None)).image(engine, own.suite("demo"))
         async with trial_container(engine, image.id, Limits()) as container:
             container.channel.open(do="run", argv=["yes"], env={}, cwd="/")  # never read

@@ -32,8 +32,8 @@ def test_transient_errors_are_retried_inside_the_request_and_cost_nothing(provid
     provider.first(error(429, headers=NOW), error(529, headers=NOW), error(500, headers=NOW))
     with gateway(provider) as served:
         assert served.post()[0] == 200
-    usage = total(served.grant.calls)
-    assert (len(provider.requests), served.grant.fault, usage.turns, usage.cost_usd) == (4, None, 1, 0.0045)
+    usage = total(served.grant.ledger.calls)
+    assert (len(provider.requests), served.grant.monitor.fault, usage.turns, usage.cost_usd) == (4, None, 1, 0.0045)
 
 
 def test_retry_after_is_honoured_in_both_its_forms():
@@ -46,11 +46,11 @@ def test_the_agents_clock_stands_still_during_backoff(provider):
     provider.first(error(429, headers={"retry-after": "100"}))
     with ThreadPoolExecutor() as pool, gateway(provider) as served:
         pool.submit(served.post)
-        until(lambda: served.grant.fault)
-        until(lambda: served.grant.clock.elapsed == served.grant.clock.elapsed)
-        before = served.grant.clock.elapsed
+        until(lambda: served.grant.monitor.fault)
+        until(lambda: served.grant.monitor.clock.elapsed == served.grant.monitor.clock.elapsed)
+        before = served.grant.monitor.clock.elapsed
         time.sleep(0.1)
-        assert served.grant.clock.elapsed == before
+        assert served.grant.monitor.clock.elapsed == before
 
 
 @pytest.mark.parametrize(
@@ -71,7 +71,7 @@ def test_each_error_has_a_typed_cause(provider, reply, reason, requests):
     provider.respond = lambda request: reply
     with gateway(provider) as served:
         served.post()
-    assert (served.grant.fault.reason, len(provider.requests)) == (reason, requests)
+    assert (served.grant.monitor.fault.reason, len(provider.requests)) == (reason, requests)
 
 
 @pytest.mark.parametrize("ending", ["dropped", "clean", "error event"])
@@ -81,10 +81,10 @@ def test_a_cut_stream_reaches_the_agent_as_broken_and_is_charged_an_estimate(pro
     with gateway(provider) as served:
         with pytest.raises(http.client.IncompleteRead):
             served.post(stream=True)
-        assert served.grant.fault.reason == "stream_cut"
+        assert served.grant.monitor.fault.reason == "stream_cut"
         assert served.post(stream=True)[0] == 200
-    usage = total(served.grant.calls)
-    assert (served.grant.fault, usage.turns, usage.cost_estimated, usage.input_tokens) == (None, 1, True, 2000)
+    usage = total(served.grant.ledger.calls)
+    assert (served.grant.monitor.fault, usage.turns, usage.cost_estimated, usage.input_tokens) == (None, 1, True, 2000)
 
 
 def turned_away(code):
@@ -100,8 +100,8 @@ def test_a_rate_limit_inside_a_stream_is_waited_out_by_the_gateway_and_costs_not
     with gateway(provider, price={"input": 2, "output": 10}) as served:
         status, body = served.post("/v1/responses", stream=True)
     assert (status, body.count(b"event: response.created"), b"failed" in body) == (200, 1, False)
-    assert [call.fault for call in served.grant.calls] == ["rate_limited", None]
-    usage = total(served.grant.calls)
+    assert [call.fault for call in served.grant.ledger.calls] == ["rate_limited", None]
+    usage = total(served.grant.ledger.calls)
     assert (usage.turns, usage.input_tokens, usage.cost_usd, usage.cost_estimated) == (1, 1000, 0.003, False)
 
 
@@ -127,14 +127,14 @@ def test_an_overflow_inside_a_stream_reaches_the_agent_and_costs_nothing(provide
     with gateway(provider, price={"input": 2, "output": 10}) as served:
         body = served.post("/v1/responses", stream=True)[1]
     assert b"response.created" in body and b"context_length_exceeded" in body
-    assert (served.grant.fault, served.grant.run_budget.spent) == (None, 0)
+    assert (served.grant.monitor.fault, served.grant.run_budget.spent) == (None, 0)
 
 
 def test_an_error_with_the_status_200_costs_nothing(provider):
     provider.first(error(200, "The upstream is down", headers=NOW))
     with gateway(provider) as served:
         served.post()
-    assert total(served.grant.calls).cost_usd == 0.0045
+    assert total(served.grant.ledger.calls).cost_usd == 0.0045
 
 
 @pytest.mark.parametrize(
@@ -150,14 +150,14 @@ def test_outgrowing_the_models_window_is_the_agents_doing_and_no_fault(provider,
     provider.first(says, reply)
     with gateway(provider) as served:
         assert [served.post()[0] for _ in range(2)] == [200, reply.status]
-    assert (served.grant.fault, total(served.grant.calls).turns) == (None, 1)
+    assert (served.grant.monitor.fault, total(served.grant.ledger.calls).turns) == (None, 1)
 
 
 def test_a_404_after_the_model_has_answered_halts_nothing(provider):
     provider.first(says, error(404, "No item with that id"))
     with gateway(provider) as served:
         assert [served.post()[0] for _ in range(3)] == [200, 404, 200]
-    assert served.grant.fault is None
+    assert served.grant.monitor.fault is None
 
 
 def test_an_error_event_is_a_fault_even_if_the_agent_hangs_up_on_it(provider):
@@ -175,7 +175,7 @@ def test_an_error_event_is_a_fault_even_if_the_agent_hangs_up_on_it(provider):
         client = anthropic.Anthropic(base_url=served.url, api_key=served.grant.token, max_retries=0)
         with pytest.raises(anthropic.APIError):
             begun.extend(client.messages.create(model="claude-sonnet-5", max_tokens=9, messages=[], stream=True))
-        assert served.grant.fault.reason == "stream_cut"
+        assert served.grant.monitor.fault.reason == "stream_cut"
     hung_up.set()
 
 
@@ -188,7 +188,7 @@ def test_an_agent_that_gives_up_on_a_silent_provider_is_no_score(provider, monke
         connection.request("POST", "/v1/messages", '{"model": "m"}', {"x-api-key": served.grant.token})
         until(lambda: provider.requests)
         connection.close()
-        assert until(lambda: served.grant.fault).reason == "provider_down"
+        assert until(lambda: served.grant.monitor.fault).reason == "provider_down"
     released.set()
 
 
@@ -200,7 +200,7 @@ def test_a_request_that_was_already_under_way_does_not_clear_anothers_fault(prov
         until(lambda: provider.requests)
         assert served.post()[0] == 400
         released.set()
-        assert (earlier.result()[0], served.grant.fault.reason) == (200, "provider_rejected")
+        assert (earlier.result()[0], served.grant.monitor.fault.reason) == (200, "provider_rejected")
 
 
 def test_parallel_requests_each_have_their_own_tries(provider):
@@ -208,7 +208,7 @@ def test_parallel_requests_each_have_their_own_tries(provider):
     provider.first(*[lambda request: (together.wait(), error(429, headers=NOW))[1]] * 8)
     with gateway(provider) as served, ThreadPoolExecutor(8) as pool:
         assert list(pool.map(lambda _: served.post()[0], range(8))) == [200] * 8
-    assert served.grant.fault is None
+    assert served.grant.monitor.fault is None
 
 
 def test_a_one_dollar_cap_lets_four_of_ten_concurrent_thirty_cent_requests_through(provider):
@@ -218,18 +218,18 @@ def test_a_one_dollar_cap_lets_four_of_ten_concurrent_thirty_cent_requests_throu
     with gateway(provider, cap=1, **THIRTY_CENTS) as served, ThreadPoolExecutor(10) as pool:
         statuses = sorted(pool.map(lambda _: served.post()[0], range(10)))
     assert (statuses, len(provider.requests)) == ([200] * 4 + [402] * 6, 4)
-    assert (served.grant.fault.reason, served.grant.stopped_by) == ("run_budget", None)
+    assert (served.grant.monitor.fault.reason, served.grant.monitor.stopped_by) == ("run_budget", None)
 
 
 @pytest.mark.parametrize("cap", [{"trial_budget_usd": 0.05, **THIRTY_CENTS}, {"trial_budget_tokens": 2000}])
 def test_a_trials_own_cap_stops_it_without_a_fault(provider, cap):
     with gateway(provider, **cap) as served:
         assert [served.post()[0] for _ in range(3)] == [200, 200, 402]
-    assert (served.grant.fault, served.grant.stopped_by) == (None, "budget")
+    assert (served.grant.monitor.fault, served.grant.monitor.stopped_by) == (None, "budget")
 
 
 def test_an_oversized_or_malformed_request_is_refused_and_is_no_fault(provider):
     with gateway(provider) as served:
         assert served.post(body=b'{"a": "' + b"x" * (32 * 2**20 - 8) + b'"}')[0] == 413
         assert [served.post(body=body)[0] for body in (b"[1]", b"\xff", b'{"max_tokens": "many"}')] == [400] * 3
-    assert (provider.requests, served.grant.fault) == ([], None)
+    assert (provider.requests, served.grant.monitor.fault) == ([], None)

@@ -5,10 +5,10 @@ import subprocess
 
 import pytest
 
-from cohortlab.gateway.scripted.script import Script
 from cohortlab.gateway.wires.base import Conversation, ToolCall
 from cohortlab.lab.contexts import Context, Skill
-from cohortlab.lab.lab import Lab
+from cohortlab.lab.folder import LabFolder
+from cohortlab.rehearsal.script import Script
 from labs import WRITE_42
 from provider import KEY, error, says
 
@@ -70,7 +70,7 @@ def test_the_scripts_steps_do_not_depend_on_the_order_of_the_contexts(lab):
     request = Conversation(
         "These skills can be read with load_skill.\n- one: Use one for numbers.\n- two: Use two for numbers."
     )
-    (found,) = Lab(lab.root).suite("demo").evals
+    (found,) = LabFolder(lab.root).suite("demo").evals
     assert [Script(found, order).next_turn(request).arguments for order in (contexts, contexts[::-1])] == [
         {"name": "one"}
     ] * 2

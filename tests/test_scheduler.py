@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from cohortlab.weekly.jobs import all_jobs
+from cohortlab.results.jobs import all_jobs
 from labs import ASK, REPO, WRITE_42, until
 from provider import KEY
 

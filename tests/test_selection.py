@@ -2,9 +2,10 @@
 
 import pytest
 
-from cohortlab.lab.lab import Lab
+from cohortlab.lab.folder import LabFolder
+from cohortlab.lab.root import own_modules
+from cohortlab.options import RunOptions
 from cohortlab.running.plan import make_plan
-from cohortlab.running.selection import Selection
 
 SUITE = """
     experiments.local = { agent = "api", model = "Qwen3" }
@@ -21,43 +22,44 @@ def demo(lab):
 
 
 def cells(lab, **selection):
-    return make_plan(Lab(lab.root), Selection(**selection)).cells
+    with own_modules(lab.root):
+        return make_plan(LabFolder(lab.root), RunOptions(**selection)).cells
 
 
 def names(lab, **selection):
     return [cell.name for cell in cells(lab, **selection)]
 
 
-@pytest.mark.parametrize("beside", [{}, {"experiments": ["local"]}, {"command": "true"}])
+@pytest.mark.parametrize("beside", [{}, {"experiment": ["local"]}, {"command": "true"}])
 def test_models_with_similar_names_are_different_experiments_in_one_run_or_in_several(demo, beside):
     models = ["a/b", "a:b", "a b", "a-b"]
-    together = cells(demo, models=models, **beside)
+    together = cells(demo, model=models, **beside)
     assert [cell.experiment.model for cell in together] == models
-    assert [[cell.name] for cell in together] == [names(demo, models=[model], **beside) for model in models]
+    assert [[cell.name] for cell in together] == [names(demo, model=[model], **beside) for model in models]
     assert len({cell.name for cell in together}) == 4 and together[-1].name.endswith("+a-b")
 
 
 def test_models_that_differ_in_case_share_no_folder(demo):
-    planned = cells(demo, models=["Qwen3", "qwen3", "QWEN3"])
+    planned = cells(demo, model=["Qwen3", "qwen3", "QWEN3"])
     assert [cell.name for cell in planned] == ["local", "api+qwen3", "api+QWEN3"]
     assert len({cell.key.lower() for cell in planned}) == 3
 
 
 def test_plain_names_are_as_they_were(demo):
     demo.write({"own.py": "from cohortlab.agents.answer import StoredAnswer as Mine"})
-    assert names(demo, models=["qwen3", "GPT-4o", "claude-x@1"]) == ["local", "api+gpt-4o", "claude-code+claude-x@1"]
-    assert names(demo, agents=["own:Mine"]) == ["own-Mine"]
-    assert names(demo, experiments=["local", "sh"], command="make") == ["local+command", "sh"]
+    assert names(demo, model=["qwen3", "GPT-4o", "claude-x@1"]) == ["local", "api+gpt-4o", "claude-code+claude-x@1"]
+    assert names(demo, agent=["own:Mine"]) == ["own-Mine"]
+    assert names(demo, experiment=["local", "sh"], command="make") == ["local+command", "sh"]
 
 
 def test_nothing_else_runs_under_a_declared_experiments_name(demo):
-    assert names(demo, experiments=["sh"], command="true") == names(demo, command="true") == ["sh+command"]
+    assert names(demo, experiment=["sh"], command="true") == names(demo, command="true") == ["sh+command"]
     demo.suite("experiments.codex = { agent = 'opencode' }")
-    assert names(demo, agents=["codex"]) != ["codex"]
+    assert names(demo, agent=["codex"]) != ["codex"]
 
 
 def test_an_option_reaches_the_agents_that_take_it(demo):
-    planned = cells(demo, agents=["answer", "command", "codex"], models=["m", "n"], command="make")
+    planned = cells(demo, agent=["answer", "command", "codex"], model=["m", "n"], command="make")
     assert [(cell.name, cell.experiment.model, cell.experiment.command) for cell in planned] == [
         ("stored", None, None),
         ("command+m", "m", "make"),
@@ -92,5 +94,5 @@ def test_an_option_that_nothing_would_use_is_refused(demo, options, said):
 )
 def test_an_experiment_with_a_key_that_its_agent_ignores_opens_and_does_not_run(demo, keys, unused):
     demo.suite(f"{SUITE}    experiments.odd = {{ {keys} }}")
-    assert names(demo, experiments=["sh"]) == ["sh"]
+    assert names(demo, experiment=["sh"]) == ["sh"]
     assert f"suite.toml: experiments.odd.{unused}: the agent" in demo.refuses("run", "--dry-run")

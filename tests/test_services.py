@@ -9,9 +9,9 @@ import pytest
 from cohortlab.environments.layers import DEBIAN
 from cohortlab.files import user_cache
 from cohortlab.grading.graders import load_grader
-from cohortlab.lab.lab import Lab
+from cohortlab.lab.folder import LabFolder
 from cohortlab.lab.models import Limits, Service
-from cohortlab.running.pool import default_concurrency
+from cohortlab.running.resources import default_concurrency
 from cohortlab.sandbox.container import trial_container
 from cohortlab.sandbox.sidecar import Sidecar
 from labs import REPO, checks, containers_of, until
@@ -251,7 +251,7 @@ def test_the_plan_leaves_out_twin_contexts_and_evals_that_an_experiment_does_not
 def test_default_concurrency_counts_the_memory_of_all_of_a_trials_containers(notes, evals, phase, cpus, expected):
     notes.eval("bare", prompt="---\nservices: []\n---\nGo.", files={"local/.keep": ""})
     notes.eval("tool")
-    suite = Lab(notes.root).suite("demo")
+    suite = LabFolder(notes.root).suite("demo")
     graders = [load_grader(suite, found) for found in suite.evals if found.id in evals]
     engine = SimpleNamespace(info={"MemTotal": 30 * 2**30, "NCPU": cpus})
     assert default_concurrency(engine, graders, phase) == expected

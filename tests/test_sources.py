@@ -5,8 +5,8 @@ import pytest
 from cohortlab.environments.recipes import files_beside
 from cohortlab.environments.source_files import read_origin
 from cohortlab.errors import LabError
-from cohortlab.lab.lab import Lab
-from cohortlab.lab.origins import Origin, read_source
+from cohortlab.lab.folder import LabFolder
+from cohortlab.lab.packages import Origin, read_source
 from sdks import commit_all, git
 
 SKILL = "---\nname: acme\ndescription: Use it for numbers.\n---\nForty-two.\n"
@@ -76,7 +76,7 @@ def test_a_build_step_takes_no_grader_or_secret_along(lab):
     def beside(step):
         lab.write({step: "true"}, "evals/demo")
         lab.suite(f"setup = '{step}'")
-        suite = Lab(lab.root).suite("demo")
+        suite = LabFolder(lab.root).suite("demo")
         return sorted(files_beside(suite, suite.steps[0]))
 
     assert beside("auth/setup.sh") == beside("../../setup.sh") == []

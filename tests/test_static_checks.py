@@ -6,8 +6,8 @@ from cohortlab.files import File, pack, under
 from cohortlab.grading import advisory, contains, contains_all, contains_any, file_contains, file_exists, judge, matches
 from cohortlab.grading.evidence import Evidence
 from cohortlab.grading.scores import grade_of, static_points
-from cohortlab.history.records import CheckResult
-from cohortlab.transcript import Transcript
+from cohortlab.results.records import CheckResult
+from cohortlab.results.transcript import Transcript
 
 
 def notebook(*sources, kind="code", output="", language="python"):

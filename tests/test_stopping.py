@@ -6,7 +6,7 @@ import pytest
 from cohortlab.analysis.boundaries import boundaries
 from cohortlab.analysis.lift import lifts
 from cohortlab.analysis.stopping import StoppingRule, smallest_detectable_lift
-from cohortlab.history.records import TrialRecord
+from cohortlab.results.records import TrialRecord
 from labs import REPO
 from records import cell, trial
 

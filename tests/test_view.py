@@ -9,8 +9,8 @@ from playwright.sync_api import expect
 
 from browsers import chromium
 from cohortlab.files import File, pack
-from cohortlab.history.records import Usage
-from cohortlab.transcript import Transcript
+from cohortlab.results.records import Usage
+from cohortlab.results.transcript import Transcript
 from records import cell, environment, write_run
 
 MARKUP = '</script><img src=x onerror="window.ran=1"><script>window.ran=1</script><!--<b>bold</b>'

@@ -6,7 +6,7 @@ import uuid
 
 import pytest
 
-from cohortlab.weekly.jobs import Job, all_jobs
+from cohortlab.results.jobs import Job, all_jobs
 from cohortlab.weekly.pruning import prune_snapshots, split
 from labs import ASK, REPO, WRITE_42, until
 from provider import KEY, Reply, says

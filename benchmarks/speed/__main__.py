@@ -15,8 +15,8 @@ import growth
 import peers
 import scorecards
 
-from cohortlab.report.text import table
 from cohortlab.sandbox.engine import connected
+from cohortlab.text import table
 
 PARTS = {
     "peers": peers.measure,

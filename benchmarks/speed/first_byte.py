@@ -16,9 +16,10 @@ import aiohttp
 from aiohttp import web
 
 from cohortlab.gateway.budget import Budget
-from cohortlab.gateway.grant import Grant
+from cohortlab.gateway.grant import TokenGrant
 from cohortlab.gateway.providers import upstreams
-from cohortlab.gateway.server import Gateway, listening
+from cohortlab.gateway.server import Gateway
+from cohortlab.gateway.serving import listening
 from cohortlab.gateway.wires.base import Turn
 from cohortlab.gateway.wires.messages import Messages
 from cohortlab.lab.models import Experiment
@@ -51,7 +52,7 @@ async def carry(addresses, upstream):
         upstreams({"ANTHROPIC_API_KEY": "made-up-key-0123456789", "ANTHROPIC_BASE_URL": upstream}),
         Budget(1000),
     )
-    grants = {str(number): Grant(Experiment(), providers, budget) for number in range(STREAMS)}
+    grants = {str(number): TokenGrant(Experiment(), providers, budget) for number in range(STREAMS)}
     async with Gateway().serve(grants) as accept, listening(accept) as url:
         addresses.put(url)
         await asyncio.Event().wait()

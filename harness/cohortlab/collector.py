@@ -6,13 +6,13 @@ from collections.abc import Iterator
 
 
 @contextlib.contextmanager
-def uncollected() -> Iterator[None]:
-    """For making many objects that are no garbage: modules, a run's records. Searching them triples the time."""
+def collecting(on: bool) -> Iterator[None]:
+    """Off for making many objects that are no garbage, such as modules and records: searching them triples the time."""
     was_on = gc.isenabled()
-    gc.disable()
+    if on and not was_on:
+        gc.freeze()  # what was made meanwhile is never searched
+    (gc.enable if on else gc.disable)()
     try:
         yield
     finally:
-        gc.freeze()
-        if was_on:
-            gc.enable()
+        (gc.enable if was_on else gc.disable)()

@@ -7,7 +7,7 @@ from enum import StrEnum
 
 
 class CohortlabError(Exception):
-    """Printed without a traceback. The message says what is wrong and what to do."""
+    """Any error that cohortlab raises on purpose. The message says what is wrong and what to do."""
 
     exit_code = 3
 

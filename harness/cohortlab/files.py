@@ -19,6 +19,8 @@ LITTER = frozenset({"__pycache__", ".DS_Store", "Thumbs.db", ".ruff_cache", ".py
 
 
 class File(NamedTuple):
+    """One file's content, in memory."""
+
     data: bytes
     executable: bool = False
     link: bool = False  # a symbolic link whose target is `data`; it is never followed on the host
@@ -83,6 +85,10 @@ def without_stray_crlf(tree: Tree, converted: Collection[str] = ()) -> dict[str,
         else file
         for name, file in tree.items()
     }
+
+
+def as_tree(texts: Mapping[str, str]) -> dict[str, File]:
+    return {name: File(text.encode()) for name, text in texts.items()}
 
 
 def under(prefix: str, tree: Tree) -> dict[str, File]:

@@ -1,15 +1,26 @@
-"""Progress messages. They go to stderr, which leaves stdout to data."""
+"""Progress. It goes to whoever is listening, and by default to nobody: only the command line prints."""
 
-import re
-import sys
+import contextlib
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 
-CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+from cohortlab.text import printable
+
+Listener = Callable[[object], object]
+_listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 
 
-def printable(text: str) -> str:
-    """Text that cannot move the cursor, recolour or reorder a terminal."""
-    return CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+@contextlib.contextmanager
+def listening_with(listener: Listener | None) -> Iterator[None]:
+    """With None, whoever was listening still is."""
+    token = _listener.set(listener or _listener.get())
+    try:
+        yield
+    finally:
+        _listener.reset(token)
 
 
-def say(message: str) -> None:
-    print(printable(message), file=sys.stderr, flush=True)
+def say(event: object) -> None:
+    """A line of text, or a piece of data whose `str` is one."""
+    if listener := _listener.get():
+        listener(printable(event) if isinstance(event, str) else event)

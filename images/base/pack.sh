@@ -1,5 +1,5 @@
 #!/bin/bash
-# Makes a wheel or an npm tarball in /tmp/out, from source/ or sdist/.   pack.sh python|npm [COMMAND]
+# Makes a package in /tmp/out, from source/ or sdist/, with its ecosystem's package.sh.   pack.sh COMMAND
 set -euo pipefail
 mkdir /tmp/out
 if [ -d sdist ]; then
@@ -9,17 +9,5 @@ else
   export SETUPTOOLS_SCM_PRETEND_VERSION=0.dev0 # there is no .git to take a version from
 fi
 cd /tmp/source
-if [ -n "$2" ]; then bash -ec "$2"; fi
-
-if [ "$1" = python ]; then
-  SOURCE_DATE_EPOCH=946684800 /opt/cohortlab/tools/bin/uv build --wheel --no-sources \
-    --python /opt/toolchain/bin/python --out-dir /tmp/out
-  exit
-fi
-
-has() { node -e 'process.exit(+!process.argv.slice(1).some(name => require("./package.json").scripts?.[name]))' "$@"; }
-if [ -z "$2" ] && has prepare prepack build; then
-  npm install --no-audit --no-fund --loglevel error
-  has prepare prepack || npm run build
-fi
-npm pack --loglevel error --pack-destination /tmp/out
+if [ -n "$1" ]; then bash -ec "$1"; fi
+bash "$OLDPWD/package.sh" "$1"

@@ -10,6 +10,7 @@ from cohortlab.sandbox.container import WORKSPACE
 
 class StoredAnswer(Agent):
     supports = Agent.supports | {"plugins"}
+    plays_answers = True
 
     async def work(self, job: Job) -> int:
         if not (answer := job.answer):

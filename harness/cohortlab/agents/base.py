@@ -1,46 +1,52 @@
 """What an agent is given, and what it must do."""
 
+import contextlib
 import re
 import shlex
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
-from cohortlab.agents.output import JsonLines, Log
+from cohortlab.agents.dialect import Dialect
 from cohortlab.environments.recipes import AGENT_PREFIX, SERVER_PREFIX
 from cohortlab.files import File, under
-from cohortlab.gateway.access import Access
-from cohortlab.gateway.grant import Grant
+from cohortlab.gateway.access import NetworkAccess
+from cohortlab.gateway.grant import TokenGrant
+from cohortlab.gateway.meter import parse_object
 from cohortlab.gateway.wires.base import Conversation, Json
 from cohortlab.lab.contexts import Context, Server, Skill
 from cohortlab.lab.evals import Answer
 from cohortlab.lab.models import Experiment
-from cohortlab.sandbox.container import HOME, WORKSPACE, Container
-from cohortlab.transcript import Transcript
+from cohortlab.results.transcript import Transcript
+from cohortlab.sandbox.container import HOME, WORKSPACE, Capture, Container
 
 PROGRAMS = f"{AGENT_PREFIX}/node_modules/.bin"
 GIVEN = f"{HOME}/.cohortlab"  # a trial's plugins, servers and settings
 MCP_STARTUP_S = 90
+MAX_EVENT_BYTES = 16 * 2**20
 
 
 @dataclass(frozen=True)
 class Job:
+    """All that an agent is given for one attempt at a task."""
+
     prompt: str
     experiment: Experiment
     context: Context
     container: Container  # its workspace holds the starting state
-    grant: Grant  # its token is the agent's key
-    access: Access
+    grant: TokenGrant  # its token is the agent's key
+    access: NetworkAccess
     env: Mapping[str, str]  # the suite's and the experiment's variables, and those for code under test
     transcript: Transcript  # add to it as things happen, since a limit can end the work at any moment
-    stdout: Log
-    stderr: Log
+    stdout: Capture
+    stderr: Capture
     start: Mapping[str, File]
-    answer: Answer | None = None  # for the agent `answer` alone
+    answer: Answer | None = None  # for an agent that plays answers
 
     @property
     def model(self) -> str:
+        """The one that its token is good for."""
         return str(self.experiment.model)
 
     @property
@@ -62,12 +68,17 @@ class Withheld(NamedTuple):
 
 
 class Agent(ABC):
+    """What does a task. Subclass it, define `work`, and name it as `module:Class` in an experiment."""
+
     packages: ClassVar[tuple[str, ...]] = ()  # from npm, pinned by the cohort; the first gives the agent's version
     default_model: ClassVar[str | None] = None
     # An agent may also support `plugins`, `effort` and `tools`.
     supports: ClassVar[frozenset[str]] = frozenset({"skills", "mcp", "instructions", "rehearsal"})
     skill_folders: ClassVar[tuple[str, ...]] = ()  # under HOME, where it looks for skills
     instructions_file: ClassVar[str] = "AGENTS.md"  # likewise
+    home_paths: ClassVar[tuple[str, ...]] = ()  # likewise, what it keeps for itself; none of it reaches grading
+    dialects: ClassVar[tuple[type[Dialect], ...]] = ()  # for a rehearsal, where no built-in agent's fits
+    plays_answers: ClassVar[bool] = False  # it gets `job.answer` and no model, so its trials are rehearsals
     lists_context: ClassVar[bool] = False  # its requests show what it was given, so delivery can be proven
     tool_prefix: ClassVar[str] = "mcp__{}__"  # of an MCP server's tools, as the model sees them
 
@@ -96,6 +107,7 @@ class Agent(ABC):
         return bool(conversation.tools)
 
     def withholds(self, skill: Skill) -> Withheld | None:
+        """Why it leaves this skill out of its list by design, if it does."""
         return None
 
     def objection_to(self, skill: Skill) -> str | None:
@@ -128,16 +140,19 @@ class CliAgent(Agent):
     meanings: ClassVar[Mapping[str, tuple[str, str]]] = {}
 
     @abstractmethod
-    def argv(self, job: Job) -> Sequence[str]: ...
+    def argv(self, job: Job) -> Sequence[str]:
+        """The program and its arguments."""
 
     @abstractmethod
-    def variables(self, job: Job) -> Mapping[str, str]: ...
+    def variables(self, job: Job) -> Mapping[str, str]:
+        """Its environment, over `job.env`. Give it `job.grant.token` as its key."""
 
     @abstractmethod
     def note(self, event: Json, job: Job) -> None:
         """Add one event to the transcript."""
 
     def note_call(self, job: Job, call_id: str, name: str, arguments: Json) -> None:
+        """Add a tool call to the transcript, with what `meanings` says that it does."""
         meaning = {self.meanings[name][0]: arguments.get(self.meanings[name][1])} if name in self.meanings else {}
         if isinstance(called := meaning.get("skill"), str):
             meaning["skill"] = next((each.name for each in job.context.all_skills if called in each.names), called)
@@ -164,3 +179,21 @@ def _launcher(server: Server, env: Mapping[str, str]) -> str:
     paths = f"export PATH={prefix}/venv/bin:{prefix}/node_modules/.bin:$PATH TZ=${{TZ:-UTC}}"
     link = f"[ -d {prefix}/node_modules ] && ln -sfn {prefix}/node_modules {folder}/" if server.files else ""
     return "\n".join(["#!/bin/bash", paths, *exports, link, f"cd {folder}", str(server.config.command), ""])
+
+
+class JsonLines:
+    """Calls `handle` with each line that is a JSON object. A line past the limit is dropped."""
+
+    def __init__(self, handle: Callable[[Json], None]) -> None:
+        self._handle = handle
+        self._line = bytearray()
+
+    def __call__(self, chunk: bytes) -> None:
+        *ended, rest = chunk.split(b"\n")
+        for part in ended:
+            line, self._line = self._line + part, bytearray()
+            if len(line) <= MAX_EVENT_BYTES and (event := parse_object(line.decode(errors="replace").encode())):
+                with contextlib.suppress(AttributeError, LookupError, TypeError, ValueError):  # an unknown shape
+                    self._handle(event)
+        if len(self._line) <= MAX_EVENT_BYTES:
+            self._line += rest

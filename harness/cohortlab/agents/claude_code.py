@@ -2,14 +2,27 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import ClassVar
 
-from cohortlab.agents.base import GIVEN, MCP_STARTUP_S, PROGRAMS, CliAgent, Job, Withheld
-from cohortlab.files import File
-from cohortlab.gateway.wires.base import Conversation, Json, text_of
-from cohortlab.lab.contexts import Skill
-from cohortlab.lab.models import Experiment
+from cohortlab.agents import (
+    GIVEN,
+    MCP_STARTUP_S,
+    PROGRAMS,
+    CliAgent,
+    Conversation,
+    Dialect,
+    Entry,
+    Experiment,
+    File,
+    Job,
+    Json,
+    Skill,
+    ToolCall,
+    Withheld,
+)
+from cohortlab.agents.dialect import Lookup
+from cohortlab.gateway.wires.base import text_of
 
 SWITCHES = (
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
@@ -29,12 +42,55 @@ DIRECT = "_CLAUDE_CODE_ASSUME_FIRST_PARTY_BASE_URL"
 MCP_WAITS = ("MCP_TIMEOUT", "MCP_CONNECT_TIMEOUT_MS", "CLAUDE_CODE_MCP_STARTUP_WAIT_MS")
 
 
+SKILL_LIST = re.compile(
+    r"^(?:The following skills are available for use with the Skill tool|Available agent types for the Agent tool):\n"
+    r"(.*?)(?:^</system-reminder>|\Z)",
+    re.DOTALL | re.MULTILINE,
+)
+SKILL_ENTRY = re.compile(r"^- (\S+?)(?:: (.*))?$", re.MULTILINE)
+FIRST_BUNDLED = ("dataviz", "update-config")  # Claude Code lists its own skills last, with no other mark
+
+
+class ClaudeCodeDialect(Dialect):
+    skill, write, run = ("Skill", "skill"), ("Write", "file_path", "content"), ("Bash", "command")
+
+    def call_mcp(self, server: str, tool: str, given: str | Json) -> Lookup:
+        if (name := self.mcp.format(server=server, tool=tool)) in self.listings.splitlines():  # it is deferred
+            yield ToolCall("ToolSearch", {"query": f"select:{name}"})
+        return (yield from super().call_mcp(server, tool, given))
+
+    @staticmethod
+    def entries(text: str, known: Sequence[Skill]) -> Iterator[Entry]:
+        for block in SKILL_LIST.findall(text):
+            position, bundled = 0, False
+            while match := SKILL_ENTRY.search(block, position):
+                name, position = match[1], match.end()
+                # A description keeps its line breaks, so one of its lines can look like an entry.
+                for skill in known:
+                    if match[2] and name in skill.names:
+                        position = max(position, _end_of(skill.description, block, match.start(2)))
+                description = block[match.start(2) : position] if match[2] else ""
+                if name in FIRST_BUNDLED and description:
+                    shown = description.removesuffix("…")
+                    own = (skill.description for skill in known if name in skill.names)
+                    bundled |= not any(each.startswith(shown) or shown.startswith(each) for each in own)
+                yield Entry(name, description, bundled)
+
+
+def _end_of(description: str, text: str, start: int) -> int:
+    """Where the text stops following the description."""
+    differences = (at for at, letter in enumerate(description, start) if text[at : at + 1] != letter)
+    return next(differences, start + len(description))
+
+
 class ClaudeCode(CliAgent):
     packages = ("@anthropic-ai/claude-code",)
     default_model = "claude-sonnet-5"
     supports = CliAgent.supports | {"plugins", "effort"}
     skill_folders = (".claude/skills",)
     instructions_file = ".claude/CLAUDE.md"
+    home_paths = (".claude", ".claude.json")
+    dialects = (ClaudeCodeDialect,)
     meanings: ClassVar = {"Bash": ("command", "command"), "Skill": ("skill", "skill"), "WebFetch": ("url", "url")}
 
     def provider(self, experiment: Experiment) -> str:

@@ -5,15 +5,93 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 
-from cohortlab.agents.base import MCP_STARTUP_S, PROGRAMS, CliAgent, Job, Withheld
-from cohortlab.files import File
-from cohortlab.gateway.grant import URL
-from cohortlab.gateway.wires.base import Conversation, Json, text_of
-from cohortlab.lab.contexts import Skill
-from cohortlab.lab.models import Experiment
-from cohortlab.sandbox.container import HOME
+import tomli_w
+
+from cohortlab.agents import (
+    GATEWAY_URL,
+    HOME,
+    MCP_STARTUP_S,
+    PROGRAMS,
+    CliAgent,
+    Conversation,
+    Dialect,
+    Entry,
+    Experiment,
+    File,
+    Job,
+    Json,
+    Skill,
+    ToolCall,
+    Withheld,
+)
+from cohortlab.agents.dialect import Lookup, arguments_for
+from cohortlab.gateway.wires.base import text_of
 
 MAX_SKILL_NAME = 64
+
+
+SKILL_LIST = re.compile(r"<skills_instructions>(.*?)</skills_instructions>", re.DOTALL)
+SKILL_ENTRY = re.compile(r"^- (.+?)(?:: (.*?))? ?\(file: ([^()]+)\)$", re.MULTILINE)
+BUNDLED_ROOT = re.compile(r"^- `(\w+)` = `.*/\.system`$", re.MULTILINE)
+
+
+class CodexDialect(Dialect):
+    """It has no skill tool, and its MCP tools must be searched for."""
+
+    write, run = ("apply_patch",), ("exec_command",)
+
+    def load_skill(self, name: str, folder: str) -> ToolCall:
+        return self.shell(f"cat ~/.agents/skills/{shlex.quote(folder)}/SKILL.md")
+
+    def shell(self, command: str) -> ToolCall:
+        return ToolCall("exec_command", {"cmd": command, "yield_time_ms": 30_000})
+
+    def write_file(self, path: str, content: str) -> ToolCall:
+        lines = "".join(f"+{line}\n" for line in content.removesuffix("\n").split("\n"))
+        return ToolCall("apply_patch", {}, raw=f"*** Begin Patch\n*** Add File: {path}\n{lines}*** End Patch")
+
+    def call_mcp(self, server: str, tool: str, given: str | Json) -> Lookup:
+        if not re.search(rf"\b(mcp__)?{server}\b", str(self.tools.get("tool_search"))):
+            return None
+        found = yield ToolCall("tool_search", {"query": f"{server} {tool}"})
+        for namespace in json.loads(found.result) or ():
+            for each in namespace.get("tools", ()):
+                if (namespace["name"], each["name"]) == (f"mcp__{server}", tool):
+                    return (yield ToolCall(tool, arguments_for(each.get("parameters"), given), namespace["name"]))
+        return None
+
+    @staticmethod
+    def entries(text: str, known: Sequence[Skill]) -> Iterator[Entry]:
+        for block in SKILL_LIST.findall(text):
+            roots = BUNDLED_ROOT.findall(block)
+            for name, description, path in SKILL_ENTRY.findall(block):
+                yield Entry(name, description, "/.system/" in path or path.partition("/")[0] in roots)
+
+
+class CodeModeDialect(CodexDialect):
+    """Codex with a model that calls every tool from JavaScript."""
+
+    write = run = ("exec",)
+
+    def shell(self, command: str) -> ToolCall:
+        return _javascript(f"(await tools.exec_command({json.dumps(super().shell(command).arguments)})).output")
+
+    def write_file(self, path: str, content: str) -> ToolCall:
+        return _javascript(f"await tools.apply_patch({json.dumps(super().write_file(path, content).raw)})")
+
+    def call_mcp(self, server: str, tool: str, given: str | Json) -> Lookup:
+        name = self.mcp.format(server=server, tool=tool)
+        found = yield _javascript(f"ALL_TOOLS.find(tool => tool.name == {json.dumps(name)})?.description ?? ''")
+        if not (declared := re.search(rf"{name}\(args: \{{(.*?)\}}\)", found.result, re.DOTALL)):
+            return None
+        arguments = json.dumps(
+            given if isinstance(given, dict) else dict.fromkeys(re.findall(r"(\w+): string", declared[1]), given)
+        )
+        return (yield _javascript(f"await tools.{name}({arguments}).then(r => r.isError ? '' : r.content[0].text)"))
+
+
+def _javascript(expression: str) -> ToolCall:
+    return ToolCall("exec", {}, raw=f'// @exec: {{"yield_time_ms": 120000}}\ntext({expression})')
 
 
 class Codex(CliAgent):
@@ -22,6 +100,8 @@ class Codex(CliAgent):
     supports = CliAgent.supports | {"effort"}
     skill_folders = (".agents/skills",)
     instructions_file = ".codex/AGENTS.md"
+    home_paths = (".agents", ".codex")
+    dialects = (CodeModeDialect, CodexDialect)
 
     def provider(self, experiment: Experiment) -> str:
         return "openai"
@@ -35,22 +115,24 @@ class Codex(CliAgent):
         return {"COHORTLAB_TOKEN": job.grant.token}
 
     def files(self, job: Job) -> dict[str, File]:
-        gateway = {"name": "gateway", "base_url": f"{URL}/v1", "env_key": "COHORTLAB_TOKEN", "wire_api": "responses"}
+        gateway = {
+            "name": "gateway",
+            "base_url": f"{GATEWAY_URL}/v1",
+            "env_key": "COHORTLAB_TOKEN",
+            "wire_api": "responses",
+        }
         config: Json = {
             "model_provider": "gateway",
             "model_providers": {"gateway": gateway},
-            "model_reasoning_effort": job.experiment.effort,
+            **({"model_reasoning_effort": job.experiment.effort} if job.experiment.effort else {}),
             "web_search": "live" if job.experiment.web_tools else "disabled",
             "check_for_update_on_startup": False,
             "analytics": {"enabled": False},
             "feedback": {"enabled": False},
             "features": {"plugins": False, "apps": False},  # both only fetch catalogues from OpenAI
-            "mcp_servers": {
-                name: {**server, "type": None, "required": True, "startup_timeout_sec": MCP_STARTUP_S}
-                for name, server in job.servers.items()
-            },
+            "mcp_servers": {name: _server(server) for name, server in job.servers.items()},
         }
-        return super().files(job) | {f"{HOME}/.codex/config.toml": File("".join(_toml(config)).encode())}
+        return super().files(job) | {f"{HOME}/.codex/config.toml": File(tomli_w.dumps(config).encode())}
 
     def withholds(self, skill: Skill) -> Withheld | None:
         settings = skill.files.get("agents/openai.yaml", File(b"")).data
@@ -96,9 +178,6 @@ def _unwrapped(command: str | None) -> str | None:
     return parts[2] if len(parts) == 3 and parts[1] in ("-lc", "-c") else command
 
 
-def _toml(table: Json, prefix: str = "") -> Iterator[str]:
-    for key, value in table.items():
-        if isinstance(value, dict):
-            yield from _toml(value, f"{prefix}{key}.")
-        elif value is not None:
-            yield f"{prefix}{key} = {json.dumps(value)}\n"
+def _server(server: Json) -> Json:
+    place = "url" if "url" in server else "command"
+    return {place: server[place], "required": True, "startup_timeout_sec": MCP_STARTUP_S}

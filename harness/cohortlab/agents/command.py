@@ -3,8 +3,7 @@
 import json
 from pathlib import Path
 
-from cohortlab.agents.base import GIVEN, Agent, Job
-from cohortlab.files import File
+from cohortlab.agents import GIVEN, Agent, File, Job
 
 NOT_FOUND = 127
 PRELUDE = f"{GIVEN}/command.sh"
@@ -25,7 +24,7 @@ class Command(Agent):
         try:
             code = await job.container.execute(argv, job.stdout, job.stderr, stdin=[job.prompt.encode()], env=env)
             if (
-                job.grant.calls
+                job.grant.ledger.calls
                 or (await job.container.run(["/usr/bin/test", "-e", f"{PRELUDE}.missing"])).exit_code != 0
             ):
                 return code

@@ -4,12 +4,23 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
-from cohortlab.agents.base import MCP_STARTUP_S, PROGRAMS, CliAgent, Job
-from cohortlab.files import File
-from cohortlab.gateway.grant import variables_for
-from cohortlab.gateway.wires.base import Json
-from cohortlab.lab.models import Experiment
-from cohortlab.sandbox.container import HOME
+from cohortlab.agents import (
+    HOME,
+    MCP_STARTUP_S,
+    PROGRAMS,
+    CliAgent,
+    Experiment,
+    File,
+    Job,
+    Json,
+    XmlDialect,
+    variables_for,
+)
+
+
+class GeminiDialect(XmlDialect):
+    skill, write = ("activate_skill", "name"), ("write_file", "file_path", "content")
+    run, mcp = ("run_shell_command", "command"), "mcp_{server}_{tool}"
 
 
 class Gemini(CliAgent):
@@ -17,6 +28,8 @@ class Gemini(CliAgent):
     default_model = "gemini-3.1-pro-preview"
     skill_folders = (".gemini/skills",)
     instructions_file = ".gemini/GEMINI.md"
+    home_paths = (".gemini",)
+    dialects = (GeminiDialect,)
     tool_prefix = "mcp_{}_"
     meanings: ClassVar = {"run_shell_command": ("command", "command"), "activate_skill": ("skill", "name")}
 

@@ -8,10 +8,9 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from typing import Any
 
-from cohortlab.agents.base import MCP_STARTUP_S, Job
-from cohortlab.agents.output import JsonLines
+from cohortlab.agents.base import MCP_STARTUP_S, Job, JsonLines
 from cohortlab.errors import InfraError, Reason
-from cohortlab.gateway.server import listening
+from cohortlab.gateway.serving import listening
 from cohortlab.gateway.wires.base import Json
 from cohortlab.sandbox.channel import DATA
 from cohortlab.sandbox.container import WORKSPACE

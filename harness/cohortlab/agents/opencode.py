@@ -4,13 +4,15 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
-from cohortlab.agents.base import MCP_STARTUP_S, PROGRAMS, CliAgent, Job
-from cohortlab.gateway.grant import URL
+from cohortlab.agents import GATEWAY_URL, MCP_STARTUP_S, PROGRAMS, CliAgent, Experiment, Job, Json, XmlDialect
 from cohortlab.gateway.providers import provider_of
-from cohortlab.gateway.wires.base import Json
-from cohortlab.lab.models import Experiment
 
 SWITCHES = ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS", "SHARE")
+
+
+class OpenCodeDialect(XmlDialect):
+    skill, write, run = ("skill", "name"), ("write", "filePath", "content"), ("bash", "command", "description")
+    mcp = "{server}_{tool}"
 
 
 class OpenCode(CliAgent):
@@ -19,6 +21,8 @@ class OpenCode(CliAgent):
     supports = CliAgent.supports | {"effort"}
     skill_folders = (".config/opencode/skills",)
     instructions_file = ".config/opencode/AGENTS.md"
+    home_paths = (".config/opencode", ".local/share/opencode")
+    dialects = (OpenCodeDialect,)
     tool_prefix = "{}_"
     meanings: ClassVar = {"bash": ("command", "command"), "skill": ("skill", "name"), "webfetch": ("url", "url")}
 
@@ -33,7 +37,7 @@ class OpenCode(CliAgent):
 
     def variables(self, job: Job) -> Mapping[str, str]:
         provider = self.provider(job.experiment)
-        gateway = {"options": {"baseURL": f"{URL}/v1", "apiKey": job.grant.token}, "models": {job.model: {}}}
+        gateway = {"options": {"baseURL": f"{GATEWAY_URL}/v1", "apiKey": job.grant.token}, "models": {job.model: {}}}
         config = {
             "autoupdate": False,
             "share": "disabled",

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from cohortlab.analysis.intervals import Difference, Direction, Pair, Sides, Tally, difference
 from cohortlab.analysis.lift import grouped
-from cohortlab.history.records import TrialRecord
+from cohortlab.results.records import TrialRecord
 
 Cells = dict[tuple[str, ...], list[TrialRecord]]
 

@@ -4,11 +4,11 @@ import itertools
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from operator import attrgetter
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from cohortlab.analysis.changes import Changes, Match
 from cohortlab.analysis.lift import grouped
-from cohortlab.history.records import (
+from cohortlab.results.records import (
     LOCKED_ECOSYSTEMS,
     RECIPE,
     SYSTEM_ECOSYSTEMS,
@@ -115,7 +115,7 @@ def _variants(trials: Sequence[TrialRecord]) -> list[TrialRecord]:
     return list({(hashes(trial), *trial.limits.items()): trial for trial in trials}.values())
 
 
-def _changed(before: Mapping[str, object], after: Mapping[str, object]) -> list[str]:
+def changed_keys(before: Mapping[Any, object], after: Mapping[Any, object]) -> list[Any]:
     return [key for key in sorted({*before, *after}) if before.get(key) != after.get(key)]
 
 
@@ -133,13 +133,13 @@ def _differences(old: TrialRecord, new: TrialRecord) -> Iterator[tuple[str, str]
         yield MODEL, arrow("", old.model, new.model)
     if differs("rehearsal"):
         yield MODEL, arrow("", *("a rehearsal" if trial.rehearsal else "live" for trial in (old, new)))
-    for part in (parts := _changed(old.context_parts, new.context_parts)):
+    for part in (parts := changed_keys(old.context_parts, new.context_parts)):
         kind, _, name = part.partition(":")
         how = "added" if part not in old.context_parts else "changed" if part in new.context_parts else "removed"
         yield PARTS.get(kind, kind), f"{name} {how}".lstrip()
     if not parts and (differs("context_hash") or (old.context != new.context and not old.context_hash)):
         yield "context", f"{old.context} changed" if old.context == new.context else arrow("", old.context, new.context)
-    of_the_task = _changed(old.task_parts, new.task_parts) if old.task_parts and new.task_parts else None
+    of_the_task = changed_keys(old.task_parts, new.task_parts) if old.task_parts and new.task_parts else None
     if differs("start_hash") or (differs("task_hash") if of_the_task is None else "prompt" in of_the_task):
         yield "prompt", f"{old.suite}/{old.eval}" + " (its starting state)" * differs("start_hash")
     yield from (("suite settings", f"{name} of {old.suite}") for name in of_the_task or () if name != "prompt")
@@ -147,9 +147,9 @@ def _differences(old: TrialRecord, new: TrialRecord) -> Iterator[tuple[str, str]
         yield "grader", f"{old.suite}/{old.eval}"
     if differs("judge_model"):
         yield "grader", arrow("judge", old.judge_model, new.judge_model)
-    for name in (limits := _changed(old.limits, new.limits) if old.limits and new.limits else []):
+    for name in (limits := changed_keys(old.limits, new.limits) if old.limits and new.limits else []):
         yield "limits", arrow(name, old.limits.get(name), new.limits.get(name))
-    for name in (settings := _changed(old.settings, new.settings)):
+    for name in (settings := changed_keys(old.settings, new.settings)):
         if name == RECIPE:
             yield "image recipe", f"the setup script or Dockerfile of {old.suite}"
         elif not name.startswith("package:"):  # an override counts by what it installed

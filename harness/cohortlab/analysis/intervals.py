@@ -6,7 +6,7 @@ from statistics import NormalDist, fmean
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 if TYPE_CHECKING:  # a scorecard does without pydantic, which is slow to load
-    from cohortlab.history.records import TrialRecord
+    from cohortlab.results.records import TrialRecord
 
 ALPHA = 0.025  # on each side of a 95% interval
 NORMAL = NormalDist()

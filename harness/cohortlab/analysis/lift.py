@@ -47,7 +47,7 @@ class Arm(NamedTuple):
     context: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Lift:
     """Rates and lifts are shares, over the paired evals alone. With none, they and all findings are None."""
 
@@ -58,11 +58,7 @@ class Lift:
     baseline: str
     comparisons: int  # how many contexts the interval allows for
     evals: int
-    unpaired: list[str]
-    helped: list[str]
-    hurt: list[str]
     trials: int
-    ungraded: int  # of the evals that both sides ran, paired or not; `worst` and `best` are over those too
     baseline_rate: float | None = None
     context_rate: float | None = None
     lift: float | None = None
@@ -73,6 +69,10 @@ class Lift:
     direction: Direction | None = None
     verdict: Verdict | None = None
     trials_needed: int | None = None  # None once decided, and where the estimate is on the edge of a band
+    helped: list[str]
+    hurt: list[str]
+    unpaired: list[str]
+    ungraded: int  # of the evals that both sides ran, paired or not; `worst` and `best` are over those too
 
 
 def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
@@ -82,7 +82,7 @@ def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     return dict(groups)
 
 
-class Beside(NamedTuple):
+class PairedEval(NamedTuple):
     """One version of an eval: its trials in the baseline, and in another context."""
 
     name: str
@@ -91,7 +91,7 @@ class Beside(NamedTuple):
     pair: Pair | None  # None without a grade on both sides
 
 
-def paired_arms(trials: Iterable[Counted], baseline: str) -> dict[Arm, list[Beside]]:
+def paired_arms(trials: Iterable[Counted], baseline: str) -> dict[Arm, list[PairedEval]]:
     """Each context that ran beside the baseline, with its evals.
 
     Only trials of one environment and one version of an eval are ever set against each other.
@@ -100,14 +100,14 @@ def paired_arms(trials: Iterable[Counted], baseline: str) -> dict[Arm, list[Besi
         arm: grouped(members, _version)
         for arm, members in grouped(trials, lambda t: Arm(t.suite, t.experiment, t.env_id, t.context)).items()
     }
-    arms: dict[Arm, list[Beside]] = {}
+    arms: dict[Arm, list[PairedEval]] = {}
     for arm, after in cells.items():
         if arm.context != baseline and (before := cells.get(arm._replace(context=baseline))):
             arms[arm] = []
             for version in sorted({*before, *after}):
                 sides = before.get(version, []), after.get(version, [])
                 pair = Pair(*map(Tally.of, sides))
-                arms[arm].append(Beside(version[0], *sides, pair if pair.before.n and pair.after.n else None))
+                arms[arm].append(PairedEval(version[0], *sides, pair if pair.before.n and pair.after.n else None))
     return arms
 
 
@@ -123,7 +123,7 @@ def lifts(trials: Iterable[Counted], baseline: str, bands: Bands = USUAL_BANDS) 
     ]
 
 
-def _run_by_both(evals: Sequence[Beside]) -> list[Sides]:
+def _run_by_both(evals: Sequence[PairedEval]) -> list[Sides]:
     """Whatever their versions, since in a regrade a trial with no work to grade may keep the hash of the old grader."""
     cells = [
         ([trial for each in own for trial in each.before], [trial for each in own for trial in each.after])
@@ -132,7 +132,7 @@ def _run_by_both(evals: Sequence[Beside]) -> list[Sides]:
     return [cell for cell in cells if all(cell)]
 
 
-def _lift(arm: Arm, evals: Sequence[Beside], baseline: str, comparisons: int, bands: Bands) -> Lift:
+def _lift(arm: Arm, evals: Sequence[PairedEval], baseline: str, comparisons: int, bands: Bands) -> Lift:
     pairs = [each.pair for each in evals if each.pair]
     shared = _run_by_both(evals)
     figures = {}
@@ -153,7 +153,7 @@ def _lift(arm: Arm, evals: Sequence[Beside], baseline: str, comparisons: int, ba
             "trials_needed": trials_to_narrow(pairs, room, comparisons) if can_settle else None,
         }
     return Lift(
-        *arm,
+        **arm._asdict(),
         baseline=baseline,
         comparisons=comparisons,
         evals=len(pairs),

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from cohortlab.analysis.boundaries import boundaries
 from cohortlab.analysis.intervals import ALPHA, NORMAL, critical_value, difference
 from cohortlab.analysis.lift import Arm, Lift, lifts, paired_arms
-from cohortlab.history.records import TrialRecord
+from cohortlab.results.records import TrialRecord
 
 MAX_LOOKS = 50
 POWER = 0.80

@@ -1,4 +1,4 @@
-"""The shell command."""
+"""Joining this process's terminal, or its pipes, to a shell in a container."""
 
 import asyncio
 import contextlib
@@ -9,43 +9,40 @@ import sys
 import termios
 import threading
 import tty
-from argparse import Namespace
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from typing import TextIO
 
-from cohortlab.lab.lab import Lab
-from cohortlab.lab.root import find_root
 from cohortlab.notices import say
-from cohortlab.running.pool import run_to_end
-from cohortlab.running.scene import Scene, find_scene
 from cohortlab.sandbox.channel import CHUNK, DATA, Stream
 from cohortlab.sandbox.container import WORKSPACE, Container
-from cohortlab.sandbox.engine import Engine, connected
+from cohortlab.sandbox.setup import Sandbox
 
 # The relay has pipes alone, so the terminal is made inside the container. It is the first one there.
 IN_A_TERMINAL = ["script", "--quiet", "--return", "--log-out", "/dev/null", "--command"]
 TERMINAL = "/dev/pts/0"
 
 
-def shell(args: Namespace) -> int:
-    scene = find_scene(Lab(find_root()), args.target, args.cohort, args.swaps)
-    with connected(args.start_engine) as engine:
-        return run_to_end(_enter(engine, scene, args.command))
+def attachment(command: str | None) -> Callable[[Sandbox, str], Awaitable[int]]:
+    """Call it in the main thread, which alone can hear that the window's size has changed."""
+    resizes: list[Callable[[], object]] = []
+    if in_a_terminal := command is None and sys.stdin.isatty() and sys.stdout.isatty():
+        signal.signal(signal.SIGWINCH, lambda *_: [resize() for resize in resizes])
 
-
-async def _enter(engine: Engine, scene: Scene, command: str | None) -> int:
-    async with scene.opened(engine) as (container, env):
-        if command is not None or not (sys.stdin.isatty() and sys.stdout.isatty()):
-            return await _attach(container, ["bash"] if command is None else ["bash", "-c", command], env)
-        say(f"{scene.eval.key}: {'the work of a trial' if scene.work else 'its starting state'}. `exit` discards it.")
+    async def attach(sandbox: Sandbox, about: str) -> int:
+        container, loop = sandbox.container, asyncio.get_running_loop()
+        if not in_a_terminal:
+            return await _attach(container, ["bash"] if command is None else ["bash", "-c", command], sandbox.env)
+        say(f"{about}. `exit` discards it.")
 
         def resize() -> None:
             container.background(container.run(["stty", "-F", TERMINAL, *_size()]))
 
-        asyncio.get_running_loop().add_signal_handler(signal.SIGWINCH, resize)
-        argv = [*IN_A_TERMINAL, f"stty {' '.join(_size())}; exec bash"]
+        resizes.append(lambda: loop.is_closed() or loop.call_soon_threadsafe(resize))
         with _raw_terminal():
-            return await _attach(container, argv, {**env, "TERM": "xterm-256color"})
+            argv = [*IN_A_TERMINAL, f"stty {' '.join(_size())}; exec bash"]
+            return await _attach(container, argv, {**sandbox.env, "TERM": "xterm-256color"})
+
+    return attach
 
 
 def _size() -> list[str]:

@@ -7,20 +7,21 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cohortlab.environments import git, recipes
-from cohortlab.environments.builds import INDEX, Build, as_files, build, builds_in
+from cohortlab.environments.builds import INDEX, Build, as_files, builds_in
+from cohortlab.environments.ecosystems import ecosystem
 from cohortlab.environments.inventory import read_back
-from cohortlab.environments.layers import Layer, ensure, with_relay
-from cohortlab.environments.locks import Kind, Lock
-from cohortlab.environments.pins import exactly, pinned
-from cohortlab.errors import LabError
+from cohortlab.environments.layers import Layer, ensure, packages_layer, with_relay
+from cohortlab.environments.locks import Lock
+from cohortlab.environments.sources import build
+from cohortlab.errors import LabError, did_you_mean
 from cohortlab.files import File, Tree, digest, exact_digest, pack, unpack, write_atomically
-from cohortlab.history.records import Environment
 from cohortlab.lab.cohorts import Cohort
-from cohortlab.lab.lab import Lab
-from cohortlab.lab.models import Packages, Source
-from cohortlab.lab.origins import Origin, name_in
+from cohortlab.lab.folder import LabFolder
+from cohortlab.lab.models import Source
+from cohortlab.lab.packages import ECOSYSTEMS, Origin, Packages, read_source
 from cohortlab.lab.suites import Suite
 from cohortlab.notices import say
+from cohortlab.results.records import Environment
 from cohortlab.sandbox.engine import Engine
 
 
@@ -31,6 +32,8 @@ class Image:
 
 
 class Builder:
+    """One command's locks for a cohort, each read or resolved once, and the images that they give."""
+
     def __init__(self, cohort: Cohort) -> None:
         self.cohort = cohort
         self.resolved: dict[Lock, Tree] = {}
@@ -40,25 +43,20 @@ class Builder:
         self._interpreters = Lock(cohort, "interpreters", "interpreters", specs)
 
     def suite_locks(self, suite: Suite) -> dict[str, Lock]:
-        path, tools = f"suites/{suite.name}", ("pip",)  # agents look around with pip
-        return self._package_locks(path, suite.config.packages, suite.origins, tools)
+        return self._package_locks(f"suites/{suite.name}", suite.config.packages, suite)
 
     def server_locks(self, suite: Suite, server: str) -> dict[str, Lock]:
         return self._package_locks(f"suites/{suite.name}/mcp/{server}", suite.config.mcp[server].packages)
 
-    def _package_locks(
-        self, path: str, packages: Packages, origins: Sequence[Origin] = (), tools: Sequence[str] = ()
-    ) -> dict[str, Lock]:
-        locks: dict[str, Lock] = {}
-        kinds: tuple[tuple[Kind, Sequence[str], Sequence[str]], ...] = (
-            ("python", packages.python, tools),
-            ("npm", packages.npm, ()),
-        )
-        for kind, asked, added in kinds:
-            own = tuple(origin for origin in origins if origin.kind == kind)
-            unlisted = sorted({origin.name for origin in own} - {name_in(kind, each) for each in asked})
+    def _package_locks(self, path: str, packages: Packages, of_suite: Suite | None = None) -> dict[str, Lock]:
+        locks = {}
+        for kind in ECOSYSTEMS:
+            asked, own = getattr(packages, kind), [o for o in (of_suite.origins if of_suite else ()) if o.kind == kind]
             if asked or own:
-                locks[kind] = Lock(self.cohort, f"{path}/{kind}", kind, (*asked, *unlisted, *added), own)
+                name_in, tools = ecosystem(kind).name_in, ecosystem(kind).tools if of_suite else ()
+                origins = tuple(dataclasses.replace(origin, name=name_in(origin.name)) for origin in own)
+                unlisted = sorted({origin.name for origin in origins} - set(map(name_in, asked)))
+                locks[kind] = Lock(self.cohort, f"{path}/{kind}", kind, (*asked, *unlisted, *tools), origins)
         return locks
 
     def agent_lock(self, packages: Sequence[str]) -> Lock:
@@ -94,7 +92,7 @@ class Builder:
     def check(self, locks: Iterable[Lock]) -> None:
         """Refuse a pinned cohort whose locks are missing or out of date. This needs no engine."""
         if not self.cohort.floats:
-            self.resolved |= (read := {lock: lock.read() for lock in locks})
+            self.resolved |= (read := {lock: lock.read() for lock in locks if lock not in self.resolved})
             self._given |= read.keys()
 
     def adopt(self, kept: Path, locks: Iterable[Lock], keep_own: bool = False) -> None:
@@ -109,14 +107,18 @@ class Builder:
                     self.resolved[each] = files
                     self._given.discard(each)
 
+    def start_from(self, lock: Lock, files: Tree) -> None:
+        """Use these files as if the cohort had them."""
+        self.resolved[lock] = files
+        self._given.add(lock)
+
     async def relock(self, engine: Engine, locks: Iterable[Lock], refresh: bool) -> list[Lock]:
         """Write the locks that are missing or out of date; with `refresh`, all of them."""
         written = []
         for lock in locks:
             if refresh or not _is_current(lock):
-                self.resolved[lock] = await self._resolve(engine, lock)
+                self.start_from(lock, await self._resolve(engine, lock))
                 lock.write(self.resolved[lock])
-                self._given.add(lock)
                 written.append(lock)
         return written
 
@@ -145,13 +147,13 @@ class Builder:
 
         def add_programs(layer: Layer) -> Layer:
             if of_agent:
-                layer = recipes.packages_layer("agent", layer, "node", of_agent, recipes.AGENT_PREFIX)
+                layer = packages_layer("agent", layer, "node", of_agent, recipes.AGENT_PREFIX)
             for server, own in of_servers.items():
                 layer = recipes.server_layer(layer, server, own) if own else layer
             return layer
 
         layer = await self._interpreters_layer(engine)
-        layer = recipes.runtime_layer(suite, layer, locks.get("python", {}), locks.get("npm", {}), add_programs, stamp)
+        layer = recipes.runtime_layer(suite, layer, locks, add_programs, stamp)
         image = await ensure(engine, with_relay(layer))
         builds = {(kind, name): each for kind, files in locks.items() for name, each in builds_in(files).items()}
         return Image(image, await read_back(engine, image, builds))
@@ -182,13 +184,13 @@ class Builder:
         say(f"Resolving {', '.join(f'{name} {version}' for name, version in versions.items())}")
         indexed, fetched, public = _indexed(lock), {}, {}
         for name, version in versions.items():
-            if origin := indexed.get(name_in(lock.kind, name)):
-                fetched[origin.name] = await self._build(engine, origin, exactly(lock.kind, origin.name, version))
+            if origin := indexed.get(lock.ecosystem.name_in(name)):
+                fetched[origin.name] = await self._build(engine, origin, lock.ecosystem.exactly(origin.name, version))
             else:
                 public[name] = version
         if fetched:
             files = await self._with_builds(engine, lock, files, builds_in(files) | fetched)
-        return await pinned(engine, await self._interpreters_layer(engine), lock, files, public) if public else files
+        return await lock.moved(engine, await self._interpreters_layer(engine), files, public) if public else files
 
     async def _as_of_today(self, engine: Engine, lock: Lock, files: Tree) -> Tree:
         """The cohort's lock with each source as it is now, what that depends on, and the swaps of --with."""
@@ -207,30 +209,30 @@ class Builder:
 
     async def _build_all(self, engine: Engine, lock: Lock) -> dict[str, Build]:
         swaps = self.cohort.swaps.get(lock.path, {})
-        origins = {each.name: each for each in (*lock.origins, *swaps.values()) if isinstance(each, Origin)}
-        specs = {name_in(lock.kind, each): each for each in lock.requirements}
-        specs |= {name: exactly(lock.kind, name, swap) for name, swap in swaps.items() if isinstance(swap, str)}
+        if not (origins := {each.name: each for each in (*lock.origins, *swaps.values()) if isinstance(each, Origin)}):
+            return {}
+        specs = {lock.ecosystem.name_in(each): each for each in lock.requirements}
+        specs |= {name: lock.ecosystem.exactly(name, swap) for name, swap in swaps.items() if isinstance(swap, str)}
         return {name: await self._build(engine, origin, specs.get(name, name)) for name, origin in origins.items()}
 
     async def _build(self, engine: Engine, origin: Origin, spec: str) -> Build:
         """Each source is read once in a run."""
         if (origin, spec) not in self._builds:
-            layer, variables = await self._interpreters_layer(engine), Lab(origin.folder.parent.parent).variables
+            layer, variables = await self._interpreters_layer(engine), LabFolder(origin.folder.parent.parent).variables
             self._builds[origin, spec] = await build(engine, layer, origin, spec, variables)
         return self._builds[origin, spec]
 
     async def files(self, engine: Engine, lock: Lock) -> Tree:
         """A floating cohort is resolved afresh, once in each run."""
         if lock not in self.resolved:
-            self.resolved[lock] = await self._resolve(engine, lock) if self.cohort.floats else lock.read()
-            self._given.add(lock)
+            self.start_from(lock, await self._resolve(engine, lock) if self.cohort.floats else lock.read())
         return self.resolved[lock]
 
     async def _resolve(self, engine: Engine, lock: Lock) -> Tree:
         say(f"Resolving {lock.path} for {self.cohort.name}")
         if lock.kind == "git":
             url, ref = lock.requirements
-            return {"commit.txt": File(f"{git.commit_at(url, ref, lock.cutoff)}\n".encode())}
+            return {"commit.txt": File(f"{git.commit_at(url, ref, self.cohort.cutoff)}\n".encode())}
         layer = recipes.tools_layer() if lock.kind == "interpreters" else await self._interpreters_layer(engine)
         await ensure(engine, layer)
         return await lock.resolve(engine, layer, await self._build_all(engine, lock), {})
@@ -249,3 +251,37 @@ def _is_current(lock: Lock) -> bool:
         return bool(lock.read())
     except LabError:
         return False
+
+
+def with_swaps(cohort: Cohort, suites: Iterable[Suite], swaps: Sequence[str]) -> Cohort:
+    """Each swap is as `lab.packages.read_swap` gives it."""
+    if not swaps:
+        return cohort
+    locks = [(suite, lock) for suite in suites for lock in Builder(cohort).suite_locks(suite).values()]
+    chosen: dict[str, dict[str, Origin | str]] = {}
+    for swap in swaps:
+        package, _, text = swap.partition("=")
+        kind, _, name = package.rpartition(":")
+        having = [
+            (suite, lock)
+            for suite, lock in locks
+            if kind in ("", lock.kind) and (lock.ecosystem.name_in(name) in _names(lock) or (kind and cohort.floats))
+        ]
+        if not having:
+            hint = did_you_mean(name, [each for _, lock in locks for each in _names(lock)])
+            raise LabError(f"--with {package}: no suite that is selected has this package. {hint}")
+        if len(kinds := dict.fromkeys(lock.kind for _, lock in having)) > 1:
+            spellings = " or ".join(f"{each}:{name}" for each in kinds)
+            raise LabError(f"--with {name}: two ecosystems have it. Write {spellings}.")
+        source = read_source(text, f"--with {package}")
+        for suite, lock in having:
+            own = lock.ecosystem.name_in(name)
+            chosen.setdefault(lock.path, {})[own] = Origin(lock.kind, own, source, suite.folder) if source else text
+    return dataclasses.replace(cohort, swaps=chosen)
+
+
+def _names(lock: Lock) -> set[str]:
+    """The packages that the suite asks for, and those that its stored lock adds."""
+    files = lock.kept_in(lock.cohort.folder / "locks")
+    stored = lock.ecosystem.locked_names(files) if files.keys() >= set(lock.file_names) else ()
+    return {*map(lock.ecosystem.name_in, lock.requirements), *stored}

@@ -2,26 +2,26 @@
 
 import os.path
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 from cohortlab.environments import git
 from cohortlab.environments.builder import Builder
-from cohortlab.environments.carried import carried
 from cohortlab.environments.layers import image_files
 from cohortlab.environments.source_files import read_shareable, shareable
 from cohortlab.errors import LabError
-from cohortlab.files import Tree, decode, read_text, read_tree, unpack
+from cohortlab.files import File, Tree, decode, digest, pack, read_text, read_tree, subtree, unpack
 from cohortlab.lab.contexts import Context, Server
 from cohortlab.lab.links import cut_out, levels_above
 from cohortlab.lab.models import ContextConfig, McpServer, Source
-from cohortlab.lab.plugins import read_plugins
-from cohortlab.lab.skills import read_skill
+from cohortlab.lab.skills import read_plugins, read_skill
 from cohortlab.lab.suites import Suite
 from cohortlab.sandbox.container import Capture, trial_container
 from cohortlab.sandbox.engine import Engine
 
 OVERRIDE = "MCP_SERVER_URL_OVERRIDE"
+_carried: WeakKeyDictionary[Suite, dict[str, Tree]] = WeakKeyDictionary()
 
 
 def check_context(suite: Suite, name: str, variables: Mapping[str, str]) -> None:
@@ -45,13 +45,22 @@ def check_context(suite: Suite, name: str, variables: Mapping[str, str]) -> None
 
 
 async def gather_context(
-    engine: Engine, builder: Builder, suite: Suite, name: str, config: ContextConfig, variables: Mapping[str, str]
+    engine: Engine,
+    builder: Builder,
+    suite: Suite,
+    name: str,
+    config: ContextConfig,
+    variables: Mapping[str, str],
+    given: Tree | None,
 ) -> Context:
+    """The skills that are `given`, by `<skill>/<path>`, take the place of its own."""
     ref = suite.contexts.split(name)[1]
     skills = [
         read_skill(*await _fetch(engine, builder, suite, source, ref), label)
-        for label, source in _sources(suite, name, "skills").items()
+        for label, source in (_sources(suite, name, "skills") if given is None else {}).items()
     ]
+    for label in sorted({path.partition("/")[0] for path in given or ()}):
+        skills.append(read_skill(label, subtree(given or {}, label), label))
     plugins = [
         plugin
         for label, source in _sources(suite, name, "plugins").items()
@@ -178,3 +187,20 @@ async def _read(engine: Engine, builder: Builder, suite: Suite, source: Source, 
         if await container.execute(argv, archive.extend, complaints, stdin=[script]):
             raise LabError(f"{suite.file}: {complaints.text.strip()}")
     return f"{source.package}:{source.path}", unpack(bytes(archive))
+
+
+def carried(suite: Suite, key: object, read: Callable[[], Tree]) -> Tree:
+    """Read once in a run. `key` says what `read` reads, and is the same on every machine.
+
+    A copy of the lab on another machine has neither the folders nor the logins, so it is given what was read here.
+    """
+    known, name = _carried.setdefault(suite, {}), f".carried/{digest(suite.name, key)}.tar"
+    if name not in known:
+        given = suite.folder.parent.parent / name
+        known[name] = unpack(given.read_bytes()) if given.is_file() else read()
+    return known[name]
+
+
+def carried_files(suite: Suite) -> Tree:
+    """All that has been read, to lay over the root of such a copy."""
+    return {name: File(pack(files)) for name, files in _carried.get(suite, {}).items()}

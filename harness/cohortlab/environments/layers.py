@@ -2,28 +2,36 @@
 
 import asyncio
 import contextlib
+import functools
 import io
+import re
+import socket
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 from filelock import AsyncFileLock
 
 from cohortlab.environments import debian, host
-from cohortlab.environments.loopback import carry_loopback
 from cohortlab.errors import CohortlabError, InfraError
-from cohortlab.files import File, Tree, bundled, digest, exact_digest, pack, read_tree, under
+from cohortlab.files import File, Tree, as_tree, bundled, digest, exact_digest, pack, under
+from cohortlab.gateway.egress import copy
+from cohortlab.line_ends import with_lf
 from cohortlab.notices import say
 from cohortlab.sandbox.container import RELAY, Container, build_container
 from cohortlab.sandbox.engine import ENGINE_ERRORS, LABEL, Engine
 
 INPUTS = f"{host.FOLDER}/inputs"
-Shell = Callable[[Sequence[str]], Awaitable[str]]
+ADDRESS = re.compile(r"\b(https?)://(?:[^/\s]*@)?(localhost|127\.0\.0\.1)(?::(\d{1,5}))?(?![\w.:@-])", re.IGNORECASE)
 
 
 class BuildError(CohortlabError):
     """A layer could not be built, or packages could not be resolved."""
+
+
+class Conflict(BuildError):
+    """The resolver found that some versions do not go together. The message is its own."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +53,13 @@ DEBIAN = Layer("debian", None, {"release": File(debian.RELEASE.encode())})
 
 def image_files(folder: str, *names: str) -> dict[str, File]:
     """Files from images/<folder>. Their modes are left out, since a wheel need not keep them."""
-    tree = read_tree(bundled(f"images/{folder}"))
-    return {name: File(tree[name].data) for name in names}
+    return {name: File(with_lf(bundled(f"images/{folder}/{name}").read_bytes())) for name in names}
+
+
+def packages_layer(name: str, parent: Layer, runtime: str, lock: Tree, prefix: str) -> Layer:
+    """A lock's released packages, installed by the runtime's install.sh."""
+    released = {path: file for path, file in lock.items() if not path.startswith("sources/")}
+    return Layer(name, parent, {**image_files(runtime, "install.sh"), **released}, ("bash", "install.sh", prefix))
 
 
 def with_relay(layer: Layer) -> Layer:
@@ -75,13 +88,13 @@ async def _build(engine: Engine, layer: Layer) -> None:
         await _obtain_debian(engine)
     elif layer.command:
         say(f"Building {layer.tag}")
-        async with workshop(engine, layer.parent, layer.files) as (container, shell):
-            await shell(layer.command)
-            await shell(["find", "/tmp", RELAY[-1], "-not", "-path", "/tmp", "-delete"])
-            await container.stop_processes()
+        async with workshop(engine, layer.parent, layer.files) as shop:
+            await shop.run(*layer.command)
+            await shop.run("find", "/tmp", RELAY[-1], "-not", "-path", "/tmp", "-delete")
+            await shop.container.stop_processes()
             # The container's own first process and label must not become the image's.
             config = {"Entrypoint": [""], "Cmd": ["bash"], "Labels": {LABEL: ""}}
-            await asyncio.to_thread(engine.api.commit, container.id, layer.tag, conf=config, pause=False)
+            await asyncio.to_thread(engine.api.commit, shop.container.id, layer.tag, conf=config, pause=False)
     else:
         if any(b"\nRUN " in file.data for file in layer.files.values()):
             say(f"Building {layer.tag}")
@@ -119,25 +132,56 @@ def _docker_build(engine: Engine, tag: str, context: Tree, arguments: dict[str, 
             raise BuildError(f"{event['error']}\n{output}")
 
 
+@dataclass(frozen=True)
+class Workshop:
+    """A container that has a network and the host's settings, in which packages are resolved, built or installed."""
+
+    container: Container
+    variables: Mapping[str, str]
+
+    async def run(self, *argv: str, conflict: str | None = None) -> str:
+        """What the command printed. Raises BuildError, or Conflict where its complaint matches that pattern."""
+        result = await self.container.run(argv, env=self.variables, cwd=INPUTS)
+        if result.exit_code:
+            said = result.stderr.partition("npm error Clean install a project")[0]  # pages of usage follow
+            said = (result.stdout[-1000:] + said[-3000:]).strip()
+            raise (Conflict if conflict and re.search(conflict, said) else BuildError)(said)
+        return result.stdout
+
+    async def write(self, files: Mapping[str, str]) -> None:
+        await self.container.put(as_tree(files), INPUTS)
+
+    async def read(self, *names: str) -> dict[str, File]:
+        return as_tree({name: await self.run("cat", name) for name in names})
+
+
 @contextlib.asynccontextmanager
-async def workshop(
-    engine: Engine, layer: Layer, files: Tree, more: Mapping[str, str] | None = None
-) -> AsyncIterator[tuple[Container, Shell]]:
-    """A networked container on `layer`, and a way to run commands in it beside `files`, with the host's settings."""
+async def workshop(engine: Engine, layer: Layer, files: Tree, **more: str) -> AsyncIterator[Workshop]:
+    """One on `layer`, whose commands run beside `files` and have `more` variables."""
     variables, settings = host.build_settings()
-    variables |= {"HOME": "/tmp/home", "UV_HTTP_TIMEOUT": "180"}  # caches land in /tmp, which is emptied
-    variables |= more or {}
+    variables |= {"HOME": "/tmp/home", "UV_HTTP_TIMEOUT": "180", **more}  # caches land in /tmp, which is emptied
     async with build_container(engine, await ensure(engine, with_relay(layer))) as container:
-        carry_loopback(container, [*variables.values(), settings["npmrc"].decode()])
-
-        async def shell(argv: Sequence[str]) -> str:
-            result = await container.run(argv, env=variables, cwd=INPUTS)
-            if result.exit_code:
-                said = result.stderr.partition("npm error Clean install a project")[0]  # pages of usage follow
-                raise BuildError((result.stdout[-1000:] + said[-3000:]).strip())
-            return result.stdout
-
-        secrets = {name: File(data) for name, data in settings.items()}
+        _carry_loopback(container, [*variables.values(), settings["npmrc"].decode()])
+        secrets, shop = {name: File(data) for name, data in settings.items()}, Workshop(container, variables)
         await container.put({**secrets, **under("inputs", {".keep": File(b""), **files})}, host.FOLDER)
-        await shell(["sh", "-c", 'mkdir "$HOME" && cat /etc/ssl/certs/ca-certificates.crt >>"$SSL_CERT_FILE"'])
-        yield container, shell
+        await shop.run("sh", "-c", 'mkdir "$HOME" && cat /etc/ssl/certs/ca-certificates.crt >>"$SSL_CERT_FILE"')
+        yield shop
+
+
+def _carry_loopback(container: Container, settings: Iterable[str]) -> None:
+    """Let a build reach an index or a proxy on the host's loopback, at the ports that these settings name."""
+    found = ADDRESS.findall("\n".join(settings))
+    for port, name in {int(port or socket.getservbyname(scheme.lower())): name for scheme, name, port in found}.items():
+        container.listen(port, functools.partial(_accept, container, name, port))
+
+
+async def _accept(container: Container, name: str, port: int, connection: socket.socket) -> None:
+    container.background(_join(name, port, connection))
+
+
+async def _join(name: str, port: int, connection: socket.socket) -> None:
+    reader, writer = await asyncio.open_connection(sock=connection)
+    with contextlib.closing(writer), contextlib.suppress(OSError):
+        far_reader, far_writer = await asyncio.open_connection(name, port)
+        with contextlib.closing(far_writer):
+            await asyncio.gather(copy(reader, far_writer), copy(far_reader, writer))

@@ -1,7 +1,7 @@
 """Which layers make up each image.
 
 debian, base, tools, interpreters          shared by every suite of a cohort
-apt, python, node, the suite's Dockerfile  the suite's runtime: what grading runs on
+apt, ecosystems, the suite's Dockerfile    the suite's runtime: what grading runs on
 agent                                      one agent's CLI: what that agent's trials run on
 server                                     an MCP server's packages, closed to the agent unless its context has it
 """
@@ -10,13 +10,14 @@ import functools
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from cohortlab.environments.builds import archives, builds_in
+from cohortlab.environments.builds import builds_in
+from cohortlab.environments.ecosystems import ecosystem
 from cohortlab.environments.layers import DEBIAN, Layer, image_files
 from cohortlab.environments.source_files import read_shareable
 from cohortlab.files import File, Tree, digest, read_text, under
+from cohortlab.lab.packages import ECOSYSTEMS
 from cohortlab.lab.suites import RUNTIMES, Suite
 
-VENV = "/opt/venv"
 AGENT_PREFIX = "/opt/agent"
 SERVER_PREFIX = "/opt/servers"
 
@@ -32,7 +33,7 @@ def interpreters_layer(lock: Tree) -> Layer:
 
 
 def runtime_layer(
-    suite: Suite, layer: Layer, python_lock: Tree, npm_lock: Tree, add_programs: Callable[[Layer], Layer], stamp: str
+    suite: Suite, layer: Layer, locks: Mapping[str, Tree], add_programs: Callable[[Layer], Layer], stamp: str
 ) -> Layer:
     """An agent's CLI and servers go on top, unless only builds would lie under them: those change with each edit."""
     builds_last = not suite.config.setup and suite.config.runtime in RUNTIMES
@@ -40,23 +41,12 @@ def runtime_layer(
         layer = Layer("service-user", layer, image_files("service", "Dockerfile"))
     if apt := suite.config.packages.apt:
         layer = Layer("apt", layer, image_files("base", "apt.sh"), ("bash", "apt.sh", *sorted(apt)))
-    if python_lock:
-        layer = Layer("python", layer, image_files("python", "Dockerfile"))
-        layer = packages_layer("python-packages", layer, "python", _without_builds(python_lock), VENV)
-    if npm_lock:
-        layer = Layer("node", layer, image_files("node", "Dockerfile"))
-    tarballs = archives(builds_in(npm_lock))
-    if npm_lock and not tarballs:
-        layer = packages_layer("node-packages", layer, "node", _without_builds(npm_lock), "/")
+    for kind, lock in locks.items():
+        layer = ecosystem(kind).install(layer, lock) if lock else layer
     if builds_last:
         layer = add_programs(layer)
-    if tarballs:
-        files = {**image_files("node", "install.sh", "builds.sh"), **_without_builds(npm_lock), **tarballs}
-        layer = Layer("node-packages", layer, files, ("bash", "builds.sh"))
-    if wheels := archives(builds_in(python_lock)):
-        layer = Layer(
-            "python-builds", layer, {**image_files("python", "builds.sh"), **wheels}, ("bash", "builds.sh", VENV)
-        )
+    for kind, lock in reversed([*locks.items()]):
+        layer = ecosystem(kind).install_builds(layer, lock) if builds_in(lock) else layer
     if stamp:
         layer = Layer("stamp", layer, {"Dockerfile": File(f"ARG BASE\nFROM $BASE\nLABEL stamp={stamp}\n".encode())})
     if suite.config.setup:
@@ -68,14 +58,10 @@ def runtime_layer(
     return layer if builds_last else add_programs(layer)
 
 
-@functools.cache
+@functools.lru_cache(maxsize=64)
 def recipe_hash(suite: Suite) -> str | None:
     """Of what a suite does to its image beyond installing packages, which no env_id shows."""
     return digest([_with_its_folder(suite, step, "") for step in suite.steps]) if suite.steps else None
-
-
-def _without_builds(lock: Tree) -> Tree:
-    return {name: file for name, file in lock.items() if not name.startswith("sources/")}
 
 
 def files_beside(suite: Suite, step: Path) -> Tree:
@@ -87,12 +73,8 @@ def _with_its_folder(suite: Suite, path: str | Path, name: str) -> Tree:
 
 
 def server_layer(parent: Layer, name: str, locks: Mapping[str, Tree]) -> Layer:
-    files = image_files("base", "server.sh")
+    files, places = image_files("base", "server.sh"), []
     for kind, lock in locks.items():
-        runtime = "python" if kind == "python" else "node"
-        files |= under(runtime, {**image_files(runtime, "install.sh"), **lock})
-    return Layer("server", parent, files, ("bash", "server.sh", f"{SERVER_PREFIX}/{name}"))
-
-
-def packages_layer(name: str, parent: Layer, runtime: str, lock: Tree, prefix: str) -> Layer:
-    return Layer(name, parent, {**image_files(runtime, "install.sh"), **lock}, ("bash", "install.sh", prefix))
+        files |= under(ECOSYSTEMS[kind], {**image_files(ECOSYSTEMS[kind], "install.sh"), **lock})
+        places.append(f"{ECOSYSTEMS[kind]}:{ecosystem(kind).server_folder}")
+    return Layer("server", parent, files, ("bash", "server.sh", f"{SERVER_PREFIX}/{name}", *places))

@@ -8,7 +8,7 @@ from pathlib import Path
 from cohortlab.environments import git
 from cohortlab.errors import LabError
 from cohortlab.files import File, Tree, read_tree
-from cohortlab.lab.origins import Origin, is_remote, require_present
+from cohortlab.lab.packages import Origin, is_remote, require_present
 
 SECRETS = re.compile(r"\.(env(\.(?!example$|sample$|template$).*)?|envrc|npmrc|pypirc|netrc)")
 NOT_SOURCE = re.compile(r"\.(git|venv|nox|tox|cohortlab|mypy_cache)|node_modules|.*\.egg-info")

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 from urllib.parse import urlsplit
 
-from cohortlab.history.records import Egress
+from cohortlab.results.records import Egress
 
 PORTS = (80, 443)
 MAX_LOGGED_TARGETS = 200

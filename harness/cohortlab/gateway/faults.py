@@ -12,9 +12,8 @@ from cohortlab.gateway.wires.base import Json
 
 MAX_TRIES = 7
 MAX_WAIT_S = 120
-GAVE_UP_S = (
-    10  # a longer silence is the provider's doing: it is not timed, and an agent that hangs up on it is not scored
-)
+# A longer silence is the provider's doing: it is not timed, and an agent that hangs up on it is not scored.
+GAVE_UP_S = 10
 BY_CODE = {
     "insufficient_quota": Reason.NO_CREDIT,
     "billing_error": Reason.NO_CREDIT,

@@ -13,12 +13,13 @@ from aiohttp import web
 
 from cohortlab.errors import InfraError, Reason
 from cohortlab.gateway import faults
-from cohortlab.gateway.grant import Grant
-from cohortlab.gateway.ledger import Call, Tariff
+from cohortlab.gateway.grant import TokenGrant
+from cohortlab.gateway.ledger import Tariff
 from cohortlab.gateway.meter import MAX_EVENT_BYTES, Meter, error_in, parse_object
 from cohortlab.gateway.providers import Upstream
 from cohortlab.gateway.wires.base import Wire
 from cohortlab.policy import POLICY
+from cohortlab.results.trial_folder import Call
 
 # Not passed on: the token, what belongs to one hop, and what would bill another of the key's accounts.
 WITHHELD = frozenset(
@@ -40,12 +41,15 @@ def refusal(status: int, message: str) -> web.Response:
 @dataclass
 class Forwarder:
     session: aiohttp.ClientSession
-    grant: Grant
+    grant: TokenGrant
     upstream: Upstream
     wire: Wire
     tariff: Tariff
     request: web.BaseRequest
     body: bytes
+
+    def __post_init__(self) -> None:
+        self.monitor = self.grant.monitor
 
     async def count_tokens(self) -> web.Response:
         """A free call, whose failure an agent shrugs off."""
@@ -57,11 +61,10 @@ class Forwarder:
 
     async def forward(self, worst_case: float) -> tuple[web.StreamResponse, bool]:
         """The response, and whether it counts as a turn. Raises Exhausted if a budget has run out."""
-        grant = self.grant
         for tries in itertools.count(1):
             async with contextlib.AsyncExitStack() as reservations:
-                with grant.clock.paused():
-                    for budget in (grant.budget, grant.run_budget):
+                with self.monitor.clock.paused():
+                    for budget in (self.grant.ledger.budget, self.grant.run_budget):
                         await reservations.enter_async_context(budget.reserve(worst_case))
                 response, last_lines, fault = await self._try()
             if fault is None:
@@ -70,13 +73,15 @@ class Forwarder:
             policy, wait = POLICY[fault.reason], faults.backoff(tries, response.headers)
             # Part of a cut stream has reached the agent, so only the agent can ask again.
             handed_back = response.prepared or not policy.transient
-            grant.failures += handed_back
-            spent = max(tries, grant.failures) >= faults.MAX_TRIES or (policy.transient and wait > faults.MAX_WAIT_S)
+            self.monitor.failures += handed_back
+            spent = max(tries, self.monitor.failures) >= faults.MAX_TRIES or (
+                policy.transient and wait > faults.MAX_WAIT_S
+            )
             if policy.halts or spent:
-                grant.fail(fault)
-            if grant.ended.is_set() or handed_back:
+                self.monitor.fail(fault)
+            if self.monitor.ended.is_set() or handed_back:
                 break
-            with grant.clock.paused():
+            with self.monitor.clock.paused():
                 await asyncio.sleep(wait)
         await self._send(response, last_lines)
         if response.prepared and self.request.transport:
@@ -88,7 +93,7 @@ class Forwarder:
         grant, meter, fault, status, billed, held = self.grant, Meter(self.wire), None, None, True, b""
         response: web.StreamResponse = refusal(502, "The provider could not be reached.")
         began = time.monotonic()
-        grant.heard(id(self))
+        self.monitor.heard(id(self))
         try:
             async with self._post() as answer:
                 status, billed = answer.status, answer.status == 200
@@ -97,7 +102,7 @@ class Forwarder:
                     held = await self._stream(answer, meter, response)
                 else:
                     meter.whole(body := await _read(answer))
-                    grant.heard(id(self))
+                    self.monitor.heard(id(self))
                     response = self._whole(answer, body)
             fault = self._fault_in(meter, status)
         except BROKEN as error:
@@ -106,16 +111,16 @@ class Forwarder:
                 reason = Reason.STREAM_CUT if status == 200 else Reason.PROVIDER_DOWN
                 fault = InfraError(reason, f"the connection to the provider failed: {type(error).__name__}")
         except asyncio.CancelledError:
-            if (silence := time.monotonic() - grant.silent_since[id(self)]) > faults.GAVE_UP_S:
+            if (silence := time.monotonic() - self.monitor.silent_since[id(self)]) > faults.GAVE_UP_S:
                 fault = InfraError(Reason.PROVIDER_DOWN, f"the agent gave up after {silence:.0f} s of silence")
             raise
         finally:  # also when the agent hangs up, or is stopped: the provider charges for what it began
-            del grant.silent_since[id(self)]
+            del self.monitor.silent_since[id(self)]
             name = fault.reason.value if fault else None
             call = self.tariff.charge(meter, len(self.body), status, name) if billed and not meter.turned_away else None
             if fault:
-                grant.note(fault)
-                grant.clock.excuse(began)
+                self.monitor.note(fault)
+                self.monitor.clock.excuse(began)
             grant.record(call or Call(self.tariff.model, status, name), began)
         return response, held, fault
 
@@ -127,7 +132,7 @@ class Forwarder:
         if faults.is_overflow(status, error := error_in(parse_object(redacted)) or {}):
             return None
         # Code under test may ask for anything, so its 404 says nothing of the model either.
-        known_good = bool(self.grant.models) or any(call.complete for call in self.grant.calls)
+        known_good = bool(self.grant.models) or self.grant.ledger.has_an_answer
         fault = faults.classify(status, error, known_good)
         # Until the model has answered once, the conversation holds nothing of the agent's making.
         is_earned = (
@@ -139,7 +144,7 @@ class Forwarder:
         """Lines go on as they complete, so that a key is never split between two writes. Returns an error's lines."""
         lines = await self._opening(answer, meter) if self.wire.preamble else b""
         while not meter.reading.error:
-            self.grant.answering |= bool(lines)
+            self.monitor.answering |= bool(lines)
             await self._send(response, lines)
             if not (chunk := await answer.content.readany()):
                 return self.upstream.redact(meter.end(), error=meter.reading.error is not None)
@@ -159,7 +164,7 @@ class Forwarder:
         """A provider that only keeps the connection alive is silent."""
         before, lines = meter.events, meter.feed(chunk)
         if meter.events > before:
-            self.grant.heard(id(self))
+            self.monitor.heard(id(self))
         return lines
 
     async def _send(self, response: web.StreamResponse, lines: bytes) -> None:

@@ -1,27 +1,22 @@
-"""What one trial's token allows, and what was done with it."""
+"""What one token is good for."""
 
-import asyncio
 import math
 import secrets
-import time
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from aiohttp import web
 
-from cohortlab.clock import Clock
-from cohortlab.errors import InfraError
-from cohortlab.gateway import faults
 from cohortlab.gateway.budget import Budget
-from cohortlab.gateway.ledger import Call
+from cohortlab.gateway.ledger import Ledger
+from cohortlab.gateway.monitor import WorkMonitor
 from cohortlab.gateway.providers import PROVIDERS, Upstream
 from cohortlab.gateway.wires.base import Json, Wire
-from cohortlab.history.records import StoppedBy
 from cohortlab.lab.models import Experiment
+from cohortlab.results.trial_folder import Call
 
 PORT = 47811  # on the container's own loopback
-URL = f"http://127.0.0.1:{PORT}"
-UNPRICED_TOKEN_CAP = 2_000_000  # for calls that no budget in dollars can count
+GATEWAY_URL = f"http://127.0.0.1:{PORT}"
 
 
 def variables_for(token: str, providers: Iterable[str]) -> dict[str, str]:
@@ -29,12 +24,14 @@ def variables_for(token: str, providers: Iterable[str]) -> dict[str, str]:
     return {
         name: value
         for provider in map(PROVIDERS.__getitem__, providers)
-        for name, value in ((provider.key_variable, token), (provider.url_variable, URL + provider.prefix))
+        for name, value in ((provider.key_variable, token), (provider.url_variable, GATEWAY_URL + provider.prefix))
     }
 
 
 @dataclass(eq=False)
-class Grant:
+class TokenGrant:
+    """A stand-in for the provider's key, which is good for one experiment's model and budget."""
+
     experiment: Experiment
     upstreams: Mapping[str, Upstream]
     run_budget: Budget
@@ -43,71 +40,21 @@ class Grant:
     models: Sequence[str] = ()  # in place of the experiment's one
     relay: Callable[[web.BaseRequest], Awaitable[web.StreamResponse]] | None = None  # an agent's own protocol
     token: str = field(default_factory=lambda: f"trial-{secrets.token_hex(16)}")
-    clock: Clock = field(default_factory=Clock)
-    calls: list[Call] = field(default_factory=list)
-    turns: int = 0  # answered, or under way
-    failures: int = 0  # in a row
-    fault: InfraError | None = None  # the last one, until a later call succeeds
-    refusal: InfraError | None = None  # likewise, for a request that the token does not allow
-    answering: bool = False  # the model has begun an answer
-    stopped_by: StoppedBy | None = None
-    ended: asyncio.Event = field(default_factory=asyncio.Event)
-    silent_since: dict[object, float] = field(default_factory=dict)  # by request under way, in time.monotonic()
+    monitor: WorkMonitor = field(default_factory=WorkMonitor)
 
     def __post_init__(self) -> None:
-        self._faulted_at = self._answered_at = -math.inf
-        self.budget = Budget(self.experiment.trial_budget_usd)
+        self.ledger = Ledger(self.experiment, self.run_budget)
 
     @property
     def variables(self) -> dict[str, str]:
+        """Every provider's usual variables, holding the token and the gateway's address."""
         return variables_for(self.token, (name for name, provider in PROVIDERS.items() if provider.metered))
 
     def allows(self, model: str) -> bool:
         return model in self.models if self.models else self.experiment.model in (None, model)
 
-    @property
-    def out_of_tokens(self) -> bool:
-        cap = self.experiment.trial_budget_tokens
-        counted = [call for call in self.calls if cap or call.cost_usd is None]
-        return sum(call.tokens for call in counted) >= (cap or UNPRICED_TOKEN_CAP)
-
-    def heard(self, request: object) -> None:
-        """A request has begun, or has had more of its answer. A long wait for that is not counted against the agent."""
-        now = time.monotonic()
-        if now - (since := self.silent_since.get(request, now)) > faults.GAVE_UP_S:
-            self.clock.excuse(since)
-        self.silent_since[request] = now
-
-    @property
-    def silence(self) -> float:
-        """For how long the provider has left a request waiting, and has not finished a later one."""
-        waiting = (since for since in self.silent_since.values() if since > self._answered_at)
-        return time.monotonic() - min(waiting, default=time.monotonic())
-
-    def note(self, fault: InfraError) -> None:
-        """A fault that the trial may yet recover from."""
-        if not self.ended.is_set():
-            self.fault, self._faulted_at = fault, time.monotonic()
-
     def record(self, call: Call, began: float = math.inf) -> None:
-        """A success shows recovery only if its request began after the fault."""
-        self.calls.append(call)
-        for budget in (self.budget, self.run_budget):
-            budget.spent += call.cost_usd or 0
-        if call.complete and began < math.inf:
-            self._answered_at = max(self._answered_at, began)
-        if call.complete and began >= self._faulted_at and not self.ended.is_set():
-            self.fault, self.refusal, self.failures = None, None, 0
+        self.ledger.add(call)
+        if call.complete:
+            self.monitor.answered(began)
         self.on_call(call)
-
-    def stop(self, limit: StoppedBy) -> None:
-        """End the trial at one of the agent's own limits. It is graded on what it left."""
-        if not self.ended.is_set():
-            self.stopped_by = limit
-            self.ended.set()
-
-    def fail(self, fault: InfraError) -> None:
-        """End the trial with a fault that it will not recover from."""
-        if not self.ended.is_set():
-            self.fault = fault
-            self.ended.set()

@@ -5,43 +5,41 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from cohortlab.gateway.budget import Budget
 from cohortlab.gateway.meter import Meter
-from cohortlab.history.records import Usage
-from cohortlab.lab.models import Price
+from cohortlab.lab.models import Experiment, Price
+from cohortlab.results.records import Usage
+from cohortlab.results.trial_folder import TOKEN_COUNTS, Call
 
-TOKEN_COUNTS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
+UNPRICED_TOKEN_CAP = 2_000_000  # for calls that no budget in dollars can count
 BYTES_PER_TOKEN = 4
 STREAMED_BYTES_PER_TOKEN = 30  # each event wraps a few tokens in about a hundred bytes
 UNSTATED_OUTPUT_LIMIT = 128_000
 
 
-@dataclass(frozen=True)
-class Call:
-    """One request to a provider. Its input tokens include the cached ones."""
+class Ledger:
+    """What one token has spent, against its own limits and the run's."""
 
-    model: str
-    status: int | None
-    fault: str | None = None
-    complete: bool = False
-    estimated: bool = False
-    cost_usd: float | None = 0
-    input_tokens: int | None = 0
-    output_tokens: int | None = 0
-    cache_read_tokens: int | None = 0
-    cache_write_tokens: int | None = 0
-    role: str = "agent"  # or `app` for code under test, or `judge`
-    attempt: int = 1
-
-    @classmethod
-    def unmetered(cls, model: str, fault: str | None = None) -> "Call":
-        """An answer or a fault from a provider whose usage cannot be read."""
-        unknown: dict[str, Any] = dict.fromkeys(("cost_usd", *TOKEN_COUNTS))
-        return cls(model, None if fault else 200, fault, complete=not fault, **unknown)
+    def __init__(self, experiment: Experiment, run_budget: Budget) -> None:
+        self.budget, self.run_budget = Budget(experiment.trial_budget_usd), run_budget
+        self.calls: list[Call] = []
+        self.turns = 0  # answered, or under way
+        self._token_cap = experiment.trial_budget_tokens
 
     @property
-    def tokens(self) -> int:
-        """Those that are known."""
-        return (self.input_tokens or 0) + (self.output_tokens or 0)
+    def has_an_answer(self) -> bool:
+        return any(call.complete for call in self.calls)
+
+    @property
+    def out_of_tokens(self) -> bool:
+        cap = self._token_cap
+        counted = [call for call in self.calls if cap or call.cost_usd is None]
+        return sum(call.tokens for call in counted) >= (cap or UNPRICED_TOKEN_CAP)
+
+    def add(self, call: Call) -> None:
+        self.calls.append(call)
+        for budget in (self.budget, self.run_budget):
+            budget.spent += call.cost_usd or 0
 
 
 @dataclass(frozen=True)

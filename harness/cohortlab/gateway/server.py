@@ -1,11 +1,7 @@
 """The HTTP server that a trial sees. It listens nowhere: each trial's connections are handed to it, with its grant."""
 
-import asyncio
 import contextlib
-import functools
-import logging
-import socket
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 
 import aiohttp
@@ -15,17 +11,17 @@ from cohortlab.errors import InfraError, Reason, disk_fault
 from cohortlab.gateway.budget import Exhausted
 from cohortlab.gateway.egress import EgressLog
 from cohortlab.gateway.forwarding import MAX_REQUEST_BYTES, Forwarder, refusal
-from cohortlab.gateway.grant import Grant
+from cohortlab.gateway.grant import TokenGrant
 from cohortlab.gateway.ledger import Tariff
 from cohortlab.gateway.meter import parse_object
 from cohortlab.gateway.providers import PROVIDERS
+from cohortlab.gateway.serving import serving
 from cohortlab.gateway.stand_in import StandIn
 from cohortlab.gateway.wires import counts_tokens, wire_for
 from cohortlab.gateway.wires.base import Json, Wire
 from cohortlab.sandbox.container import Acceptor
 
 MAX_SILENCE_S = 300
-Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
 
 
 class Gateway:
@@ -42,7 +38,7 @@ class Gateway:
             await self.session.close()
 
     def serve(
-        self, holders: Mapping[str, Grant | StandIn], log: EgressLog | None = None
+        self, holders: Mapping[str, TokenGrant | StandIn], log: EgressLog | None = None
     ) -> contextlib.AbstractAsyncContextManager[Acceptor]:
         """Takes connections for the holders of these tokens. Afterwards the tokens are dead and the ledgers whole."""
 
@@ -54,16 +50,20 @@ class Gateway:
                 return await self._handle(holder, request, log or EgressLog())
             except Exception as error:  # the agent would see a 500, and its failure would be counted
                 fault = disk_fault(error)
-                if isinstance(holder, Grant):
-                    holder.fail(fault or InfraError(Reason.HARNESS_BUG, f"the gateway raised {type(error).__name__}"))
+                if isinstance(holder, TokenGrant):
+                    holder.monitor.fail(
+                        fault or InfraError(Reason.HARNESS_BUG, f"the gateway raised {type(error).__name__}")
+                    )
                 if fault:
                     return refusal(507, str(fault))
                 raise
 
         return serving(handle)
 
-    async def _handle(self, holder: Grant | StandIn, request: web.BaseRequest, log: EgressLog) -> web.StreamResponse:
-        if isinstance(holder, Grant) and holder.relay:
+    async def _handle(
+        self, holder: TokenGrant | StandIn, request: web.BaseRequest, log: EgressLog
+    ) -> web.StreamResponse:
+        if isinstance(holder, TokenGrant) and holder.relay:
             return await holder.relay(request)
         if request.method != "POST" or not (wire := wire_for(request.path)):
             return refusal(404, "The trial's token is not good for this endpoint.")
@@ -84,8 +84,8 @@ class Gateway:
             if not counts_tokens(request.path):
                 holder.on_request(wire, fields)
         except InfraError as fault:
-            assert isinstance(holder, Grant)
-            holder.fail(fault)
+            assert isinstance(holder, TokenGrant)
+            holder.monitor.fail(fault)
             return refusal(400, str(fault))
         except (AttributeError, LookupError, TypeError, ValueError, OverflowError):
             return refusal(400, "The body is not a request of this API.")
@@ -96,17 +96,17 @@ class Gateway:
         return await _take_turn(holder, forwarder, tariff.worst_case(len(body), min(limit, 10**9)))
 
 
-def _admit(grant: Grant, wire: Wire, model: str, fields: Json, log: EgressLog) -> web.Response | None:
+def _admit(grant: TokenGrant, wire: Wire, model: str, fields: Json, log: EgressLog) -> web.Response | None:
     """The refusal of a request that the token does not allow."""
     experiment = grant.experiment
     if wire.uses_the_web(fields):
         log.add("the provider's web tools", experiment.web_tools)
         if not experiment.web_tools:
-            grant.refusal = InfraError(Reason.MODEL_REFUSED, "the agent asked for web tools, which are off")
+            grant.monitor.refusal = InfraError(Reason.MODEL_REFUSED, "the agent asked for web tools, which are off")
             return refusal(400, "Web tools are off in this trial.")
     if not grant.allows(model):
         allowed = " and ".join(grant.models) or experiment.model
-        grant.refusal = InfraError(Reason.MODEL_REFUSED, f"the agent asked for {model[:100]}, not {allowed}")
+        grant.monitor.refusal = InfraError(Reason.MODEL_REFUSED, f"the agent asked for {model[:100]}, not {allowed}")
         return refusal(403, f"The trial's token is good for {allowed} alone.")
     if wire.provider not in grant.upstreams:
         if experiment.model is None or not grant.upstreams:
@@ -117,74 +117,20 @@ def _admit(grant: Grant, wire: Wire, model: str, fields: Json, log: EgressLog) -
     return None
 
 
-async def _take_turn(grant: Grant, forwarder: Forwarder, worst_case: float) -> web.StreamResponse:
-    if grant.turns >= grant.experiment.max_turns:
-        grant.stop("turns")
-    elif grant.out_of_tokens:
-        grant.stop("budget")
-    if not grant.ended.is_set():
-        grant.turns += 1
+async def _take_turn(grant: TokenGrant, forwarder: Forwarder, worst_case: float) -> web.StreamResponse:
+    if grant.ledger.turns >= grant.experiment.max_turns:
+        grant.monitor.stop("turns")
+    elif grant.ledger.out_of_tokens:
+        grant.monitor.stop("budget")
+    if not grant.monitor.ended.is_set():
+        grant.ledger.turns += 1
         try:
             response, answered = await forwarder.forward(worst_case)
-            grant.turns -= not answered
+            grant.ledger.turns -= not answered
             return response
         except Exhausted as exhausted:
-            if exhausted.budget is grant.budget:
-                grant.stop("budget")
+            if exhausted.budget is grant.ledger.budget:
+                grant.monitor.stop("budget")
             else:
-                grant.fail(exhausted.budget.fault)
+                grant.monitor.fail(exhausted.budget.fault)
     return refusal(402, "The trial has ended.")
-
-
-@contextlib.asynccontextmanager
-async def serving(handler: Handler) -> AsyncIterator[Acceptor]:
-    """An HTTP server for sockets that are already connected. Requests still under way at the end are cancelled."""
-    under_way: set[asyncio.Task[object]] = set()
-
-    async def tracked(request: web.BaseRequest) -> web.StreamResponse:
-        task = asyncio.current_task()
-        assert task
-        under_way.add(task)
-        try:
-            return await handler(request)
-        finally:
-            under_way.discard(task)
-
-    server = web.Server(tracked, handler_cancellation=True, access_log=None, logger=_log())
-    try:
-        yield functools.partial(asyncio.get_running_loop().connect_accepted_socket, server)
-    finally:
-        for connection in server.connections:
-            connection.force_close()
-        for task in (left := list(under_way)):
-            task.cancel()
-        await asyncio.gather(*left, return_exceptions=True)
-
-
-@contextlib.asynccontextmanager
-async def listening(acceptor: Acceptor) -> AsyncIterator[str]:
-    """An address on the host's loopback, for a client that runs in the harness."""
-    loop = asyncio.get_running_loop()
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        listener.setblocking(False)
-
-        async def accept() -> None:
-            while True:
-                await acceptor((await loop.sock_accept(listener))[0])
-
-        accepting = asyncio.create_task(accept())
-        try:
-            yield f"http://127.0.0.1:{listener.getsockname()[1]}"
-        finally:
-            accepting.cancel()
-            await asyncio.wait([accepting])
-
-
-@functools.cache
-def _log() -> logging.Logger:
-    """Reports the gateway's own bugs, but not the malformed requests that an agent may send it."""
-    log = logging.getLogger("cohortlab.gateway")
-    log.addFilter(
-        lambda record: not (record.exc_info and isinstance(record.exc_info[1], aiohttp.http.HttpProcessingError))
-    )
-    return log

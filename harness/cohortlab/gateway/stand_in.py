@@ -19,7 +19,7 @@ from typing import TYPE_CHECKING, Any
 from cohortlab.files import digest
 from cohortlab.gateway.wires import respond
 from cohortlab.gateway.wires.base import Conversation, Json, ToolCall, Turn, Wire
-from cohortlab.gateway.wires.embeddings import Embeddings
+from cohortlab.gateway.wires.chat import Embeddings
 
 if TYPE_CHECKING:  # graders import this module, and listing them should not load a server
     from aiohttp import web
@@ -30,6 +30,8 @@ MAX_NUMBERS = 4_000_000  # in one embeddings response
 
 @dataclass(frozen=True)
 class ModelCall:
+    """A request that the code under test made to the stand-in model, and what it was answered."""
+
     path: str
     request: Json
     text: str  # all that the model was told, tool results included

@@ -26,8 +26,8 @@ from cohortlab.grading.source import GraderSource
 from cohortlab.grading.verdicts import require_a_pass
 from cohortlab.grading.work import Work
 from cohortlab.lab.models import Pattern
+from cohortlab.results.transcript import Transcript
 from cohortlab.sandbox.container import CommandFailed
-from cohortlab.transcript import Transcript
 
 MAX_DETAIL = 2000
 PATTERN_CPU_S = 10  # processor time, which a busy host does not use up
@@ -175,7 +175,7 @@ def _cpu_limit(seconds: float) -> Iterator[None]:
         signal.setitimer(signal.ITIMER_PROF, 0)
 
 
-class Nursery:
+class ForkServer:
     """It has no thread but its first, so it is safe to fork."""
 
     def __init__(self, harness: Link) -> None:
@@ -226,6 +226,6 @@ def serve(descriptor: int) -> None:
     harness = Link(socket.socket(fileno=descriptor))
     sys.addaudithook(_note_reading)
     try:
-        harness.serve(Nursery(harness))
+        harness.serve(ForkServer(harness))
     finally:
         os.killpg(0, signal.SIGKILL)

@@ -58,8 +58,8 @@ class CheckerProcess:
 
 
 class Checkers:
-    def __init__(self, nursery: Link) -> None:
-        self._nursery = nursery
+    def __init__(self, fork_server: Link) -> None:
+        self._fork_server = fork_server
         self.files_read: dict[Grader, set[str]] = {}  # on the host; kept for the graders that have an entry
 
     @contextlib.asynccontextmanager
@@ -68,7 +68,7 @@ class Checkers:
         with contextlib.closing(Link(checks)) as of_checks, contextlib.closing(Link(models)) as of_models:
             try:
                 process = await asyncio.to_thread(
-                    self._nursery.call, "start", grader.source, their_checks, their_models
+                    self._fork_server.call, "start", grader.source, their_checks, their_models
                 )
             except GraderMistake as mistake:
                 raise InfraError(Reason.GRADER_ERROR, str(mistake)) from None
@@ -82,7 +82,7 @@ class Checkers:
                     self.files_read[grader] |= await checker.ask("files_read")
             finally:
                 with contextlib.suppress(EOFError):
-                    await asyncio.to_thread(self._nursery.call, "stop", process)
+                    await asyncio.to_thread(self._fork_server.call, "stop", process)
 
 
 @contextlib.contextmanager
@@ -92,9 +92,9 @@ def open_checkers() -> Iterator[Checkers]:
     with theirs:
         argv = [sys.executable, "-c", START, str(theirs.fileno()), *sys.path]
         process = subprocess.Popen(argv, pass_fds=[theirs.fileno()], start_new_session=True, stdout=STDERR)
-    with process, contextlib.closing(Link(ours)) as nursery:
+    with process, contextlib.closing(Link(ours)) as fork_server:
         try:
-            yield Checkers(nursery)
+            yield Checkers(fork_server)
         finally:
             with contextlib.suppress(OSError):  # it has ended by itself
                 os.killpg(process.pid, signal.SIGKILL)

@@ -11,7 +11,7 @@ import weakref
 from collections.abc import Callable, Iterator, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 from cohortlab.grading.evidence import SCOPES, Evidence, Scope
 from cohortlab.grading.mistakes import AmbiguousCheck, GraderMistake
@@ -49,6 +49,9 @@ def made_checks() -> Iterator[list[Made]]:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Check:
+    """One named test of the work. A grader keeps each in a module-level variable, whose name is the check's."""
+
+    kind: ClassVar[str]
     required: bool = True
     place: str = field(init=False, default="")  # the file and the line that made it
 
@@ -78,6 +81,9 @@ class Check:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class StaticCheck(Check):
+    """It reads what the agent wrote, and runs nothing. For a new sort, write a function here that returns one."""
+
+    kind = "static"
     test: Callable[[Evidence], bool]
     looks_for: str
     negated: bool = False
@@ -116,11 +122,13 @@ class StaticCheck(Check):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class FunctionalCheck(Check):
+    kind = "functional"
     run: Callable[[Work], object]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class JudgedCheck(Check):
+    kind = "judged"
     question: str
     rubric: str | None
 
@@ -209,14 +217,17 @@ def matches(pattern: str | re.Pattern[str], *, case: bool = False, on: Scope = "
 
 
 def contains(text: str, *, case: bool = False, on: Scope = "code") -> StaticCheck:
+    """The text is in what the agent wrote. `on` is `files`, `commands`, `reply`, or `code` for the first two."""
     return contains_all(text, case=case, on=on)
 
 
 def contains_any(*texts: str, case: bool = False, on: Scope = "code") -> StaticCheck:
+    """As `contains`, for at least one of the texts."""
     return _search(any, [_compile(re.escape(text), case) for text in texts], " or ".join(map(repr, texts)), on)
 
 
 def contains_all(*texts: str, case: bool = False, on: Scope = "code") -> StaticCheck:
+    """As `contains`, for each of the texts."""
     return _search(all, [_compile(re.escape(text), case) for text in texts], " and ".join(map(repr, texts)), on)
 
 
@@ -235,6 +246,7 @@ def file_matches(glob: str, pattern: str | re.Pattern[str], *, case: bool = Fals
 
 
 def file_contains(glob: str, text: str, *, case: bool = False) -> StaticCheck:
+    """As `file_matches`, for a plain text."""
     check = file_matches(glob, re.escape(text), case=case)
     return check._changed(looks_for=f"{text!r} in what was written to {glob}")
 

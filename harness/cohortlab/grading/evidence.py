@@ -13,9 +13,9 @@ from typing import Literal
 from cohortlab.files import File, Tree
 from cohortlab.grading.code import Source, is_notebook, read_source
 from cohortlab.grading.commands import what_ran
+from cohortlab.results.transcript import Transcript
 from cohortlab.sandbox import snapshot
 from cohortlab.sandbox.snapshot import MAX_READ_BYTES, Snapshot, SnapshotTooLarge
-from cohortlab.transcript import Transcript
 
 Scope = Literal["code", "files", "commands", "reply"]
 SCOPES: dict[Scope, str] = {

@@ -12,12 +12,11 @@ from cohortlab.grading.checker import Failure
 from cohortlab.grading.checkers import CheckerProcess
 from cohortlab.grading.checks import FunctionalCheck
 from cohortlab.grading.graders import Grader
-from cohortlab.grading.submission import Examiner, Submission
+from cohortlab.grading.submission import GradingTools, Submission
 from cohortlab.grading.workplace import Workplace
-from cohortlab.history.records import CheckResult
+from cohortlab.results.records import CheckResult
 from cohortlab.sandbox import snapshot
-from cohortlab.sandbox.container import trial_container
-from cohortlab.sandbox.services import ServiceSetUp
+from cohortlab.sandbox.setup import SandboxSetUp
 from cohortlab.sandbox.sidecar import ServiceBroke
 
 MAX_CONFIRMATIONS = 3
@@ -41,7 +40,7 @@ class Executed:
 
 @dataclass(frozen=True)
 class Execution:
-    examiner: Examiner
+    tools: GradingTools
     grader: Grader
     submission: Submission
     added: dict[str, str]
@@ -59,7 +58,7 @@ class Execution:
         return executed
 
     def _configuration(self) -> list[str]:
-        with snapshot.opened(self.submission.archive) as files:
+        with snapshot.opened(self.submission.folder.snapshot) as files:
             found = files.configuration(self.grader.suite.config.state)
         return found if sum(map(len, found)) < MAX_VARIABLE else []  # so many are a project that a link leads to
 
@@ -71,23 +70,21 @@ class Execution:
                 executed = await self._once(confirming=confirmations > 0)
             except ServiceBroke as broke:
                 if confirmations:
-                    raise await self._services.blame(broke, time.monotonic() - began) from None
+                    raise await self._set_up.blame(broke, time.monotonic() - began) from None
                 continue
             if not executed.doubt:
                 return executed
         raise InfraError(Reason.HOST_OVERLOADED, f"{executed.doubt}, in each of {MAX_CONFIRMATIONS} further tries")
 
     @property
-    def _services(self) -> ServiceSetUp:
-        examiner, grader, given = self.examiner, self.grader, self.submission
-        return ServiceSetUp(
-            examiner.engine, examiner.image, grader.suite, grader.eval, given.start, given.remote, "grading"
-        )
+    def _set_up(self) -> SandboxSetUp:
+        tools, grader, given = self.tools, self.grader, self.submission
+        return SandboxSetUp(tools.engine, tools.image, grader.suite, grader.eval, given.start, given.remote, "grading")
 
     async def _once(self, confirming: bool) -> Executed:
-        suite, archive, seeded = self.grader.suite, self.submission.archive, self.grader.seeded
+        suite, seeded = self.grader.suite, self.grader.seeded
         configs = suite.services_of(self.grader.eval).values()
-        async with self.examiner.checkers.started(self.grader) as checker:
+        async with self.tools.checkers.started(self.grader) as checker:
             # What the agent deleted would come back, if a restore only added to the seed.
             if seeded and any(each.seed and each.restore and not each.restore_replaces for each in configs):
                 async with self._workplace(checker) as workplace:
@@ -95,28 +92,21 @@ class Execution:
                 seeded = []
             async with self._workplace(checker) as workplace:
                 await self._look_at_the_seed(checker, workplace, seeded)
-                await workplace.services.restore(archive.parent)
-                await snapshot.restore(workplace.container, suite.config.state, archive, self.leave_out)
+                await self._set_up.restore(workplace.sandbox, self.submission.folder, self.leave_out)
                 slowdown = await workplace.slowdown(suite.config.limits.cpus) if confirming else None
                 return await self._run_checks(checker, workplace, slowdown)
 
     @contextlib.asynccontextmanager
     async def _workplace(self, checker: CheckerProcess) -> AsyncIterator[Workplace]:
         """A fresh container and its services. Raises InfraError afterwards if anything but the work failed there."""
-        examiner, suite, found = self.examiner, self.grader.suite, self.grader.eval
-        async with (
-            examiner.access().opened() as access,
-            trial_container(examiner.engine, examiner.image, suite.config.limits) as container,
-            self._services.running(container) as services,
-        ):
-            access.connect(container)
-            access.stand_in.delegate = checker.answer
-            env = {**access.variables, **suite.config.env, **suite.variables_of(found)}
-            checker.workplace = workplace = Workplace(container, services, env)
+        access = self.tools.access()
+        access.stand_in.delegate = checker.answer
+        async with self._set_up.opened(access) as sandbox:
+            checker.workplace = workplace = Workplace(sandbox)
             await checker.ask("enter", self.submission.transcript)
             yield workplace
-            await container.stop_processes()  # this raises if the container was lost
-            await services.raise_if_dead()
+            await sandbox.container.stop_processes()  # this raises if the container was lost
+            await sandbox.services.raise_if_dead()
             if workplace.fault:
                 raise workplace.fault
         access.raise_for_faults()
@@ -138,7 +128,7 @@ class Execution:
             failure: Failure | None = await checker.ask("check", name, about=name, stretch=stretch)
             if not failure:
                 workplace.last_exit_code = 0  # the check expected it, so it says nothing of a later one's failure
-            elif not (has_failed or executed.doubt):
+            elif not has_failed:
                 executed.doubt = _doubt(name, failure, checker.clock.stalls > 0, slowdown)
                 has_failed = check.required and not executed.doubt
             if executed.doubt:

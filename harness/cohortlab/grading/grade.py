@@ -9,13 +9,13 @@ from cohortlab.grading.checks import FunctionalCheck, JudgedCheck, StaticCheck
 from cohortlab.grading.evidence import Evidence
 from cohortlab.grading.execution import Execution
 from cohortlab.grading.graders import Grader
-from cohortlab.grading.submission import Examiner, Submission
-from cohortlab.history.records import CheckResult, Grade
+from cohortlab.grading.submission import GradingTools, Submission
+from cohortlab.results.records import CheckResult, Grade
 
 
 class Grading:
-    def __init__(self, examiner: Examiner, grader: Grader, submission: Submission) -> None:
-        self.examiner, self.grader, self.submission = examiner, grader, submission
+    def __init__(self, tools: GradingTools, grader: Grader, submission: Submission) -> None:
+        self.tools, self.grader, self.submission = tools, grader, submission
         self.config = grader.suite.config
         self.results: dict[str, CheckResult] = {}
         self.layers: dict[str, float] = {}
@@ -29,17 +29,17 @@ class Grading:
             await self._read(evidence)
             await self._execute(evidence)
         except UnusableWork as error:
-            return scores.refused(self.grader, self.examiner.judge.grant is not None, str(error))
+            return scores.refused(self.grader, self.tools.judge.grant is not None, str(error))
         await self._judge(evidence)
         checks = [self.results[name] for name in self.grader.checks]
         grade = scores.grade_of(checks, self.layers, self.invented, self.idioms)
-        return grade.model_copy(update={"judge_model": self.examiner.judge.model})
+        return grade.model_copy(update={"judge_model": self.tools.judge.model})
 
     async def _read(self, evidence: Evidence) -> None:
         checks, invented = self.grader.of_kind(StaticCheck), self.config.invented
         if not (checks or invented or self.config.idioms):
             return
-        async with self.examiner.checkers.started(self.grader) as checker:
+        async with self.tools.checkers.started(self.grader) as checker:
             passes, found = await checker.ask("read", evidence, (*invented, *self.config.idioms))
         if invented:
             self.invented = [api.name for api, is_there in zip(invented, found, strict=False) if is_there]
@@ -57,13 +57,13 @@ class Grading:
 
     async def _execute(self, evidence: Evidence) -> None:
         if self.grader.of_kind(FunctionalCheck):
-            executed = await Execution(self.examiner, self.grader, self.submission, evidence.added).run()
+            executed = await Execution(self.tools, self.grader, self.submission, evidence.added).run()
             self.results |= {result.name: result for result in executed.results}
             if executed.points:
                 self.layers["functional"] = min(executed.points)
 
     async def _judge(self, evidence: Evidence) -> None:
-        judge, task = self.examiner.judge, self.grader.eval.prompt
+        judge, task = self.tools.judge, self.grader.eval.prompt
         for name, check in self.grader.of_kind(JudgedCheck).items():
             verdict = await judge.answer(check.text(self.config.judge.rubrics), task, evidence)
             passed, detail = (verdict.yes, verdict.reason[:MAX_DETAIL]) if verdict else (None, "there was no judge")

@@ -19,15 +19,19 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Response:
+    """What a server answered, whatever its status."""
+
     status: int
     headers: Message  # names match in any case
     content: bytes
 
     @property
     def text(self) -> str:
+        """The body, as UTF-8."""
         return self.content.decode(errors="replace")
 
     def json(self) -> Any:
+        """The body, parsed."""
         return jsonlib.loads(self.content)
 
 
@@ -51,6 +55,7 @@ class Client:
         headers: Mapping[str, str] | None = None,
         timeout: float = 30,
     ) -> Response:
+        """`get`, `post`, `put`, `patch` and `delete` take the same arguments, without the method."""
         target = quote(f"{self.prefix.rstrip('/')}/{path.lstrip('/')}", safe="/%?&=:@!$'()*+,;")
         if params:
             target += ("&" if "?" in target else "?") + urlencode(params, doseq=True)

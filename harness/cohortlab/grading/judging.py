@@ -10,9 +10,9 @@ from pydantic import BaseModel, ValidationError
 
 from cohortlab.errors import InfraError, Reason
 from cohortlab.files import append_line, read_lines
-from cohortlab.gateway.clients import sdk_client
-from cohortlab.gateway.grant import Grant
+from cohortlab.gateway.grant import TokenGrant
 from cohortlab.gateway.server import Gateway
+from cohortlab.gateway.serving import sdk_client
 from cohortlab.grading.evidence import Evidence, Scope
 
 M = TypeVar("M", bound=BaseModel)
@@ -54,7 +54,7 @@ class Quality(BaseModel):
 @dataclass
 class Judge:
     gateway: Gateway
-    grant: Grant | None  # holds its model and its ledger; without one it can only repeat earlier verdicts
+    grant: TokenGrant | None  # holds its model and its ledger; without one it can only repeat earlier verdicts
     log: Path
     earlier: Path  # a log whose verdicts stand, where the question and the work are the same
     model: str | None = None  # of the verdicts that it gave
@@ -87,7 +87,7 @@ class Judge:
         append_line(self.log, {"model": self.model, "system": system, "data": data, "answer": parsed.model_dump()})
         return parsed
 
-    async def _ask_afresh(self, grant: Grant, system: str, data: str, form: type[M]) -> M:
+    async def _ask_afresh(self, grant: TokenGrant, system: str, data: str, form: type[M]) -> M:
         provider = str(grant.experiment.provider)
         async with (
             self.gateway.serve({grant.token: grant}) as gateway,
@@ -99,8 +99,8 @@ class Judge:
                 ):
                     if parsed := await _call(client, provider, str(grant.experiment.model), system, data, form):
                         return parsed
-                if grant.fault:
-                    raise InfraError(grant.fault.reason, f"the judge: {grant.fault}")
+                if fault := grant.monitor.fault:
+                    raise InfraError(fault.reason, f"the judge: {fault}")
         raise InfraError(Reason.PROVIDER_REJECTED, "the judge gave no answer of the form that it was asked for")
 
 

@@ -2,15 +2,18 @@
 
 import ast
 import importlib.util
+import inspect
 import symtable
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from cohortlab.errors import LabError
-from cohortlab.grading.checks import Check, FunctionalCheck, Made
+from cohortlab.grading import checks
+from cohortlab.grading.checks import Check, FunctionalCheck, Made, StaticCheck
 
 CALLED_BY_THE_LAB = ("run_script",)
-MAKES_A_CHECK = ("contains", "contains_any", "contains_all", "matches", "file_exists", "file_contains", "file_matches")
+FUNCTIONS = {name: each for name, each in vars(checks).items() if inspect.isfunction(each)}
+MAKES_A_CHECK = [name for name, each in FUNCTIONS.items() if each.__annotations__.get("return") is StaticCheck]
 
 
 def refuse_lost_checks(path: Path, values: Mapping[str, object], made: Sequence[Made]) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from cohortlab.grading.graders import Grader
-from cohortlab.history.records import CheckKind, CheckResult, Grade, Outcome
+from cohortlab.results.records import CheckKind, CheckResult, Grade, Outcome
 
 WEIGHTS = {"static": 0.3, "quality": 0.5, "functional": 0.2}
 PASSED, WRONG_RESULT, CHECK_RAISED, CODE_FAILED = 5, 2, 1, 0  # a functional check's points

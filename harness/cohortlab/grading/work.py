@@ -1,4 +1,7 @@
-"""The agent's work, restored in a fresh container, as a functional check sees it."""
+"""The agent's work, restored in a fresh container.
+
+Checks run in a process of their own, so each method here asks the harness's Workplace to act, and waits.
+"""
 
 import json
 import math
@@ -15,8 +18,8 @@ from cohortlab.grading.http import Client
 from cohortlab.grading.link import Link
 from cohortlab.grading.mistakes import GraderMistake
 from cohortlab.lab.evals import find_in
+from cohortlab.results.transcript import ToolUse, Transcript
 from cohortlab.sandbox.container import WORKSPACE, Result
-from cohortlab.transcript import ToolUse, Transcript
 
 TIMED_OUT = 124  # the exit code of `timeout`
 
@@ -39,7 +42,7 @@ class CommandResult(Result):
 
 
 class Work:
-    """Checks run in a process of their own. Each method here asks the harness's Workplace to act, and waits."""
+    """The agent's work in a fresh container, as a functional check is given it. Paths start from the workspace."""
 
     def __init__(self, workplace: Link, folders: Sequence[Path], transcript: Transcript) -> None:
         self.eval_dir, self._folders = folders[0], folders
@@ -71,15 +74,19 @@ class Work:
         return self._command("the grader's Python", "python", _encoded(source), list(map(str, args)), timeout=timeout)
 
     def exists(self, path: str) -> bool:
+        """Whether there is a file or a folder at this path."""
         return bool(self._ask("exists", path))
 
     def read_bytes(self, path: str) -> bytes:
+        """A file's content. Raises FileNotFoundError if there is none."""
         return bytes(self._in_time(f"reading {path}", "read", path, timeout=30))
 
     def read(self, path: str) -> str:
+        """As `read_bytes`, as UTF-8 text."""
         return self.read_bytes(path).decode(errors="replace")
 
     def write(self, path: str, content: str | bytes) -> None:
+        """Create or replace a file, and the folders above it."""
         self._ask("write", {str(PurePosixPath(WORKSPACE, path)): File(_encoded(content))})
 
     def place(self, folder: str, to: str = ".") -> None:
@@ -90,6 +97,7 @@ class Work:
         self._ask("write", under(str(PurePosixPath(WORKSPACE, to)), files))
 
     def service(self, name: str) -> "ServiceHandle":
+        """One of the eval's services, in the state that the agent left it in."""
         return ServiceHandle(name, self._ask("sql_command", name)[1], self._in_time)
 
     def sql(self, query: str) -> list[dict[str, Any]]:

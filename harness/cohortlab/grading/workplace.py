@@ -12,8 +12,8 @@ from cohortlab.clock import Clock
 from cohortlab.errors import InfraError, did_you_mean
 from cohortlab.files import Tree
 from cohortlab.grading.mistakes import GraderMistake
-from cohortlab.sandbox.container import Capture, CommandFailed, Container, Result
-from cohortlab.sandbox.services import Services
+from cohortlab.sandbox.container import Capture, CommandFailed, Result
+from cohortlab.sandbox.setup import Sandbox
 from cohortlab.sandbox.snapshot import MAX_READ_BYTES, script
 
 P = ParamSpec("P")
@@ -37,8 +37,8 @@ def _for_checks(
 
 
 class Workplace:
-    def __init__(self, container: Container, services: Services, env: Mapping[str, str]) -> None:
-        self.container, self.services, self._env = container, services, env
+    def __init__(self, sandbox: Sandbox) -> None:
+        self.sandbox = self.container, self.services, self._env = sandbox
         self.loop = asyncio.get_running_loop()
         self.fault: InfraError | None = None  # kept, since a check may catch it
         self.last_exit_code = 0

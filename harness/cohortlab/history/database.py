@@ -2,27 +2,29 @@
 
 import contextlib
 import datetime
-import os
 import shutil
-from collections.abc import Iterator, Sequence
+import uuid
+import zlib
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import duckdb
 
 from cohortlab.errors import LabError, did_you_mean
 from cohortlab.files import digest
-from cohortlab.history.seal import is_sealed, move_sealed
-from cohortlab.lab.root import cache_folder, results_folder
+from cohortlab.lab.root import cache_folder
 from cohortlab.notices import say
+from cohortlab.results.run_folder import RunFolder
 
 SQL = Path(__file__).parent / "sql"
 SCHEMA = ("tables", "macros", "views")
 TABLES = ("files", "runs", "environments", "trials", "lift")
 # These too decide what is stored.
 LOADERS = (
-    *(f"history/{name}.py" for name in ("records", "loading", "duplicates", "lineage")),
+    *(f"results/{name}.py" for name in ("records", "reading")),
+    *(f"history/{name}.py" for name in ("loading", "lineage")),
     *(f"history/sql/{name}.sql" for name in ("copies", "sharing")),
     *(f"analysis/{name}.py" for name in ("intervals", "lift")),
 )
@@ -34,8 +36,14 @@ def statement(name: str) -> str:
 
 
 class History:
-    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
-        self.connection = connection
+    def __init__(self, root: Path, connection: duckdb.DuckDBPyConnection) -> None:
+        self.root, self.connection = root, connection
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.connection.close()
 
     def rows(self, query: str, **parameters: object) -> list[Row]:
         cursor = self.connection.execute(query, parameters)
@@ -77,40 +85,20 @@ class History:
         return len({row["origin"] for row in origins}) < len(origins)
 
 
-@contextlib.contextmanager
-def open_history(root: Path, quiet: bool = False) -> Iterator[History]:
-    """Read-only. A damaged file is named on stderr, unless `quiet`, and the others are all there."""
-    path = cache_folder(root) / "history.duckdb"
-    files = _fingerprints(results_folder(root))
-    whole = is_sealed(path)
-    connection = (whole and _open_if_current(path, files)) or _refresh(path, results_folder(root), files, whole)
-    with connection:
-        history = History(connection)
-        for run, file in () if quiet else history.damaged.items():
-            say(f"Left out results/{run}/results.json: {file['problem']}")
-        yield history
+def open_history(root: Path, quiet: bool = False) -> History:
+    """Read-only. A damaged file is reported, unless `quiet`, and the others are all there."""
+    path, files = cache_folder(root) / "history.duckdb", _fingerprints(root)
+    whole = _is_sealed(path)
+    history = History(root, (whole and _open_if_current(path, files)) or _refresh(path, root, files, whole))
+    for run, file in () if quiet else history.damaged.items():
+        say(f"Left out results/{run}/results.json: {file['problem']}")
+    return history
 
 
-def _fingerprints(results: Path) -> dict[str, str]:
+def _fingerprints(root: Path) -> dict[str, str]:
     """By run. The entry with no name stands for the schema, whose change starts the database afresh."""
     code = [(SQL.parent.parent / name).read_bytes() for name in LOADERS]
-    found = {"": digest([statement(name) for name in SCHEMA], code, duckdb.__version__)}
-    for run in os.listdir(results) if results.is_dir() else ():
-        try:
-            found[run] = fingerprint(os.path.join(results, run, "results.json"))
-        except (FileNotFoundError, NotADirectoryError):
-            # On a branch that lacks a run, git takes its .gitignore away too, and leaves only the trials.
-            if all(os.path.exists(os.path.join(results, run, name)) for name in (".gitignore", "trials")):
-                found[run] = "lost"
-        except OSError as error:  # loading it then fails too, and it is named as left out
-            found[run] = str(error.errno)
-    return found
-
-
-def fingerprint(file: str | Path) -> str:
-    """It changes whenever the file does."""
-    status = os.stat(file)
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
+    return {"": digest([statement(name) for name in SCHEMA], code, duckdb.__version__), **RunFolder.fingerprints(root)}
 
 
 def _loaded(connection: duckdb.DuckDBPyConnection) -> dict[str, str]:
@@ -126,13 +114,13 @@ def _open_if_current(path: Path, files: dict[str, str]) -> duckdb.DuckDBPyConnec
     return None
 
 
-def _refresh(path: Path, results: Path, files: dict[str, str], whole: bool) -> duckdb.DuckDBPyConnection:
+def _refresh(path: Path, root: Path, files: dict[str, str], whole: bool) -> duckdb.DuckDBPyConnection:
     """Update a copy and then swap it in, so that no client, and no other run, is ever waited for."""
     from cohortlab.history.lineage import link_runs
     from cohortlab.history.loading import load_runs
 
-    draft = path.with_name(f"draft-{os.getpid()}") / path.name
-    draft.parent.mkdir(exist_ok=True)
+    draft = path.with_name(f"draft-{uuid.uuid4().hex}") / path.name  # a process may still have an earlier one open
+    draft.parent.mkdir()
     try:
         with (whole and _copy_of(path, draft, files[""])) or _empty(draft, files[""]) as connection:
             loaded = _loaded(connection)
@@ -141,12 +129,13 @@ def _refresh(path: Path, results: Path, files: dict[str, str], whole: bool) -> d
             for table in TABLES if stale else ():
                 connection.execute(f"DELETE FROM stored.{table} WHERE run IN (SELECT unnest($1))", [stale])
             new = sorted(run for run in files if loaded.get(run) != files[run])
-            load_runs(connection, {run: (results / run / "results.json", files[run]) for run in new})
+            load_runs(connection, {RunFolder(root, run): files[run] for run in new})
             link_runs(connection)
             connection.commit()
         connection = duckdb.connect(draft, read_only=True)
         path.with_name(f"{path.name}.wal").unlink(missing_ok=True)
-        move_sealed(draft, path)
+        path.with_suffix(".crc").write_bytes(_checksum(draft))
+        draft.replace(path)
         return connection
     finally:
         shutil.rmtree(draft.parent)
@@ -163,9 +152,28 @@ def _copy_of(path: Path, draft: Path, schema: str) -> duckdb.DuckDBPyConnection 
 
 
 def _empty(draft: Path, schema: str) -> duckdb.DuckDBPyConnection:
+    from cohortlab.history.loading import record_tables
+
     draft.unlink(missing_ok=True)
     connection = duckdb.connect(draft)
-    for name in SCHEMA:
-        connection.execute(statement(name))
+    for statements in (statement("tables"), *record_tables(), statement("macros"), statement("views")):
+        connection.execute(statements)
     connection.execute("INSERT INTO stored.files VALUES ('', ?, NULL, NULL)", [schema])
     return connection
+
+
+def _checksum(file: Path) -> bytes:
+    """It is kept beside the database: DuckDB meets a damaged block only in the query that reads it, which is late."""
+    value = 0
+    with file.open("rb") as stream:
+        while block := stream.read(2**18):
+            value = zlib.crc32(block, value)
+    return b"%08x\n" % value
+
+
+def _is_sealed(database: Path) -> bool:
+    """Whether it is there, and is byte for byte what cohortlab wrote."""
+    try:
+        return database.with_suffix(".crc").read_bytes() == _checksum(database)
+    except OSError:
+        return False

@@ -5,12 +5,12 @@ A name proves nothing, and nor does a trial's id, which separate runs of one pla
 
 import datetime
 from collections import defaultdict
-from pathlib import Path
 from typing import NamedTuple
 
 import duckdb
 
-SQL = Path(__file__).parent / "sql"
+from cohortlab.history.database import statement
+
 OF_SAVED_WORK = ("regrade", "replay")
 
 
@@ -50,13 +50,13 @@ def link_runs(connection: duckdb.DuckDBPyConnection) -> None:
 
 def _mark_copies(connection: duckdb.DuckDBPyConnection) -> dict[str, str]:
     """Returns, for each copy, the run that stands for it."""
-    return dict(connection.execute((SQL / "copies.sql").read_text(encoding="utf-8")).fetchall())
+    return dict(connection.execute(statement("copies")).fetchall())
 
 
 def _sharing_work(connection: duckdb.DuckDBPyConnection) -> dict[str, list[str]]:
     """For each regrade, the runs that hold some of its work, itself among them, the earliest first."""
     sharing = defaultdict(list)
-    for regrade, other in connection.execute((SQL / "sharing.sql").read_text(encoding="utf-8")).fetchall():
+    for regrade, other in connection.execute(statement("sharing")).fetchall():
         sharing[regrade].append(other)
     return sharing
 

@@ -1,59 +1,65 @@
-"""Reading results.json files, and putting them into the database."""
+"""Putting runs into the database, in tables that have a column for each field of their records."""
 
-import contextlib
-import datetime
 import json
-import os
-import re
+import typing
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+from typing import Annotated, Any, Literal
 
 import duckdb
-from pydantic import ValidationError
+from pydantic import AwareDatetime
 
-from cohortlab.analysis.lift import lifts
-from cohortlab.collector import uncollected
+from cohortlab.analysis.lift import Lift, lifts
 from cohortlab.errors import LabError
-from cohortlab.files import read_text
-from cohortlab.history.duplicates import without_duplicates
-from cohortlab.history.records import SCHEMA_VERSION, RunRecord
+from cohortlab.results.records import Environment, RunRecord, TrialRecord
+from cohortlab.results.run_folder import RunFolder
 
 BATCH_TRIALS = 4000
+SCALARS = {str: "VARCHAR", int: "BIGINT", float: "DOUBLE", bool: "BOOLEAN", AwareDatetime: "TIMESTAMP"}
+# Each table's record, and the columns that come first.
+TABLES = {
+    "runs": (RunRecord, "started_at finished_at cohort harness_version planned kind source baseline budget_usd"),
+    "environments": (Environment, ""),
+    "trials": (TrialRecord, "suite eval category experiment agent agent_version model context cohort rep outcome"),
+    "lift": (Lift, ""),
+}
 Batch = dict[str, list[str]]  # for each table, its rows as JSON objects
 
 
-def read_run(path: Path) -> RunRecord:
-    """With one record for each trial."""
-    record = _parse(path)
-    try:
-        with uncollected():
-            return without_duplicates(record)
-    except LabError as error:
-        raise LabError(f"{path}: {error}") from None
+def record_tables() -> Iterator[str]:
+    """The statements that make them. A field that a file lacks is NULL."""
+    for table, (model, leading) in TABLES.items():
+        fields = {name: kind for name, kind in _fields(model).items() if model is not RunRecord or name not in TABLES}
+        fields = {"run": str, **{name: fields[name] for name in leading.split()}, **fields}
+        yield f"CREATE TABLE stored.{table} ({_columns(fields)}{', copy_of VARCHAR' * (table == 'trials')})"
 
 
-def _parse(path: Path) -> RunRecord:
-    text = read_text(path)
-    try:
-        with uncollected():
-            record = RunRecord.model_validate_json(text)
-    except ValidationError as error:
-        if re.search("^<{7} ", text, re.MULTILINE):
-            raise LabError(f"{path}: it has the markers of a merge conflict. Resolve that.") from None
-        problem = error.errors()[0]
-        where = ".".join(map(str, problem["loc"]))
-        if problem["type"] == "json_invalid" or not where or json.loads(text).get("schema_version") == SCHEMA_VERSION:
-            raise LabError(f"{path}: {where}{': ' * bool(where)}{problem['msg']}.") from None
-    else:
-        if record.schema_version == SCHEMA_VERSION and "schema_version" in record.model_fields_set:
-            return record
-    raise LabError(f"{path}: its schema_version is not {SCHEMA_VERSION}. If it is newer, upgrade cohortlab.")
+def _fields(model: Any) -> dict[str, Any]:
+    declared = getattr(model, "model_fields", None)
+    return {name: field.annotation for name, field in declared.items()} if declared else model.__annotations__
 
 
-def load_runs(connection: duckdb.DuckDBPyConnection, files: Mapping[str, tuple[Path, str]]) -> None:
-    """`files` has each run's path and fingerprint. DuckDB takes in one batch while the next is being checked."""
+def _columns(fields: Mapping[str, Any]) -> str:
+    return ", ".join(f'"{name}" {_sql_type(kind)}' for name, kind in fields.items())
+
+
+def _sql_type(kind: Any) -> str:
+    origin, parts = typing.get_origin(kind), [each for each in typing.get_args(kind) if each is not type(None)]
+    if origin is list:
+        return f"{_sql_type(parts[0])}[]"
+    if origin is dict:
+        return f"MAP(VARCHAR, {_sql_type(parts[1])})"
+    if origin is Annotated or origin is Literal:
+        return _sql_type(parts[0] if origin is Annotated else type(parts[0]))
+    if origin:
+        (kind,) = parts  # it is optional; a value of several types would have no column
+        return _sql_type(kind)
+    return SCALARS.get(kind) or f"STRUCT({_columns(_fields(kind))})"
+
+
+def load_runs(connection: duckdb.DuckDBPyConnection, files: Mapping[RunFolder, str]) -> None:
+    """`files` has each run's fingerprint. DuckDB takes in one batch while the next is being checked."""
     with ThreadPoolExecutor(1) as inserting:
         last = None
         for batch in _batches(files):
@@ -64,35 +70,22 @@ def load_runs(connection: duckdb.DuckDBPyConnection, files: Mapping[str, tuple[P
             last.result()
 
 
-def _batches(files: Mapping[str, tuple[Path, str]]) -> Iterator[Batch]:
+def _batches(files: Mapping[RunFolder, str]) -> Iterator[Batch]:
     batch: Batch = defaultdict(list)
-    for run, (path, fingerprint) in files.items():
+    for run, fingerprint in files.items():
         file, rows = {"fingerprint": fingerprint}, {}
         try:
-            rows = _rows(read_run(path))
+            rows = _rows(run.read())
         except LabError as error:
-            file |= {"problem": str(error).removeprefix(f"{path}: "), "started_by": _started_by(path)}
+            file |= {"problem": str(error).removeprefix(f"{run.file}: "), "started_by": run.started_by()}
         rows["files"] = [json.dumps(file)]
-        opening = f'{{"run":{json.dumps(run)},'
+        opening = f'{{"run":{json.dumps(run.name)},'
         for table, objects in rows.items():
             batch[table] += [opening + text[1:] for text in objects]
         if len(batch["trials"]) >= BATCH_TRIALS:
             yield batch
             batch = defaultdict(list)
     yield batch
-
-
-def _started_by(path: Path) -> str:
-    """The latest that a damaged run can have begun: by the times that are left in its file, or else by the disk's."""
-    with contextlib.suppress(OSError, ValueError):
-        times = re.findall(rb'"started_at": ?"([^"]+)"', path.read_bytes())
-        return max(
-            datetime.datetime.fromisoformat(time.decode()).astimezone(datetime.UTC) for time in times
-        ).isoformat()
-    with contextlib.suppress(OSError):
-        written = os.path.getmtime(path if os.path.exists(path) else path.with_name("trials"))
-        return datetime.datetime.fromtimestamp(written, datetime.UTC).isoformat()
-    return "infinity"
 
 
 def _rows(record: RunRecord) -> Batch:

@@ -10,7 +10,7 @@ from pathlib import Path
 from cohortlab.errors import LabError
 from cohortlab.files import read_text, write_atomically
 from cohortlab.lab.models import CohortConfig
-from cohortlab.lab.origins import Origin
+from cohortlab.lab.packages import Origin
 from cohortlab.lab.parsing import read_toml
 
 
@@ -18,10 +18,11 @@ from cohortlab.lab.parsing import read_toml
 class Cohort:
     folder: Path
     swaps: Mapping[str, Mapping[str, Origin | str]] = field(default_factory=dict)  # of --with, by lock and package
+    label: str = ""  # follows its name in a run that has taken some locks from elsewhere
 
     @property
     def name(self) -> str:
-        return self.folder.name
+        return self.folder.name + self.label
 
     @property
     def file(self) -> Path:
@@ -34,6 +35,11 @@ class Cohort:
     @property
     def floats(self) -> bool:
         return self.config.date is None
+
+    @property
+    def cutoff(self) -> str:
+        """The first moment that is too late; empty if it floats."""
+        return f"{self.config.date + datetime.timedelta(days=1)}T00:00:00Z" if self.config.date else ""
 
     def covers(self, suite: str) -> bool:
         return not self.config.suites or suite in self.config.suites

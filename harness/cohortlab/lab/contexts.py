@@ -15,6 +15,8 @@ PLACEHOLDER = re.compile(r"\$\w+|\$\{\w+\}|!`[^`]*`|```!.*?```", re.DOTALL)  # C
 
 @dataclass(frozen=True)
 class Skill:
+    """A SKILL.md and the files beside it."""
+
     name: str
     description: str
     body: str

@@ -64,7 +64,6 @@ GitUrl = Annotated[str, Field(pattern=r"^[^-]"), AfterValidator(_check_url)]
 GitRef = Annotated[str, Field(pattern=r"^[^-]")]
 Secret = Annotated[str, AfterValidator(_check_secret)]
 Docker = Annotated[str, AfterValidator(_check_docker)]
-PackageKey = Annotated[str, Field(pattern=r"^(python|npm):[@\w][\w./-]*$")]
 Port = Annotated[int, Field(ge=1024, le=65535)]
 Variables = dict[Annotated[str, AfterValidator(_check_variable)], str]
 

@@ -6,22 +6,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, RootModel, model_validator
 
-from cohortlab.lab.fields import (
-    Docker,
-    GitRef,
-    GitUrl,
-    Model,
-    Name,
-    Names,
-    PackageKey,
-    Port,
-    Text,
-    Texts,
-    Url,
-    Variables,
-    key,
-)
-from cohortlab.lab.private import PackageSource, UpstreamApi
+from cohortlab.lab.fields import Docker, GitRef, GitUrl, Model, Name, Names, Port, Text, Texts, Url, Variables, key
+from cohortlab.lab.packages import Overrides, PackageKey, Packages, PackageSource
 
 
 class Limits(Model):
@@ -31,16 +17,6 @@ class Limits(Model):
     cpus: float = key(2, "Processors.", ge=0.05)
     processes: int = key(512, "Processes and threads.", ge=16)
     timeout: float = key(600, "Seconds for the agent's work.", gt=0)
-
-
-class Packages(Model):
-    """Run `cohortlab lock COHORT` after a change."""
-
-    python: tuple[str, ...] = key((), "Requirements, such as `acme[cli]>=2`. A suite's go to `/opt/venv`.")
-    npm: tuple[str, ...] = key((), "Specs, such as `@acme/sdk@^2`. A suite's go to `/node_modules`.")
-    apt: tuple[Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9.+-]*$")], ...] = key(
-        (), "Debian packages, for a suite only. No cohort pins them."
-    )
 
 
 class Pattern(Model):
@@ -211,6 +187,14 @@ class Service(Model):
         return self
 
 
+class UpstreamApi(Model):
+    """An HTTP API that the agent and the grader reach through the gateway."""
+
+    url: Url = Field(description="Its address, as the host reaches it. A request's path is added to it.")
+    port: int = Field(description="Where it is on the trial's loopback, as plain HTTP.", ge=1024, le=32767)
+    headers: dict[str, str] = key({}, "Added outside the container. `${NAME}` comes from the shell or `.env`.")
+
+
 class Mode(Model):
     """An eval has the first mode whose `when` it meets."""
 
@@ -280,13 +264,6 @@ class SuiteConfig(Model):
                 raise ValueError(f"upstreams.{name}.port: a service or another upstream has {upstream.port} already")
             taken.append(upstream.port)
         return self
-
-
-class Overrides(Model):
-    """Exact versions that are taken whatever the cohort's date."""
-
-    python: dict[str, str] = key({}, '`name = "version"`.')
-    npm: dict[str, str] = key({}, '`name = "version"`.')
 
 
 class MatrixRow(Model):

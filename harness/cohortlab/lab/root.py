@@ -1,12 +1,18 @@
 """Finding the lab, and where things are in it. This imports little, since every command starts here."""
 
+import contextlib
+import importlib
+import os
+import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 from cohortlab.errors import LabError
 
 
-def find_root() -> Path:
-    here = Path.cwd()
+def find_root(start: str | os.PathLike[str] = ".") -> Path:
+    if not (here := Path(start).expanduser().resolve()).is_dir():
+        raise LabError(f"{start}: there is no such folder.")
     for folder in (here, *here.parents):
         if (folder / "cohorts").is_dir() and (folder / "evals").is_dir():
             return folder
@@ -24,3 +30,24 @@ def cache_folder(root: Path) -> Path:
         folder.mkdir(exist_ok=True)
         (folder / ".gitignore").write_text("*\n")
     return folder
+
+
+@contextlib.contextmanager
+def own_modules(root: Path) -> Iterator[None]:
+    """Let a lab's agents, graders and exporters be imported from its folder, which shadows nothing that is installed.
+
+    Afterwards they are forgotten, so that a process which lives on never runs another lab's code, or outdated code.
+    """
+    known = set(sys.modules)
+    sys.path.append(str(root))
+    importlib.invalidate_caches()
+    try:
+        yield
+    finally:
+        for name in sorted(set(sys.modules) - known, reverse=True):  # each before the package that it is in
+            fields = getattr(sys.modules[name], "__dict__", {})  # not getattr, which a lazy module would act on
+            place = str(fields.get("__file__") or next(iter(fields.get("__path__") or ()), ""))
+            top = root / name.partition(".")[0]
+            if place.startswith((f"{top}.py", f"{top}/", f"{root}/evals/")) or place == str(top):
+                del sys.modules[name]
+        sys.path.remove(str(root))

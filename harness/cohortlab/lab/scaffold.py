@@ -1,13 +1,25 @@
-"""Making a new lab."""
+"""Making a new lab from its template, and new suites and evals from their stubs."""
 
+import json
+import os
+import re
+import string
 from pathlib import Path
 
+import tomli_w
+
 from cohortlab.errors import LabError
-from cohortlab.files import File, bundled, read_tree, under, write_tree
+from cohortlab.files import File, Tree, bundled, read_text, read_tree, under, write_atomically, write_tree
+from cohortlab.lab.cohorts import Cohort
+from cohortlab.lab.evals import GIVEN_FOLDERS
+from cohortlab.lab.packages import ECOSYSTEMS, PackageSource, is_remote
 from cohortlab.lab.reference import schema_files
+from cohortlab.lab.suites import Suite
 
 TEMPLATE = Path(__file__).parent / "template"
 COHORT = "2026w39"
+STUBS = Path(__file__).parent / "stubs"
+FIRST_EVAL = "version"
 
 
 def create_lab(folder: Path) -> None:
@@ -29,3 +41,71 @@ def create_lab(folder: Path) -> None:
         write_tree(folder, files)
     except OSError as error:
         raise LabError(f"{folder}: {error.strerror}.") from None
+
+
+def write_suite(folder: Path, kind: str, package: str, requirement: str, source: PackageSource | None) -> None:
+    skill = re.sub(r"[^a-z0-9]+", "-", folder.name.lower())
+    values = {"package": package, "kind": kind, "runtime": ECOSYSTEMS[kind], "skill": skill}
+    values |= {"requirement": _quoted(requirement), "source": _table(f"{kind}:{package}", source, folder)}
+    files = {
+        **_stubs("suite", values),
+        **under(f"skills/{skill}", _stubs("skill", values)),
+        **under(FIRST_EVAL, _stubs(f"{kind}/{FIRST_EVAL}", values)),
+    }
+    write_tree(folder, files)
+
+
+def write_eval(suite: Suite, name: str) -> Path:
+    if (folder := suite.folder / name).exists():
+        raise LabError(f"{folder} exists already. Choose another id.")
+    closed = [*(found.folders[-1] for found in suite.evals), *(suite.folder / each for each in GIVEN_FOLDERS)]
+    if inside := next(filter(folder.is_relative_to, closed), None):
+        raise LabError(f"{inside} is not searched for evals. Choose another id.")
+    kind = next((kind for kind, runtime in ECOSYSTEMS.items() if runtime == suite.config.runtime), "python")
+    main = min(_stubs(f"{kind}/task/answer", {}), default="main")
+    values = {"runtime": ECOSYSTEMS[kind], "main": main, "frontmatter": _required_frontmatter(suite)}
+    write_tree(folder, {**_stubs("task", values), **_stubs(f"{kind}/task", values)})
+    return folder
+
+
+def _required_frontmatter(suite: Suite) -> str:
+    """Without it, the new eval would keep the whole suite from loading."""
+    lines = [
+        f"{name}: {_quoted(next(iter(key.values), 'change-me'))}\n"
+        for name, key in suite.config.frontmatter.items()
+        if key.required and key.default is None
+    ]
+    return f"---\n{''.join(lines)}---\n" if lines else ""
+
+
+def cover(cohort: Cohort, suite: str) -> None:
+    """Add a suite to the cohort's `suites` and to its matrix, where it has those."""
+    text = read_text(cohort.file)
+    if not cohort.covers(suite):
+        names = json.dumps([*cohort.config.suites, suite])
+        text = re.sub(r"""(?m)^(\s*suites\s*=\s*)(\[[^\]]*\]|".*?"|'.*?')""", lambda m: m[1] + names, text, count=1)
+    if "[[matrix]]" in text and all(row.suite != suite for row in cohort.config.matrix):
+        text = f'{text.rstrip()}\n\n[[matrix]]\nsuite = "{suite}"\ncontexts = ["cold", "skill"]\n'
+    write_atomically(cohort.file, text)
+
+
+def _stubs(name: str, values: dict[str, str]) -> Tree:
+    return {
+        path.removesuffix(".stub"): File(string.Template(file.data.decode()).substitute(values).encode())
+        for path, file in read_tree(STUBS / name).items()
+    }
+
+
+def _table(key: str, source: PackageSource | None, folder: Path) -> str:
+    """A path is made relative, so that it holds on other machines."""
+    if not source:
+        return ""
+    fields = source.model_dump(exclude_unset=True)
+    if not (source.index or is_remote(source.git or "")):
+        local = "git" if source.git else "path"
+        fields[local] = os.path.relpath(fields[local], folder)
+    return "\n" + tomli_w.dumps({"sources": {key: fields}})
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)

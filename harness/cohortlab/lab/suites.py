@@ -10,10 +10,10 @@ from cohortlab.errors import LabError, did_you_mean
 from cohortlab.files import Tree, read_tree
 from cohortlab.lab.evals import GIVEN_FOLDERS, Eval, find_evals
 from cohortlab.lab.models import ContextConfig, Experiment, Mode, Presets, Service, Source, SuiteConfig
-from cohortlab.lab.origins import Origin, name_in
+from cohortlab.lab.packages import ECOSYSTEMS, Origin
 from cohortlab.lab.parsing import read_toml
 
-RUNTIMES = ("python", "node")
+RUNTIMES = tuple(ECOSYSTEMS.values())
 
 
 class Contexts(dict[str, ContextConfig]):
@@ -46,7 +46,8 @@ class Suite:
     def config(self) -> SuiteConfig:
         config = read_toml(self.file, SuiteConfig)
         if config.runtime not in RUNTIMES and not (self.folder / config.runtime).is_file():
-            raise LabError(f"{self.file}: runtime: '{config.runtime}' is not python, node or a Dockerfile's path.")
+            known = ", ".join(RUNTIMES)
+            raise LabError(f"{self.file}: runtime: '{config.runtime}' is not {known} or a Dockerfile's path.")
         if config.setup and not (self.folder / config.setup).is_file():
             raise LabError(f"{self.file}: setup: there is no file '{config.setup}' in the suite.")
         if "cold" in config.contexts:
@@ -107,7 +108,7 @@ class Suite:
     @cached_property
     def origins(self) -> tuple[Origin, ...]:
         declared = [(*key.partition(":"), source) for key, source in self.config.sources.items()]
-        return tuple(Origin(kind, name_in(kind, name), source, self.folder) for kind, _, name, source in declared)
+        return tuple(Origin(kind, name, source, self.folder) for kind, _, name, source in declared)
 
     @property
     def steps(self) -> list[Path]:

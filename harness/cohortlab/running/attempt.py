@@ -3,60 +3,46 @@
 import asyncio
 import datetime
 import json
+import re
 import time
+from collections.abc import Mapping
 
-from cohortlab.agents import BUILT_IN, Job
+from cohortlab.agents import BUILT_IN, Job, with_built_in
+from cohortlab.agents.base import GIVEN, Agent
 from cohortlab.agents.mcp_client import mcp_tools
-from cohortlab.agents.output import Log
 from cohortlab.environments.recipes import SERVER_PREFIX
 from cohortlab.errors import InfraError, Reason
 from cohortlab.files import under, write_atomically
-from cohortlab.gateway import faults, ledger
+from cohortlab.gateway import faults
+from cohortlab.gateway.ledger import total
 from cohortlab.gateway.wires.base import Json, Wire
-from cohortlab.grading.evidence import GENERATED
-from cohortlab.grading.submission import FROM_THE_IMAGE
-from cohortlab.history.records import StoppedBy, TrialRecord
-from cohortlab.running.bench import Bench
+from cohortlab.grading.evidence import DATA, GENERATED
+from cohortlab.grading.submission import Submission
+from cohortlab.results.records import StoppedBy, TrialRecord
+from cohortlab.results.transcript import Transcript
+from cohortlab.results.trial_folder import TrialFolder
 from cohortlab.running.delivery import Delivery
-from cohortlab.running.false_start import CANNOT_RUN, left_work
-from cohortlab.running.folder import TrialFolder
 from cohortlab.running.identity import Trial
+from cohortlab.running.resources import Resources
 from cohortlab.sandbox import snapshot
-from cohortlab.sandbox.container import HOME, WORKSPACE, Container, trial_container
-from cohortlab.sandbox.services import ServiceSetUp
+from cohortlab.sandbox.container import HOME, WORKSPACE, Capture, Container
+from cohortlab.sandbox.setup import SandboxSetUp
 from cohortlab.sandbox.sidecar import ServiceBroke
-from cohortlab.transcript import Transcript
 
-STALLED_S = 240  # a model may reason in silence for minutes
-# In the home folder: what the agents' programs keep there, and the context. None of it may reach grading.
-OF_AGENTS: tuple[str, ...] = (
-    ".agents",
-    ".claude",
-    ".claude.json",
-    ".codex",
-    ".cohortlab",
-    ".cursor",
-    ".gemini",
-    "AGENTS.md",
-)
-OF_AGENTS += (".config/opencode", ".local/share/opencode")
+CANNOT_RUN = (126, 127)  # a shell's exit codes for a program that is not executable, or not there
+COMPLAINT = re.compile(rb"[\w/]+: .*(not found|No such file or directory|Permission denied|cannot execute.*)")
 
 
 class Attempt:
-    def __init__(self, bench: Bench, trial: Trial, folder: TrialFolder) -> None:
-        self.bench, self.trial, self.folder = bench, trial, folder
+    def __init__(self, resources: Resources, trial: Trial, folder: TrialFolder) -> None:
+        self.resources, self.trial, self.folder = resources, trial, folder
         self.cell, self.context, self.identity = trial.cell, trial.setting.context, trial.identity
         self.delivery = Delivery(trial.setting)
-        self.grant, self.access = bench.agent_access(trial.setting, folder)
-        self.grant.on_request = self._on_request
-        self.transcript = Transcript.begin(
-            self.identity.trial_id,
-            self.cell.experiment.agent,
-            self.identity.agent_version,
-            self.identity.model,
-            self.cell.eval.prompt,
-        )
-        self.stdout, self.stderr = Log(), Log()
+        self.grant, self.access = resources.agent_access(trial.setting, folder)
+        self.monitor, self.grant.on_request = self.grant.monitor, self._on_request
+        about = (self.identity.trial_id, self.cell.experiment.agent, self.identity.agent_version, self.identity.model)
+        self.transcript = Transcript.begin(*about, self.cell.eval.prompt)
+        self.stdout, self.stderr = Capture(), Capture()
         self.started_at = datetime.datetime.now(datetime.UTC)
         self.duration: float | None = None
         self.stopped_by: StoppedBy | None = None
@@ -64,35 +50,25 @@ class Attempt:
 
     async def run(self) -> None:
         """Raises InfraError if the work says nothing about the agent, and UnusableWork if it fails ungraded."""
-        engine, setting, suite, found = self.bench.engine, self.trial.setting, self.cell.suite, self.cell.eval
-        set_up = ServiceSetUp(engine, setting.grading_image.id, suite, found, found.start, found.remote, "agent")
+        engine, setting, suite, eval_ = self.resources.engine, self.trial.setting, self.cell.suite, self.cell.eval
+        set_up = SandboxSetUp(engine, setting.grading_image.id, suite, eval_, eval_.start, eval_.remote, "agent")
         try:
-            async with (
-                self.access.opened(),
-                trial_container(engine, setting.image.id, suite.config.limits) as container,
-                set_up.running(container) as services,
-            ):
+            async with set_up.opened(self.access, setting.image.id) as (container, services, env):
                 await services.seed()
-                job = await self._prepare(container)
+                job = await self._prepare(container, env)
                 exit_code = await self._within_limits(job)
                 out_of_memory = await container.stop_processes() > 0
                 self._judge_the_ending(exit_code, out_of_memory)
-                await snapshot.save(container, suite.config.state, self._not_work, self.folder.path / "snapshot.tar")
+                await snapshot.save(container, suite.config.state, self._not_work, self.folder.snapshot)
                 await self._refuse_a_false_start(exit_code)
-                await services.save(self.folder.path)
+                await services.save(self.folder.services)
         except ServiceBroke as broke:
             raise await set_up.blame(broke, self.duration or 0) from None
         finally:
             self._keep_the_transcript()
 
-    async def _prepare(self, container: Container) -> Job:
-        cell = self.cell
-        env = {
-            **self.access.variables,
-            **cell.suite.config.env,
-            **cell.suite.variables_of(cell.eval),
-            **cell.experiment.env,
-        }
+    async def _prepare(self, container: Container, variables: Mapping[str, str]) -> Job:
+        cell, env = self.cell, {**variables, **self.cell.experiment.env}
         if cell.experiment.docker:
             env["COHORTLAB_DOCKER"] = cell.experiment.docker
         if cell.experiment.path:
@@ -111,14 +87,15 @@ class Attempt:
             start=cell.eval.start,
             answer=cell.answer,
         )
-        self.access.connect(container)
         for server in self.context.servers:
             container.reveal(f"{SERVER_PREFIX}/{server.name}")
         if cell.suite.steps:  # what they left in the workspace must not pass for the agent's work
-            await snapshot.save_workspace(container, GENERATED, self.folder.path / FROM_THE_IMAGE)
+            await snapshot.save_workspace(container, GENERATED, self.folder.image_files)
         await container.put({**under(WORKSPACE, cell.eval.start), **(given := cell.agent.files(job))})
-        folders = (*OF_AGENTS, *cell.agent.skill_folders)
-        self._not_work = [*(f"{HOME}/{name}" for name in folders), *cell.suite.config.fresh]
+        # What the agents' programs keep in the home folder, and the context. None of it may reach grading.
+        folders = {path for agent in with_built_in(cell.agent) for path in agent.home_paths}
+        folders |= {GIVEN.removeprefix(f"{HOME}/"), Agent.instructions_file, *cell.agent.skill_folders}
+        self._not_work = [*(f"{HOME}/{name}" for name in sorted(folders)), *cell.suite.config.fresh]
         self._not_work += [path for path in given if not path.startswith(tuple(f"{each}/" for each in self._not_work))]
         if self.context.servers and not (cell.agent.lists_context or cell.answer):
             async with mcp_tools(job):  # its requests will not show the servers, but a broken one can be caught
@@ -127,50 +104,38 @@ class Attempt:
 
     async def _within_limits(self, job: Job) -> int | None:
         """The agent's exit code, or None if a limit or a fault ended its work."""
-        grant, began = self.grant, time.monotonic()
+        began = time.monotonic()
         working = asyncio.create_task(self.cell.agent.work(job))
-        endings = (grant.ended.wait(), self._timeout(), job.container.channel.lost())
+        endings = (
+            self.monitor.ended.wait(),
+            self.monitor.time_out(self.cell.limits.timeout),
+            job.container.channel.lost(),
+        )
         tasks = (working, *map(asyncio.create_task, endings))
         try:
             await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
             if not working.done():
-                grant.stop("timeout")
+                self.monitor.stop("timeout")
                 return None
-            if grant.silence > faults.GAVE_UP_S:  # it gave up, and ended before the gateway saw it hang up
-                self._blame_the_silence()
+            if self.monitor.silence > faults.GAVE_UP_S:  # it gave up, and ended before the gateway saw it hang up
+                self.monitor.blame_the_silence()
             return working.result()
         finally:
             self.duration = round(time.monotonic() - began, 3)
-            grant.ended.set()
+            self.monitor.ended.set()
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
-
-    async def _timeout(self) -> None:
-        """Wait for the agent's time to run out. If it is then waiting for the provider, see whose doing that is."""
-        grant, timeout = self.grant, self.cell.limits.timeout
-        end, stalled = grant.clock.elapsed + timeout, min(STALLED_S, timeout / 2)
-        while (left := end - grant.clock.elapsed) > 0:
-            await grant.clock.after(left)
-            waiting, patience = set(grant.silent_since.items()), stalled
-            while not waiting.isdisjoint(grant.silent_since.items()) and grant.silence:
-                if grant.silence > patience:
-                    return self._blame_the_silence()
-                patience = max(stalled, faults.GAVE_UP_S)
-                await asyncio.sleep(0.05)
-
-    def _blame_the_silence(self) -> None:
-        self.grant.fail(InfraError(Reason.PROVIDER_DOWN, f"the provider was silent for {self.grant.silence:.0f} s"))
 
     def _judge_the_ending(self, exit_code: int | None, out_of_memory: bool) -> None:
         """What the agent printed plays no part here."""
         grant = self.grant
         self.access.raise_for_faults()
-        self.stopped_by = grant.stopped_by or ("memory" if exit_code and out_of_memory else None)
+        self.stopped_by = self.monitor.stopped_by or ("memory" if exit_code and out_of_memory else None)
         if self.cell.provider:
-            answered = any(call.complete for call in grant.calls) or (grant.answering and self.stopped_by == "timeout")
-            if grant.refusal and (exit_code or not answered) and not self.stopped_by:
-                raise grant.refusal
+            answered = grant.ledger.has_an_answer or (self.monitor.answering and self.stopped_by == "timeout")
+            if self.monitor.refusal and (exit_code or not answered) and not self.stopped_by:
+                raise self.monitor.refusal
             if not answered:
                 reason = (
                     Reason.NOT_DELIVERED
@@ -178,7 +143,7 @@ class Attempt:
                     else Reason.AGENT_CRASHED
                 )
                 raise self._unanswered(reason, exit_code)
-        elif self.bench.scripted and self.cell.experiment.agent not in BUILT_IN and not grant.calls:
+        elif self.resources.scripted and self.cell.experiment.agent not in BUILT_IN and not grant.ledger.calls:
             problem = "never called the scripted model, so nothing shows that it was rehearsed"
             raise InfraError(Reason.NOT_SCRIPTED, f"the agent {problem}. Give it the variables in job.grant.variables")
         self.delivery.require()
@@ -188,11 +153,12 @@ class Attempt:
 
         Without a key, as with a shell line that probes a grader, only the shell's own word for that counts.
         """
-        answered = any(call.complete for call in self.grant.calls)
+        answered = self.grant.ledger.has_an_answer
         failed = exit_code if self.grant.upstreams else exit_code in CANNOT_RUN
         if failed and not (answered or self.stopped_by or self.cell.answer):
-            left = self.trial.submission(self.folder.path, self.transcript)
-            if not await asyncio.to_thread(left_work, left):
+            left = self.trial.submission(self.folder)
+            self._keep_the_transcript()
+            if not await asyncio.to_thread(_left_work, left):
                 raise self._unanswered(Reason.AGENT_CRASHED, exit_code)
 
     def _unanswered(self, reason: Reason, exit_code: int | None) -> InfraError:
@@ -201,16 +167,17 @@ class Attempt:
         return InfraError(reason, f"the agent {ending} before the model answered it. {last_words}".strip())
 
     def _on_request(self, wire: Wire, request: Json) -> None:
-        if self.bench.debug:
-            write_atomically(self.folder.path / "requests" / f"{time.time_ns()}.json", json.dumps(request, indent=1))
+        if self.resources.options.debug:
+            write_atomically(self.folder.requests / f"{time.time_ns()}.json", json.dumps(request, indent=1))
         self.delivery.inspect(wire, request)
 
     def _keep_the_transcript(self) -> None:
         if self.stdout.truncated or self.stderr.truncated:
             self.transcript.mark_truncated()
-        self.transcript.save(self.folder.path / "transcript.json", ledger.total(self.grant.calls))
-        self.stdout.save(self.folder.path / "stdout.log")
-        self.stderr.save(self.folder.path / "stderr.log")
+        self.transcript.save(self.folder.transcript, total(self.grant.ledger.calls))
+        for output, file in ((self.stdout, self.folder.stdout), (self.stderr, self.folder.stderr)):
+            if output.data:
+                file.write_bytes(b"[earlier output was cut]\n" * output.truncated + output.data)
 
     @property
     def record(self) -> TrialRecord:
@@ -237,3 +204,19 @@ class Attempt:
                 "egress": self.access.egress.entries,
             }
         )
+
+
+def _left_work(left: Submission) -> bool:
+    """Whether there is more than a failed command leaves: an empty file, a log, data, or the shell's complaint."""
+    evidence = left.evidence()
+    with snapshot.opened(left.folder.snapshot) as files:
+        for path in evidence.named("*"):
+            data = content.read(4096) if (content := files.open(path)[1]) else b""
+            is_log = (
+                (path in evidence.prose or path.endswith(DATA))
+                and b"\0" not in data
+                and not evidence.is_asked_for(path)
+            )
+            if not (is_log or all(map(COMPLAINT.fullmatch, data.strip().splitlines()))):
+                return True
+    return False

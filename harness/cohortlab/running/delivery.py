@@ -7,12 +7,12 @@ from cohortlab.agents.listings import Listing
 from cohortlab.errors import InfraError, Reason
 from cohortlab.gateway.wires.base import Conversation, Json, Wire
 from cohortlab.lab.contexts import Context, Skill, is_quoted
-from cohortlab.running.identity import Setting
+from cohortlab.running.identity import PreparedCell
 
 
 @dataclass
 class Delivery:
-    setting: Setting
+    setting: PreparedCell
     inspected: bool = False
     listed_by_name: list[str] = field(default_factory=list)
     withheld: dict[str, str] = field(default_factory=dict)  # skills whose own settings keep them out of the list: why
@@ -25,7 +25,7 @@ class Delivery:
             return
         if not cell.agent.is_main_request(conversation := wire.read(request)):
             return
-        listing = Listing(conversation.listings(cell.eval.prompt), (context, *self.setting.rivals))
+        listing = Listing(conversation.listings(cell.eval.prompt), (context, *self.setting.rivals), cell.agent)
         others = dict(self._beside_skills(context, conversation))
         seen = [*self._own_skills(listing, conversation), *others.values()]
         for what, listed in others.items():

@@ -10,13 +10,13 @@ from cohortlab.errors import LabError, did_you_mean
 from cohortlab.files import digest
 from cohortlab.lab.models import Experiment
 from cohortlab.lab.suites import Suite
-from cohortlab.running.selection import Selection
+from cohortlab.options import RunOptions
 
 PROVIDER_MODEL = re.compile(r"(claude|gpt|gemini)-.*|o\d.*", re.IGNORECASE)  # always in lower case, unlike local ones
 NOT_IN_A_NAME = re.compile(r"[^\w.@+-]")
 
 
-def choose_experiments(suite: Suite, usual: Sequence[str], selection: Selection) -> dict[str, Experiment]:
+def choose_experiments(suite: Suite, usual: Sequence[str], options: RunOptions) -> dict[str, Experiment]:
     """`usual` names those of the cohort's matrix, if it names any."""
     declared = suite.experiments
     for name in usual:
@@ -25,34 +25,36 @@ def choose_experiments(suite: Suite, usual: Sequence[str], selection: Selection)
                 f"The cohort's matrix names no experiment of {suite.name}: '{name}'. {did_you_mean(name, declared)}"
             )
     chosen: dict[str, Experiment] = {}
-    for name, experiment in _selected(suite, usual, selection):
-        if chosen.setdefault(name, completed := _completed(name, experiment, selection)) != completed:
+    for name, experiment in _selected(suite, usual, options):
+        if chosen.setdefault(name, completed := _completed(name, experiment, options)) != completed:
             raise LabError(f"Two experiments of this run would be named '{name}'. Declare one in {suite.file}.")
     return chosen
 
 
-def refuse_unused_options(selection: Selection, experiments: Sequence[Experiment]) -> None:
+def refuse_unused_options(options: RunOptions, experiments: Sequence[Experiment]) -> None:
     agents = ", ".join(dict.fromkeys(each.agent for each in experiments))
-    if selection.command and not any(each.command for each in experiments):
+    if options.command and not any(each.command for each in experiments):
         raise LabError(
             f"--command is for the agent `command`, and {agents} would not run it. Leave out --agent or --command."
         )
-    if selection.models and not any(each.model for each in experiments):
+    if options.model and not any(each.model for each in experiments):
         raise LabError(f"--model has no use here, since the agent `{agents}` calls no model. Leave it out.")
 
 
-def _selected(suite: Suite, usual: Sequence[str], selection: Selection) -> Iterator[tuple[str, Experiment]]:
+def _selected(suite: Suite, usual: Sequence[str], options: RunOptions) -> Iterator[tuple[str, Experiment]]:
     declared = suite.experiments
-    agents = [agent.lower() if agent.lower() in BUILT_IN else agent for agent in selection.agents]
-    models = [model.lower() if PROVIDER_MODEL.fullmatch(model) else model for model in selection.models]
+    agents = [agent.lower() if agent.lower() in BUILT_IN else agent for agent in options.agent]
+    models = [model.lower() if PROVIDER_MODEL.fullmatch(model) else model for model in options.model]
     case_matters = len(set(models)) > len({model.lower() for model in models})
-    for agent, model in itertools.product(agents or ["command" if selection.command else ""], models or [""]):
+    for agent, model in itertools.product(agents or ["command" if options.command else ""], models or [""]):
         given = {key: value for key, value in (("agent", agent), ("model", model)) if value}
         changes = {name: _changes(each, given, case_matters) for name, each in declared.items()}
-        if selection.experiments:
-            names = [name for name in selection.experiments if name in declared]
+        if options.experiment:
+            names = [name for name in options.experiment if name in declared]
         elif matching := [
-            name for name in declared if not changes[name] and (agent or not model or declared[name].agent != "answer")
+            name
+            for name in declared
+            if not changes[name] and (agent or not model or _takes_a_model(declared[name].agent))
         ]:
             names = [name for name in matching if name in usual] or matching
         else:
@@ -60,7 +62,7 @@ def _selected(suite: Suite, usual: Sequence[str], selection: Selection) -> Itera
             made_up = {"agent": usual_agent, **_for_its_agent(usual_agent, given)}
             yield _name(None, made_up, declared), Experiment.model_validate(made_up)
             continue
-        yield from (_overridden(suite, name, changes[name], selection.command) for name in names)
+        yield from (_overridden(suite, name, changes[name], options.command) for name in names)
 
 
 def _changes(experiment: Experiment, given: dict[str, str], case_matters: bool) -> dict[str, str]:
@@ -73,7 +75,11 @@ def _changes(experiment: Experiment, given: dict[str, str], case_matters: bool) 
 
 def _for_its_agent(usual_agent: str, given: dict[str, str]) -> dict[str, str]:
     """`answer` has no model, so it is one experiment beside any number of them."""
-    return {key: value for key, value in given.items() if key != "model" or given.get("agent", usual_agent) != "answer"}
+    return {key: v for key, v in given.items() if key != "model" or _takes_a_model(given.get("agent", usual_agent))}
+
+
+def _takes_a_model(agent: str) -> bool:
+    return not load_agent(agent).plays_answers
 
 
 def _overridden(suite: Suite, name: str, changes: dict[str, str], command: str | None) -> tuple[str, Experiment]:
@@ -93,7 +99,7 @@ def _refuse_unused_keys(suite: Suite, name: str, experiment: Experiment) -> None
     agent, own = load_agent(experiment.agent), suite.config.experiments[name].model_fields_set
     unused = {
         "command": not isinstance(agent, Command),
-        "model": experiment.agent == "answer",
+        "model": agent.plays_answers,
         "provider": agent.provider(experiment) not in (None, experiment.provider),
     }
     for key in unused:
@@ -111,10 +117,10 @@ def _name(base: str | None, parts: Mapping[str, str], declared: Mapping[str, Exp
     return f"{name}-{digest(parts)[:6]}" if is_ambiguous else name
 
 
-def _completed(name: str, experiment: Experiment, selection: Selection) -> Experiment:
+def _completed(name: str, experiment: Experiment, options: RunOptions) -> Experiment:
     agent = load_agent(experiment.agent)
-    model = None if experiment.agent == "answer" else experiment.model or agent.default_model
-    command = selection.command or experiment.command if isinstance(agent, Command) else None
+    model = None if agent.plays_answers else experiment.model or agent.default_model
+    command = options.command or experiment.command if isinstance(agent, Command) else None
     if experiment.agent == "command" and not command:
         raise LabError(f"The experiment '{name}' runs a command, and has none. Give one with --command.")
     if model is None and agent.provider(experiment):

@@ -4,43 +4,27 @@ import importlib.metadata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
-from pathlib import Path
 
-from cohortlab.agents import source_hash
+from cohortlab.agents import BUILT_IN, source_hash
 from cohortlab.environments.builder import Image
 from cohortlab.environments.recipes import recipe_hash
-from cohortlab.errors import Reason
 from cohortlab.files import digest
 from cohortlab.grading.submission import Submission
-from cohortlab.history.records import RECIPE, Identity, TrialRecord
 from cohortlab.lab.contexts import Context
 from cohortlab.lab.suites import Suite
+from cohortlab.results.records import RECIPE, Identity
+from cohortlab.results.run_folder import RunFolder
+from cohortlab.results.trial_folder import TrialFolder
 from cohortlab.running.plan import Cell
-from cohortlab.transcript import Transcript
 
 PRIVATE_SETTINGS = ("command", "env")  # hashed, since results.json is committed
-NOT_SETTINGS = {
-    "agent",
-    "model",
-    "contexts",
-    "reps",
-    "where",
-    "packages",
-    "max_turns",
-    "price",
-    "trial_budget_usd",
-    "trial_budget_tokens",
-}
+CAPS = {"max_turns", "trial_budget_usd", "trial_budget_tokens"}
+NOT_SETTINGS = {"agent", "model", "contexts", "reps", "where", "packages", "price", *CAPS}
 
 
 @cache
 def harness_version() -> str:
     return importlib.metadata.version("cohortlab")
-
-
-def pins_of(record: Identity) -> dict[str, str]:
-    """The versions that a trial had in place of its cohort's, as Builder.image takes them."""
-    return {key.removeprefix("package:"): value for key, value in record.settings.items() if key.startswith("package:")}
 
 
 def with_recipe(settings: Mapping[str, str], suite: Suite) -> dict[str, str]:
@@ -50,12 +34,11 @@ def with_recipe(settings: Mapping[str, str], suite: Suite) -> dict[str, str]:
 
 
 @dataclass(frozen=True, eq=False)
-class Setting:
+class PreparedCell:
     """A cell, made ready: all that its trials share."""
 
     cell: Cell
     cohort: str
-    rehearsal: bool
     context: Context
     rivals: tuple[Context, ...]  # the run's other contexts of this suite
     image: Image
@@ -72,11 +55,9 @@ class Setting:
         services = cell.suite.services_of(cell.eval)
         settings |= {f"package:{key}": version for key, version in cell.pins.items()}
         settings |= {f"service:{name}": image[7:23] for name, image in self.service_images.items() if name in services}
-        if source := source_hash(experiment.agent):
-            settings["agent_source"] = source
-        caps = experiment.model_dump(
-            include={"max_turns", "trial_budget_usd", "trial_budget_tokens"}, exclude_none=True
-        )
+        if experiment.agent not in BUILT_IN:
+            settings["agent_source"] = source_hash(type(cell.agent))
+        caps = experiment.model_dump(include=CAPS, exclude_none=True)
         surroundings = cell.suite.config.model_dump(include={"env", "state", "app_models"}, exclude_defaults=True)
         if services or cell.suite.variables_of(cell.eval):
             surroundings["services"] = {
@@ -101,7 +82,7 @@ class Setting:
             context=cell.context,
             cohort=self.cohort,
             rep=1,
-            rehearsal=self.rehearsal,
+            rehearsal=cell.rehearsal,
             proven=self.proven,
             env_id=environment.env_id,
             os_id=environment.os_id,
@@ -120,7 +101,7 @@ class Setting:
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Trial:
-    setting: Setting
+    setting: PreparedCell
     rep: int
 
     @property
@@ -136,11 +117,7 @@ class Trial:
 
     @property
     def artifacts(self) -> str:
-        return f"trials/{self.cell.key}/{self.rep}"
+        return RunFolder.place_of(self.cell.key, self.rep)
 
-    def submission(self, folder: Path, transcript: Transcript) -> Submission:
-        found = self.cell.eval
-        return Submission(folder / "snapshot.tar", transcript, found.start, self.setting.context.files, found.remote)
-
-    def not_run(self, reason: Reason, detail: str) -> TrialRecord:
-        return TrialRecord(**dict(self.identity), outcome="not_run", reason=reason, detail=detail)
+    def submission(self, folder: TrialFolder) -> Submission:
+        return Submission(folder, self.cell.eval.start, self.setting.context.files, self.cell.eval.remote)

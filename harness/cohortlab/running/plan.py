@@ -1,39 +1,52 @@
 """From selectors to cells. Every lab file that a run needs is read here, before anything is built or spent."""
 
 import dataclasses
+import itertools
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from cohortlab.agents import Agent, load_agent
+from cohortlab.environments.builder import with_swaps
 from cohortlab.environments.contexts import check_context
-from cohortlab.environments.swaps import with_swaps
+from cohortlab.environments.ecosystems import ecosystem
 from cohortlab.errors import LabError, did_you_mean
-from cohortlab.files import digest
+from cohortlab.files import Tree, digest
 from cohortlab.grading.graders import Grader, load_grader
 from cohortlab.lab.cohorts import Cohort
 from cohortlab.lab.evals import Answer, Eval
-from cohortlab.lab.lab import Lab, select_evals
+from cohortlab.lab.folder import LabFolder, select_evals
 from cohortlab.lab.models import ContextConfig, Experiment, Limits, MatrixRow
-from cohortlab.lab.origins import name_in
 from cohortlab.lab.suites import Suite
+from cohortlab.options import RunOptions
 from cohortlab.running.experiments import choose_experiments, refuse_unused_options
-from cohortlab.running.selection import Selection
 
 DEFAULT_REPS = 3
 DEFAULT_ROUNDS = 20  # the cap of --until-decided
 
 
+class Variant(NamedTuple):
+    """A context that a study derives from one of the suite's, by giving it other skills."""
+
+    base: str
+    skills: Tree  # by `<skill>/<path>`
+
+
 @dataclass(frozen=True, eq=False)
 class Cell:
+    """One eval in one arm: an experiment with a context."""
+
     grader: Grader
     name: str  # the experiment's
     experiment: Experiment
     agent: Agent
     context: str
     limits: Limits
+    rehearsal: bool  # no real model does its work
     reps: int = 1
     answer: Answer | None = None
+    variant: Variant | None = None
     suffix: str = ""  # sets its key apart from one that differs only in case
 
     @property
@@ -49,9 +62,14 @@ class Cell:
         return f"{self.eval.key}/{self.name}/{self.context}{self.suffix}"
 
     @property
+    def base_context(self) -> str:
+        """As the suite knows it."""
+        return self.variant.base if self.variant else self.context
+
+    @property
     def parts(self) -> ContextConfig:
         """Its context, with the servers that are the task's interface, and any that its stored answer calls."""
-        own, calls = self.suite.contexts[self.context], self.answer.calls if self.answer else ()
+        own, calls = self.suite.contexts[self.base_context], self.answer.calls if self.answer else ()
         servers = {*own.mcp, *self.suite.mode_of(self.eval).mcp, *(call.server for call in calls)}
         return own.model_copy(update={"mcp": tuple(sorted(servers))})
 
@@ -66,26 +84,32 @@ class Cell:
 
 @dataclass(frozen=True)
 class Plan:
-    selection: Selection
+    """All that a run is to do."""
+
+    options: RunOptions
     cohort: Cohort
     cells: Sequence[Cell]
     skipped: Sequence[str] = ()  # pairings that cannot run, and why
 
     @property
     def rehearse(self) -> bool:
-        return self.selection.rehearse
+        return self.options.rehearse
 
     @property
     def budget(self) -> float:
-        return self.selection.budget or self.cohort.config.budget_usd
+        return self.options.budget or self.cohort.config.budget_usd
 
     @property
     def baseline(self) -> str:
-        return self.selection.baseline or "cold"
+        return self.options.baseline or "cold"
 
     @property
     def trial_count(self) -> int:
         return sum(cell.reps for cell in self.cells)
+
+    @property
+    def rounds(self) -> int:
+        return max(cell.reps for cell in self.cells)
 
     @property
     def suites(self) -> list[Suite]:
@@ -93,7 +117,7 @@ class Plan:
 
     @property
     def contexts(self) -> list[tuple[Suite, str]]:
-        return list(dict.fromkeys((cell.suite, cell.context) for cell in self.cells))
+        return list(dict.fromkeys((cell.suite, cell.base_context) for cell in self.cells))
 
     @property
     def comparisons(self) -> int:
@@ -101,22 +125,26 @@ class Plan:
         arms = {(cell.suite, cell.name, cell.context) for cell in self.cells}
         return sum(context != self.baseline and (suite, name, self.baseline) in arms for suite, name, context in arms)
 
-    def is_rehearsal(self, cell: Cell) -> bool:
-        return self.rehearse or cell.experiment.agent == "answer"
+
+def answer_cell(grader: Grader, answer: Answer, pins: Mapping[str, str]) -> Cell:
+    """A stored answer, or any other that is made of files, as a cell whose one trial grades it."""
+    experiment, limits = Experiment(agent="answer", packages=dict(pins)), grader.suite.config.limits
+    return Cell(grader, answer.name, experiment, load_agent(experiment.agent), "cold", limits, True, answer=answer)
 
 
-def make_plan(lab: Lab, selection: Selection) -> Plan:
-    chosen = _with_spike(lab, selection) if selection.spike else selection
-    cohort, evals = lab.select(chosen.cohort, chosen.suites, chosen.evals, chosen.filters)
+def make_plan(lab: LabFolder, options: RunOptions, variants: Mapping[str, Variant] | None = None) -> Plan:
+    """The contexts that the options name may be among `variants`."""
+    chosen = _with_spike(lab, options) if options.spike else options
+    cohort, evals = lab.select(chosen.cohort, chosen.suite, chosen.eval, chosen.where)
     rows = list(_rows(lab, cohort, evals, chosen))
-    _require_known("experiment", chosen.experiments, [name for suite, _, _ in rows for name in suite.experiments])
+    _require_known("experiment", chosen.experiment, [name for suite, _, _ in rows for name in suite.experiments])
     graders = {found: load_grader(suite, found) for suite, _, row_evals in rows for found in row_evals}
     cells: dict[str, Cell] = {}
     skipped: dict[str, None] = {}
     asked = [
         cell
         for suite, row, row_evals in rows
-        for cell in _cells(suite, row, [graders[found] for found in row_evals], chosen)
+        for cell in _cells(suite, row, [graders[found] for found in row_evals], chosen, variants or {})
     ]
     for cell in asked:
         if why := _obstacle(cell, chosen, cohort):
@@ -126,43 +154,44 @@ def make_plan(lab: Lab, selection: Selection) -> Plan:
     if not cells:
         raise LabError("\n".join(["Nothing is left to run.", *skipped]))
     refuse_unused_options(chosen, [cell.experiment for cell in asked])
-    distinct = _without_twins(_in_folders_of_their_own(list(cells.values())), selection.baseline or "cold", skipped)
-    cohort = with_swaps(cohort, dict.fromkeys(cell.suite for cell in distinct), selection.swaps)
-    plan = Plan(selection, cohort, distinct, list(skipped))
+    distinct = _without_twins(_in_folders_of_their_own(list(cells.values())), options.baseline or "cold", skipped)
+    cohort = with_swaps(cohort, dict.fromkeys(cell.suite for cell in distinct), options.with_)
+    plan = Plan(options, cohort, distinct, list(skipped))
     _refuse_overridden_swaps(plan)
-    for suite, name in plan.contexts:
+    for suite, name in dict.fromkeys((cell.suite, cell.context) for cell in plan.cells if not cell.variant):
         check_context(suite, name, lab.variables)
-    if selection.baseline or selection.until_decided:
-        _require_known("context of this run", [plan.baseline], [name for _, name in plan.contexts])
-    if selection.until_decided and not plan.comparisons:
+    if options.baseline or options.until_decided:
+        _require_known("context of this run", [plan.baseline], [cell.context for cell in plan.cells])
+    if options.until_decided and not plan.comparisons:
         raise LabError(f"--until-decided needs a context to compare with {plan.baseline}. Add one with --context.")
     return plan
 
 
-def _cells(suite: Suite, row: MatrixRow, graders: Sequence[Grader], selection: Selection) -> Iterator[Cell]:
-    limits = suite.config.limits.model_copy(update={"timeout": selection.timeout} if selection.timeout else {})
-    for name, experiment in choose_experiments(suite, row.experiments, selection).items():
+def _cells(
+    suite: Suite, row: MatrixRow, graders: Sequence[Grader], options: RunOptions, variants: Mapping[str, Variant]
+) -> Iterator[Cell]:
+    limits = suite.config.limits.model_copy(update={"timeout": options.timeout} if options.timeout else {})
+    for name, experiment in choose_experiments(suite, row.experiments, options).items():
         agent = load_agent(experiment.agent)
-        usual_reps = DEFAULT_ROUNDS if selection.until_decided else row.reps or experiment.reps or DEFAULT_REPS
-        contexts = [*selection.contexts, *["mcp"] * selection.mcp] or row.contexts or experiment.contexts or ["cold"]
-        _require_known(
-            f"context of {suite.name}", [suite.contexts.split(each)[0] for each in contexts], list(suite.contexts)
-        )
-        for grader in graders:
-            answer = grader.eval.answer if experiment.agent == "answer" else None
-            for context in contexts:
-                yield Cell(grader, name, experiment, agent, context, limits, selection.reps or usual_reps, answer)
+        usual_reps = DEFAULT_ROUNDS if options.until_decided else row.reps or experiment.reps or DEFAULT_REPS
+        contexts = [*options.context, *["mcp"] * options.mcp] or row.contexts or experiment.contexts or ["cold"]
+        bases = [suite.contexts.split(variants[each].base if each in variants else each)[0] for each in contexts]
+        _require_known(f"context of {suite.name}", bases, list(suite.contexts))
+        rehearsal, reps = options.rehearse or agent.plays_answers, options.reps or usual_reps
+        for grader, context in itertools.product(graders, contexts):
+            answer = grader.eval.answer if agent.plays_answers else None
+            yield Cell(grader, name, experiment, agent, context, limits, rehearsal, reps, answer, variants.get(context))
 
 
-def _obstacle(cell: Cell, selection: Selection, cohort: Cohort) -> str | None:
+def _obstacle(cell: Cell, options: RunOptions, cohort: Cohort) -> str | None:
     """Why this pairing cannot run under its label."""
-    if cohort.skips(cell.suite.name, cell.suite.contexts.split(cell.context)[0]):
+    if cohort.skips(cell.suite.name, cell.suite.contexts.split(cell.base_context)[0]):
         return f"The cohort {cohort.name} skips the context {cell.context} of {cell.suite.name}."
-    if cell.experiment.agent == "answer" and not cell.answer:
-        return f"{cell.eval.key} has no answer/ for the agent `answer`."
+    if cell.agent.plays_answers and not cell.answer:
+        return f"{cell.eval.key} has no answer/ for the agent `{cell.experiment.agent}`."
     if not cell.eval.has(where := cell.experiment.where):
         return f"other evals, as {cell.name} takes only those with {', '.join(map(_condition, where.items()))}."
-    if selection.rehearse and "rehearsal" not in cell.agent.supports:
+    if options.rehearse and "rehearsal" not in cell.agent.supports:
         return f"{cell.experiment.agent} cannot be rehearsed: the scripted model does not speak its protocol."
     parts = cell.parts.model_dump()
     if lacking := [kind for kind, given in parts.items() if given and kind not in cell.agent.supports]:
@@ -173,7 +202,7 @@ def _obstacle(cell: Cell, selection: Selection, cohort: Cohort) -> str | None:
 def _refuse_overridden_swaps(plan: Plan) -> None:
     for cell in plan.cells:
         for kind, name in (key.split(":") for key in cell.pins):
-            if name_in(kind, name) in plan.cohort.swaps.get(f"suites/{cell.suite.name}/{kind}", {}):
+            if ecosystem(kind).name_in(name) in plan.cohort.swaps.get(f"suites/{cell.suite.name}/{kind}", {}):
                 raise LabError(f"--with {name}: {cell.key} sets that package's version itself. Leave one of them out.")
 
 
@@ -193,9 +222,13 @@ def _in_folders_of_their_own(cells: Sequence[Cell]) -> list[Cell]:
 def _without_twins(cells: Sequence[Cell], baseline: str, skipped: dict[str, None]) -> list[Cell]:
     """Where a server is the task's interface, a context that only adds it would be another arm under a new label."""
     first: dict[object, Cell] = {}
-    for cell in sorted(cells, key=lambda cell: (cell.context != baseline, len(cell.suite.contexts[cell.context].mcp))):
+    for cell in sorted(
+        cells, key=lambda cell: (cell.context != baseline, len(cell.suite.contexts[cell.base_context].mcp))
+    ):
         interface = cell.suite.mode_of(cell.eval).mcp
-        given = (cell.parts, cell.suite.contexts.split(cell.context)[1]) if interface else cell.context
+        given = (
+            (cell.parts, cell.suite.contexts.split(cell.context)[1]) if interface and not cell.variant else cell.context
+        )
         twin = first.setdefault((cell.eval, cell.name, given), cell)
         if twin is not cell:
             skipped[f"{cell.context} where {twin.context} has its MCP server already, as the task's interface."] = None
@@ -203,19 +236,19 @@ def _without_twins(cells: Sequence[Cell], baseline: str, skipped: dict[str, None
     return [cell for cell in cells if cell in kept]
 
 
-def _with_spike(lab: Lab, selection: Selection) -> Selection:
+def _with_spike(lab: LabFolder, options: RunOptions) -> RunOptions:
     """The suite's shortcut stands in for the selectors that were not given."""
-    suites = [suite for suite in map(lab.suite, selection.suites or lab.suites) if suite.config.spike]
+    suites = [suite for suite in map(lab.suite, options.suite or lab.suites) if suite.config.spike]
     if len(suites) != 1 or not (spike := suites[0].config.spike):
         raise LabError("--spike needs exactly one suite with a [spike] in its suite.toml. Name one with --suite.")
-    evals, contexts = selection.evals or spike.evals, selection.contexts or spike.contexts
+    evals, contexts = options.eval or spike.evals, options.context or spike.contexts
     return dataclasses.replace(
-        selection, suites=[suites[0].name], evals=evals, contexts=contexts, reps=selection.reps or spike.reps
+        options, suite=[suites[0].name], eval=evals, context=contexts, reps=options.reps or spike.reps
     )
 
 
 def _rows(
-    lab: Lab, cohort: Cohort, evals: Sequence[Eval], selection: Selection
+    lab: LabFolder, cohort: Cohort, evals: Sequence[Eval], options: RunOptions
 ) -> Iterator[tuple[Suite, MatrixRow, Sequence[Eval]]]:
     """The matrix says what runs when nothing is selected, and gives the defaults for what is."""
     matrix = cohort.config.matrix
@@ -231,8 +264,8 @@ def _rows(
             if shared := [found for found in members if found in chosen]:
                 yield suite, row, shared
         rest = [found for found in chosen if not any(found in members for _, members in rows)]
-        named = selection.suites or not suite.experiments.keys().isdisjoint(selection.experiments)
-        if rest and (selection.evals or selection.filters or not matrix or (named and not rows)):
+        named = options.suite or not suite.experiments.keys().isdisjoint(options.experiment)
+        if rest and (options.eval or options.where or not matrix or (named and not rows)):
             yield suite, rows[0][0] if rows else MatrixRow(suite=suite.name), rest
 
 

@@ -1,22 +1,24 @@
 """Proof of delivery for nothing: each agent starts against the scripted model, and is stopped at its first request."""
 
-import dataclasses
 import tempfile
-from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from cohortlab.agents import Agent, Job
+from cohortlab.concurrency import for_each
 from cohortlab.environments.builder import Builder
 from cohortlab.errors import InfraError, Reason
 from cohortlab.gateway.wires.base import Json, Wire
-from cohortlab.running import layout, pool
+from cohortlab.lab.folder import LabFolder
+from cohortlab.options import RunOptions
+from cohortlab.results.trial_folder import TrialFolder
+from cohortlab.running import preparation
 from cohortlab.running.attempt import Attempt
-from cohortlab.running.bench import Bench, open_bench
 from cohortlab.running.delivery import Delivery
-from cohortlab.running.folder import TrialFolder
-from cohortlab.running.identity import Setting, Trial
+from cohortlab.running.identity import PreparedCell, Trial
 from cohortlab.running.plan import Cell, Plan
+from cohortlab.running.resources import Resources, default_concurrency, open_resources
 from cohortlab.sandbox.engine import Engine
 
 
@@ -33,35 +35,33 @@ class Idle(Agent):
         return 0
 
 
-async def probe_delivery(
-    engine: Engine, builder: Builder, plan: Plan, variables: Mapping[str, str], concurrency: int | None
-) -> list[Probe]:
+async def probe_delivery(engine: Engine, lab: LabFolder, builder: Builder, plan: Plan) -> list[Probe]:
     """One for each arm of the plan, on the arm's first eval. Where no arm is given anything, there is none."""
     given = {cell.eval for cell in plan.cells if any(cell.parts.model_dump().values())}
-    if not (cells := [cell for cell in plan.cells if cell.eval in given and not cell.answer]):
+    if not (cells := [replace(cell, rehearsal=True) for cell in plan.cells if cell.eval in given and not cell.answer]):
         return []
-    arms: dict[object, Setting] = {}
-    for setting in await layout.make_ready(engine, builder, cells, variables, rehearse=True):
+    arms: dict[object, PreparedCell] = {}
+    for setting in await preparation.make_ready(engine, builder, cells, lab.variables):
         arms.setdefault((setting.cell.suite, setting.cell.name, setting.context), setting)
-    probes: dict[Setting, Probe] = {}
-    async with open_bench(engine, rehearse=True, variables=variables) as bench:
+    probes: dict[PreparedCell, Probe] = {}
+    async with open_resources(engine, lab, RunOptions(rehearse=True)) as resources:
 
-        async def probe(setting: Setting) -> None:
+        async def probe(setting: PreparedCell) -> None:
             with tempfile.TemporaryDirectory() as scratch:
-                probes[setting] = await _probe(bench, setting, Path(scratch))
+                probes[setting] = await _probe(resources, setting, Path(scratch))
 
-        room = concurrency or pool.default_concurrency(engine, [cell.grader for cell in cells])
-        await pool.each(arms.values(), probe, room)
+        room = plan.options.concurrency or default_concurrency(engine, [cell.grader for cell in cells])
+        await for_each(arms.values(), probe, room)
     return [probes[setting] for setting in arms.values()]
 
 
-async def _probe(bench: Bench, setting: Setting, scratch: Path) -> Probe:
+async def _probe(resources: Resources, setting: PreparedCell, scratch: Path) -> Probe:
     cell = setting.cell
     if not (cell.agent.lists_context and "rehearsal" in cell.agent.supports):
-        setting = dataclasses.replace(setting, cell=dataclasses.replace(cell, agent=Idle()))
+        setting = replace(setting, cell=replace(cell, agent=Idle()))
         if not setting.context.servers:
             return Probe(cell, Delivery(setting))
-    attempt = Attempt(bench, Trial(setting, 1), TrialFolder(scratch))
+    attempt = Attempt(resources, Trial(setting, 1), TrialFolder(scratch))
     enough = InfraError(Reason.INTERRUPTED, "the first request has been seen")
 
     def inspect(wire: Wire, request: Json) -> None:

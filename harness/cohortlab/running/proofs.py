@@ -14,13 +14,13 @@ from cohortlab.lab.root import cache_folder
 
 
 @dataclass(frozen=True)
-class Mark:
+class ProofMark:
     """That a case has passed. It lists the host's files that the grader read, which no hash can know beforehand."""
 
     file: Path
 
     @classmethod
-    def of(cls, root: Path, *content: object) -> "Mark":
+    def of(cls, root: Path, *content: object) -> "ProofMark":
         return cls(cache_folder(root) / "canary" / exact_digest(root, content, _harness_hash()))
 
     def holds(self) -> bool:
@@ -48,11 +48,13 @@ def grader_content(grader: Grader) -> str:
     )
 
 
-def mark_of_eval(root: Path, grader: Grader) -> Mark:
+def mark_of_eval(root: Path, grader: Grader) -> ProofMark:
     """That the last canary of the eval as it is today proved it, on whichever cohort."""
     found = grader.eval
     answers = [vars(answer) for answer in (*found.right_answers, *found.wrong_answers)]
-    return Mark(_marks_of(root, grader) / Mark.of(root, found.prompt, grader_content(grader), answers).file.name)
+    return ProofMark(
+        _marks_of(root, grader) / ProofMark.of(root, found.prompt, grader_content(grader), answers).file.name
+    )
 
 
 def was_proven(root: Path, grader: Grader) -> bool:

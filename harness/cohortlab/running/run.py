@@ -1,173 +1,154 @@
-"""A whole run: the preflight, the images, and then trials in shuffled rounds, each stored as it ends."""
+"""The one way to run arms: a plan and a stopping rule go in, and a stored run comes out.
 
-import asyncio
+Whoever calls it gets the preflight, the canary, budgets, progress, resuming and the cluster.
+"""
+
 import contextlib
 import datetime
-import importlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING
 
+from cohortlab.analysis.stopping import Decision
+from cohortlab.concurrency import run_to_end
 from cohortlab.environments.builder import Builder
-from cohortlab.errors import Reason
 from cohortlab.gateway.budget import Budget
-from cohortlab.gateway.providers import upstreams
-from cohortlab.history.records import Grade, RunRecord, TrialRecord
-from cohortlab.lab.lab import Lab
+from cohortlab.lab.folder import LabFolder
+from cohortlab.lab.root import results_folder
 from cohortlab.notices import say
-from cohortlab.report.progress import Tally, progress
-from cohortlab.running import canary, layout, pool, preflight
-from cohortlab.running.bench import open_bench
-from cohortlab.running.folder import TrialFolder
-from cohortlab.running.identity import Setting, Trial, harness_version
-from cohortlab.running.plan import Cell, Plan
-from cohortlab.running.resume import Earlier, keep_plan
+from cohortlab.results.records import RunRecord, TrialRecord
+from cohortlab.results.run_folder import RunFolder
+from cohortlab.results.writer import RunWriter
+from cohortlab.running import canary, preflight, preparation, resume
+from cohortlab.running.identity import PreparedCell, Trial, harness_version
+from cohortlab.running.plan import Plan
+from cohortlab.running.progress import follow
+from cohortlab.running.resources import default_concurrency, open_resources
 from cohortlab.running.schedule import Schedule
-from cohortlab.running.store import RunStore
-from cohortlab.sandbox.engine import Engine
+from cohortlab.sandbox.engine import Engine, connected
 
 if TYPE_CHECKING:
-    from cohortlab.cluster.host import Host
+    from cohortlab.running.cluster.host import Host
+
+# Asked after each whole round, with its number and all the trials so far.
+Rule = Callable[[int, Sequence[TrialRecord]], Decision]
+
+
+def run_arms(
+    lab: LabFolder, plan: Plan, builder: Builder, folder: RunFolder | None, purpose: RunRecord, rule: Rule | None = None
+) -> RunFolder:
+    """A `folder` that holds a run is resumed, and None makes up a name. `purpose` has the run's role."""
+    check_run(lab, plan, builder, folder)
+    if folder and folder.exists:  # a cohort that floats, or a channel, must not move under the run
+        builder.adopt(folder.kept_locks, preparation.locks_of(builder, plan), keep_own=True)
+    preflight.check_disk(results_folder(lab.root))
+    say(preflight.announcement(plan))
+    kind = "rehearsal" if all(cell.rehearsal for cell in plan.cells) else "run"
+    claim = (folder or RunFolder.for_new_run(lab.root, None, kind)).claimed(named=bool(folder))
+    with connected(plan.options.start_engine) as engine, claim as folder:
+        try:
+            run_to_end(Runner(engine, lab, plan, builder, folder).run(purpose, rule))
+        except KeyboardInterrupt:
+            if folder.exists:
+                say(f"Finish it with `cohortlab run --run {folder.name} --skip-existing`.")
+            raise
+    return folder
+
+
+def check_run(lab: LabFolder, plan: Plan, builder: Builder, folder: RunFolder | None) -> None:
+    """All that needs no engine."""
+    if folder and folder.exists:
+        resume.refuse_new_cells(folder, plan)
+    if plan.options.scheduler:  # its workers have the keys, and check for them
+        preflight.require_private(plan.options.scheduler)
+    elif not plan.options.dry_run:
+        preflight.check_keys(plan, lab.variables)
+    preflight.check_prices(plan)
+    preflight.check_locks(builder, plan)
 
 
 @dataclass
-class Run:
-    lab: Lab
+class Runner:
+    engine: Engine
+    lab: LabFolder
     plan: Plan
     builder: Builder
-    folder: Path
-    earlier: Earlier | None = None
-    concurrency: int | None = None
-    debug: bool = False
-    scheduler: str | None = None
+    folder: RunFolder
 
-    async def execute(self, engine: Engine) -> RunStore:
-        proven, left_out = await self._prove_the_graders(engine)
-        settings = await layout.make_ready(
-            engine, self.builder, self.plan.cells, self.lab.variables, self.plan.rehearse, proven
+    async def run(self, purpose: RunRecord, rule: Rule | None) -> None:
+        """A rehearsal waits for no proof, and is left out of nothing, since there a failing answer is the finding."""
+        engine, lab, plan, options = self.engine, self.lab, self.plan, self.plan.options
+        uses = {cell: canary.Use.of(cell.grader, cell.pins, required=not cell.rehearsal) for cell in plan.cells}
+        vetted = await canary.Canary(engine, lab, self.builder, options.concurrency).vet(uses.values())
+        proven = {cell for cell, use in uses.items() if vetted[use].proven}
+        settings = await preparation.make_ready(engine, self.builder, plan.cells, lab.variables, proven)
+        begun = purpose.model_copy(
+            update={"started_at": datetime.datetime.now(datetime.UTC), "cohort": plan.cohort.name}
         )
-        header, records = self._done_so_far(settings)
-        budget = Budget(None if self.plan.rehearse else self.plan.budget, self.earlier.spent if self.earlier else 0)
-        trials, done = layout.in_rounds(settings), {record.artifacts for record in records if not record.reason}
+        earlier = resume.done_so_far(self.folder, settings) if self.folder.exists else begun
+        budget = Budget(None if plan.rehearse else plan.budget, self.folder.spent)
+        trials, done = preparation.in_rounds(settings), {each.artifacts for each in earlier.trials if not each.reason}
         due = [trial for trial in trials if trial.artifacts not in done]
-        async with self._hosts(settings, budget) as hosts:  # a worker's refusal leaves no empty run behind
-            store = self._open_store(header, records, settings, trials, hosts)
-            del records  # the store has them, in far less memory
+        left_out = {trial: why for trial in due if (why := vetted[uses[trial.cell]].objection)}
+        async with self._hosts(settings, budget) as hosts, open_resources(engine, lab, options, budget) as resources:
+            writer = self._open_writer(earlier, settings, trials, hosts)  # so a worker's refusal leaves no empty run
+            del earlier  # the writer has its records, in far less memory
             try:
-                for trial in due:
-                    if why := left_out.get(trial.cell):
-                        store.add(self._left_unrun(trial, why), flush=False)
-                # What prints the scorecard loads now, while the first containers start.
-                asyncio.get_running_loop().run_in_executor(None, importlib.import_module, "cohortlab.report.scorecard")
-                due = [trial for trial in due if trial.cell not in left_out]
-                await self._run_trials(engine, store, due, budget, hosts)
+                uncounted = " and ".join({cell.experiment.agent for cell in preflight.unmetered(plan)})
+                report = follow(len(due) - len(left_out), lambda: None if plan.rehearse else budget.spent, uncounted)
+                schedule = Schedule(resources, writer, report)
+                if hosts:
+                    from cohortlab.running.cluster.coordinator import ClusterSchedule
+
+                    schedule = ClusterSchedule(resources, writer, report, hosts)
+                for trial, why in left_out.items():
+                    schedule.leave_out(trial, why)
+                await self._take(schedule, writer, [trial for trial in due if trial not in left_out], rule)
             finally:
-                store.finish()
-        return store
-
-    async def _prove_the_graders(self, engine: Engine) -> tuple[set[Cell], dict[Cell, str]]:
-        """The cells whose grader is proven, and those that are left out, each with why: their own answer fails.
-
-        A rehearsal waits for no proof, and is left out of nothing, since there a failing answer is the finding.
-        """
-        vetting, cells, is_rehearsal = canary.Vetting(), self.plan.cells, self.plan.is_rehearsal
-        for cell in cells:
-            vetting.add(cell.grader, cell.pins, required=not is_rehearsal(cell))
-        await vetting.run(engine, self.lab, self.builder, self.concurrency)
-        objections = {cell: vetting.objection(cell.grader, cell.pins) for cell in cells if not is_rehearsal(cell)}
-        proven = {cell for cell in cells if vetting.is_proven(cell.grader, cell.pins)}
-        return proven, {cell: why for cell, why in objections.items() if why}
-
-    def _left_unrun(self, trial: Trial, why: str) -> TrialRecord:
-        """With whatever an earlier process spent on it."""
-        record, grade = trial.not_run(Reason.CANARY_FAILED, why), Grade(outcome="not_run", detail=why)
-        return TrialFolder(self.folder / trial.artifacts).settle(record, grade, Reason.CANARY_FAILED)
-
-    def _done_so_far(self, settings: Sequence[Setting]) -> tuple[RunRecord, list[TrialRecord]]:
-        if not self.earlier:
-            return RunRecord(started_at=datetime.datetime.now(datetime.UTC), cohort=self.plan.cohort.name), []
-        header, records = self.earlier.load()
-        self.earlier.refuse_changes(settings, header, records)
-        # A canary may have run since, and a cell's trials must not part over that.
-        proven = {f"trials/{setting.cell.key}": setting.proven for setting in settings}
-        return header, [
-            each.model_copy(update={"proven": proven.get(str(each.artifacts).rpartition("/")[0], each.proven)})
-            for each in records
-        ]
+                writer.finish()
 
     def _hosts(
-        self, settings: Sequence[Setting], budget: Budget
+        self, settings: Sequence[PreparedCell], budget: Budget
     ) -> contextlib.AbstractAsyncContextManager[Sequence["Host"]]:
         """The cluster's workers, made ready. A local run has none."""
-        if not self.scheduler:
+        if not self.plan.options.scheduler:
             return contextlib.nullcontext(())
-        from cohortlab.cluster.coordinator import hosts_at
-        from cohortlab.cluster.shipment import pack_lab
+        from cohortlab.running.cluster.coordinator import hosts_at
+        from cohortlab.running.cluster.shipment import pack_lab
 
-        shipment = pack_lab(self.lab, self.plan, self.builder, settings, self.debug)
-        return hosts_at(self.scheduler, shipment, budget, self.concurrency)
+        return hosts_at(self.plan.options.scheduler, pack_lab(self.lab, self.plan, self.builder, settings), budget)
 
-    def _open_store(
-        self,
-        header: RunRecord,
-        records: Sequence[TrialRecord],
-        settings: Sequence[Setting],
-        trials: Sequence[Trial],
-        hosts: Sequence["Host"],
-    ) -> RunStore:
-        environments = [each.image.environment for each in settings]
+    def _open_writer(
+        self, earlier: RunRecord, settings: Sequence[PreparedCell], trials: Sequence[Trial], hosts: Sequence["Host"]
+    ) -> RunWriter:
+        environments = [*earlier.environments, *(each.image.environment for each in settings)]
         environments += [environment for host in hosts for environment in host.environments.values()]
-        rehearsal = all(setting.rehearsal for setting in settings) and all(record.rehearsal for record in records)
+        rehearsal = all(cell.rehearsal for cell in self.plan.cells) and all(each.rehearsal for each in earlier.trials)
         changes = {
-            "planned": len({trial.artifacts for trial in trials} | {record.artifacts for record in records}),
-            "environments": layout.distinct([*header.environments, *environments]),
+            "planned": len({trial.artifacts for trial in trials} | {each.artifacts for each in earlier.trials}),
+            "environments": preparation.distinct(environments),
             "baseline": self.plan.baseline,
             "budget_usd": None if rehearsal else self.plan.budget,
             "harness_version": harness_version(),
-            "finished_at": None,
             "decision": None,
         }
-        keep_plan(self.folder, self.plan, settings, self.earlier)
-        store = RunStore(self.folder, header.model_copy(update=changes), rehearsal, records)
-        layout.keep_inputs(store, self.builder, settings)
-        return store
+        resume.keep_plan(self.folder, self.plan, settings)
+        writer = RunWriter(self.folder, earlier.model_copy(update=changes), rehearsal)
+        preparation.keep_inputs(self.folder, self.builder, settings)
+        return writer
 
-    async def _run_trials(
-        self, engine: Engine, store: RunStore, trials: Sequence[Trial], budget: Budget, hosts: Sequence["Host"]
-    ) -> None:
-        plan, variables = self.plan, self.lab.variables
-        concurrency = self.concurrency or pool.default_concurrency(engine, [cell.grader for cell in plan.cells])
-        providers = {} if plan.rehearse else upstreams(variables)
-        options = {"variables": variables, "judge_model": plan.selection.judge_model, "debug": self.debug}
-        uncounted = " and ".join({cell.experiment.agent for cell in preflight.unmetered(plan)})
-        async with open_bench(engine, plan.rehearse, budget=budget, providers=providers, **options) as bench:
-            with progress(Tally(len(trials), lambda: None if plan.rehearse else budget.spent, uncounted)) as report:
-                schedule = Schedule(bench, store, report)
-                if hosts:
-                    from cohortlab.cluster.coordinator import ClusterSchedule
-
-                    schedule = ClusterSchedule(bench, store, report, hosts)
-                if plan.selection.until_decided:
-                    await self._run_until_decided(schedule, store, trials, concurrency)
-                else:
-                    await schedule.run(trials, concurrency)
-
-    async def _run_until_decided(
-        self, schedule: Schedule, store: RunStore, trials: Sequence[Trial], concurrency: int
-    ) -> None:
-        """Whole rounds only: stopping within one would favour the trials that end first."""
-        from cohortlab.analysis.stopping import StoppingRule
-
-        rounds = max(cell.reps for cell in self.plan.cells)
-        rule = StoppingRule(rounds, self.plan.baseline, self.plan.comparisons)
-        for number in range(1, rounds + 1):
-            await schedule.run([trial for trial in trials if trial.rep == number], concurrency)
+    async def _take(self, schedule: Schedule, writer: RunWriter, trials: Sequence[Trial], rule: Rule | None) -> None:
+        """A rule is asked after whole rounds only: stopping within one would favour the trials that end first."""
+        room = self.plan.options.concurrency or default_concurrency(self.engine, [c.grader for c in self.plan.cells])
+        if not rule:
+            return await schedule.run(trials, room)
+        for number in range(1, self.plan.rounds + 1):
+            await schedule.run([trial for trial in trials if trial.rep == number], room)
             if schedule.halted:
-                return
-            decision = rule.after_round(number, records := store.records())
+                return None
+            decision = rule(number, records := writer.records())
             settled = {(arm.suite, arm.experiment, arm.context) for arm in decision.above_zero}
-            if decision.settled or (schedule.arms.any_stopped and schedule.arms.compared <= settled):
+            if decision.settled or (schedule.gate.any_stopped and schedule.gate.compared <= settled):
                 break
-        store.header = store.header.model_copy(update={"planned": len(records), "decision": decision.sentence})
-        say(decision.sentence)
+        writer.header = writer.header.model_copy(update={"planned": len(records), "decision": decision.sentence})
+        return say(decision.sentence)

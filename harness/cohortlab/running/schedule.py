@@ -4,14 +4,15 @@ import asyncio
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 
+from cohortlab.concurrency import for_each
 from cohortlab.errors import InfraError, Reason
-from cohortlab.history.records import TrialRecord
 from cohortlab.policy import POLICY
-from cohortlab.running import pool
-from cohortlab.running.arms import MAX_ERRORS_IN_A_ROW, Arms
-from cohortlab.running.bench import Bench
+from cohortlab.results.records import TrialRecord
+from cohortlab.results.trial_folder import TrialFolder
+from cohortlab.results.writer import RunWriter
+from cohortlab.running.baselines import MAX_ERRORS_IN_A_ROW, BaselineGate
 from cohortlab.running.identity import Trial
-from cohortlab.running.store import RunStore
+from cohortlab.running.resources import Resources
 from cohortlab.running.trial import TrialRun
 
 POLL_S = 0.05
@@ -19,21 +20,23 @@ INTERRUPTED = InfraError(Reason.INTERRUPTED, "the run was interrupted")
 
 
 class Schedule:
-    def __init__(self, bench: Bench, store: RunStore, report: Callable[[TrialRecord], None]) -> None:
-        self._bench, self._store, self._report = bench, store, report
+    def __init__(self, resources: Resources, store: RunWriter, report: Callable[[TrialRecord], None]) -> None:
+        self._resources, self._store, self._report = resources, store, report
         self._halted: dict[Hashable, InfraError] = {}
         self._errors: Counter[Hashable] = Counter()
         self._waiting: dict[Trial, None] = {}
-        self.arms = Arms(store.header.baseline, store.records())
+        self.gate = BaselineGate(store.header.baseline, store.records())
 
     @property
     def halted(self) -> bool:
         """An undeliverable arm halts only itself, as long as another comparison is left."""
-        return bool(self._halted) or self._bench.budget.exhausted or (self.arms.any_stopped and not self.arms.compared)
+        return (
+            bool(self._halted) or self._resources.budget.exhausted or (self.gate.any_stopped and not self.gate.compared)
+        )
 
     async def run(self, trials: Sequence[Trial], concurrency: int) -> None:
         self._waiting = dict.fromkeys(trials)
-        self.arms.expect(trials)
+        self.gate.expect(trials)
         try:
             await self.take_all(trials, concurrency)
         finally:
@@ -41,19 +44,19 @@ class Schedule:
                 self._store.add(self._skipped(trial, INTERRUPTED), flush=False)
 
     async def take_all(self, trials: Sequence[Trial], concurrency: int) -> None:
-        await pool.each(trials, self._take, concurrency)
+        await for_each(trials, self._take, concurrency)
 
     async def _take(self, trial: Trial) -> None:
         """A baseline's trial that is held back gives its place to the trial that it waits for."""
-        while self.arms.holds_back(trial):
-            await (self._take(first) if (first := self.arms.next_to_try(trial)) else asyncio.sleep(POLL_S))
+        while self.gate.holds_back(trial):
+            await (self._take(first) if (first := self.gate.next_to_try(trial)) else asyncio.sleep(POLL_S))
         if trial not in self._waiting:  # it was brought forward
             return
         del self._waiting[trial]
-        running = TrialRun(self._bench, trial, self._store.folder)
-        self.arms.begin(trial, running.folder)
+        running = self._running(trial)
+        self.gate.begin(trial, running.folder)
         record = await self._launch(running)
-        self.arms.end(trial, record)
+        self.gate.end(trial, record)
         self._note(trial, record)
         if fault := self._store.add(record):
             self._halted["run"] = fault
@@ -61,11 +64,11 @@ class Schedule:
 
     async def _launch(self, running: TrialRun) -> TrialRecord:
         trial = running.trial
-        if self._bench.budget.exhausted and not (running.saved or trial.setting.rehearsal):
-            return self._skipped(trial, self._bench.budget.fault)
+        if self._resources.budget.exhausted and not (running.saved or trial.setting.cell.rehearsal):
+            return self._skipped(trial, self._resources.budget.fault)
         if cause := next((self._halted[scope] for scope in _scopes(trial).values() if scope in self._halted), None):
             return self._skipped(trial, cause)
-        if not running.saved and (cause := self.arms.stopped_by(trial)):
+        if not running.saved and (cause := self.gate.stopped_by(trial)):
             return self._skipped(trial, cause)
         try:
             return await self.execute(running)
@@ -76,9 +79,16 @@ class Schedule:
     async def execute(self, running: TrialRun) -> TrialRecord:
         return await running.run()
 
+    def _running(self, trial: Trial) -> TrialRun:
+        return TrialRun(self._resources, trial, TrialFolder(self._store.folder.path / trial.artifacts))
+
+    def leave_out(self, trial: Trial, why: str) -> None:
+        """For an eval whose own answer fails."""
+        self._store.add(self._skipped(trial, InfraError(Reason.CANARY_FAILED, why)), flush=False)
+
     def _skipped(self, trial: Trial, cause: InfraError) -> TrialRecord:
         """With whatever an earlier process spent on it."""
-        record = TrialRun(self._bench, trial, self._store.folder).ended_by(cause)
+        record = self._running(trial).ended_by(cause)
         return record.model_copy(update={"outcome": "not_run"})
 
     def _note(self, trial: Trial, record: TrialRecord) -> None:

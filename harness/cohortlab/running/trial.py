@@ -1,32 +1,30 @@
 """The life of one trial: the agent works, its work is saved, and the saved work is graded."""
 
 import asyncio
+import tempfile
 from pathlib import Path
 
 from cohortlab.errors import InfraError, Reason, UnusableWork, disk_fault
 from cohortlab.files import write_atomically
+from cohortlab.gateway.ledger import total
 from cohortlab.grading import scores
-from cohortlab.grading.grade import Grading
-from cohortlab.history.records import Grade, TrialRecord
 from cohortlab.policy import POLICY
-from cohortlab.report.debug import render_debug
+from cohortlab.results.records import EarlierAttempt, Grade, TrialRecord
+from cohortlab.results.trial_folder import TrialFolder
 from cohortlab.running.attempt import Attempt
-from cohortlab.running.bench import Bench, judge_of
-from cohortlab.running.folder import TrialFolder
-from cohortlab.running.identity import Trial
-from cohortlab.running.saved_work import work_hash
-from cohortlab.transcript import Transcript
+from cohortlab.running.debug import render_debug
+from cohortlab.running.identity import PreparedCell, Trial
+from cohortlab.running.resources import Resources, judge_of
 
 MAX_ATTEMPTS = 3
 OF_THE_ENGINE = (Reason.CONTAINER_LOST, Reason.SERVICE_FAILED)  # the only faults for which grading is tried again
 
 
 class TrialRun:
-    def __init__(self, bench: Bench, trial: Trial, run_folder: Path) -> None:
-        self.bench, self.trial, self.setting = bench, trial, trial.setting
-        self.folder = TrialFolder(run_folder / trial.artifacts)
-        self.judge = None if self.setting.rehearsal else judge_of(trial.cell.suite, bench.judge_model)
-        self.saved = self.folder.saved_work()
+    def __init__(self, resources: Resources, trial: Trial, folder: TrialFolder) -> None:
+        self.resources, self.trial, self.cell, self.folder = resources, trial, trial.cell, folder
+        self.judge = None if self.cell.rehearsal else judge_of(self.cell.suite, resources.options.judge_model)
+        self.saved = folder.saved_work()
         self.attempt: Attempt | None = None
 
     async def run(self) -> TrialRecord:
@@ -35,12 +33,12 @@ class TrialRun:
         for _ in range(MAX_ATTEMPTS):
             try:
                 if fault:
-                    await self.bench.engine.wait_until_up()
+                    await self.resources.engine.wait_until_up()
                 if not self.saved:
                     await self._work(after=fault.reason if fault else None)
                 return self.record(await self._grade())
             except UnusableWork as error:
-                return self.record(scores.refused(self.trial.cell.grader, self.judge is not None, str(error)))
+                return self.record(scores.refused(self.cell.grader, self.judge is not None, str(error)))
             except InfraError as error:
                 fault = error
             except OSError as error:
@@ -53,30 +51,38 @@ class TrialRun:
 
     async def _work(self, after: Reason | None) -> None:
         self.folder.begin_attempt(after)
-        self.attempt = Attempt(self.bench, self.trial, self.folder)
+        self.attempt = Attempt(self.resources, self.trial, self.folder)
         await self.attempt.run()
-        of_the_work = {"snapshot_hash": await asyncio.to_thread(work_hash, self.folder.path)}
-        self.folder.save_work(record := self.attempt.record.model_copy(update=of_the_work))
-        self.saved = record
+        work = self.attempt.record.model_copy(update={"snapshot_hash": await asyncio.to_thread(self.folder.work_hash)})
+        write_atomically(self.folder.work_file, work.model_dump_json())
+        self.saved = work
 
     async def _grade(self) -> Grade:
-        bench, setting, path = self.bench, self.setting, self.folder.path
-        transcript = self.attempt.transcript if self.attempt else Transcript.load(path / "transcript.json")
-        submission = self.trial.submission(path, transcript)
-        judge = bench.judge(self.judge, self.folder)
-        examiner = bench.examiner(setting.cell.suite, setting.grading_image.id, setting.rehearsal, self.folder, judge)
-        return await Grading(examiner, setting.cell.grader, submission).grade()
+        work, image = self.trial.submission(self.folder), self.trial.setting.grading_image.id
+        judge, bill = self.resources.judge(self.judge, self.folder), None if self.cell.rehearsal else self.folder
+        return await self.resources.grade(work, self.cell.grader, image, judge, bill)
 
     def record(self, grade: Grade, reason: Reason | None = None) -> TrialRecord:
-        work = self.saved or (self.attempt.record if self.attempt else self.trial.not_run(Reason.INTERRUPTED, ""))
-        of_the_grader = {"grader_hash": self.trial.cell.grader.hash, "proven": self.setting.proven}
-        record = self.folder.settle(work.model_copy(update=of_the_grader), grade, reason)
-        if self.bench.debug and self.attempt:
-            write_atomically(
-                self.folder.path / "debug.md",
-                render_debug(record, self.trial.cell.eval.prompt, self.attempt.transcript),
-            )
+        """With the cost of every attempt, in this process and in earlier ones."""
+        work = self.saved or (self.attempt.record if self.attempt else self.trial.identity)
+        calls, fields = self.folder.calls, {**dict(work), **dict(grade), "reason": reason}
+        fields |= dict(total(calls, self.folder.attempt))
+        fields |= {"grader_hash": self.cell.grader.hash, "proven": self.trial.setting.proven}
+        fields["judge_cost_usd"] = total([call for call in calls if call.role == "judge"]).cost_usd
+        fields["earlier_attempts"] = [
+            EarlierAttempt(reason=why, cost_usd=total([call for call in calls if call.attempt == number]).cost_usd)
+            for number, why in enumerate(self.folder.reasons, 1)
+        ]
+        record = TrialRecord.model_validate(fields)
+        if self.resources.options.debug and self.attempt:
+            write_atomically(self.folder.debug_page, render_debug(record, self.attempt.transcript))
         return record
 
     def ended_by(self, fault: InfraError) -> TrialRecord:
         return self.record(Grade(outcome=POLICY[fault.reason].outcome, detail=str(fault)), fault.reason)
+
+
+async def try_answer(resources: Resources, setting: PreparedCell, scratch: Path) -> TrialRecord:
+    """Grade the answer of a `plan.answer_cell`. It first becomes a snapshot, as an agent's work does."""
+    with tempfile.TemporaryDirectory(dir=scratch) as folder:
+        return await TrialRun(resources, Trial(setting, 1), TrialFolder(Path(folder))).run()

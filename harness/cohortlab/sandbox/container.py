@@ -35,6 +35,8 @@ class CommandFailed(AssertionError):
 
 @dataclass(frozen=True)
 class Result:
+    """How a command ended, and what it printed. Of a very long output, only the end is kept."""
+
     exit_code: int
     stdout: str
     stderr: str

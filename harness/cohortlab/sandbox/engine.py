@@ -57,6 +57,10 @@ class Engine:
         except ImageNotFound:
             return None
 
+    def tags_under(self, image: str) -> list[str]:
+        """Of an image and of each that it was built on, the topmost first."""
+        return [tag for layer in self.api.history(image) for tag in layer["Tags"] or ()]  # type: ignore[no-untyped-call]
+
     def pull(self, tag: str) -> str:
         """An image's id, fetched first if the engine lacks it."""
         if not self.image_id(tag):

@@ -3,16 +3,16 @@
 from collections.abc import Mapping
 
 from cohortlab.errors import LabError, did_you_mean
-from cohortlab.lab.lab import Lab
+from cohortlab.lab.folder import LabFolder
+from cohortlab.options import RunOptions
+from cohortlab.results.records import Side
 from cohortlab.running import preflight
 from cohortlab.running.plan import Plan, make_plan
-from cohortlab.running.selection import Selection
-from cohortlab.weekly.jobs import Side
 from cohortlab.weekly.settings import FILE, Latest
 
 
-def plan_job(lab: Lab, cohort: str | None, latest: Latest, rehearse: bool) -> dict[Side, Plan]:
-    pinned = make_plan(lab, Selection(cohort=cohort, rehearse=rehearse))
+def plan_job(lab: LabFolder, cohort: str | None, latest: Latest, rehearse: bool) -> dict[Side, Plan]:
+    pinned = make_plan(lab, RunOptions(cohort=cohort, rehearse=rehearse))
     if pinned.cohort.floats or pinned.cohort.name == latest.cohort:
         raise LabError(f"{lab.root / FILE}: cohort: must be a pinned one, and another than latest.cohort.")
     cells = sorted(pinned.cells, key=lambda cell: cell.context == pinned.baseline)
@@ -26,33 +26,18 @@ def plan_job(lab: Lab, cohort: str | None, latest: Latest, rehearse: bool) -> di
             )
         if wanted or key != "suite":
             cells = [cell for cell, name in zip(cells, names, strict=True) if name == (wanted or names[0])]
-    selection = Selection(
+    options = RunOptions(
         cohort=latest.cohort,
-        evals=[cell.eval.key for cell in cells],
-        experiments=[cells[0].name] if cells[0].name in cells[0].suite.experiments else [],
-        contexts=[cells[0].context],
+        eval=[cell.eval.key for cell in cells],
+        experiment=[cells[0].name] if cells[0].name in cells[0].suite.experiments else (),
+        context=[cells[0].context],
         reps=max(cell.reps for cell in cells),
         rehearse=rehearse,
     )
-    return {"pinned": pinned, "latest": make_plan(lab, selection)}
+    return {"pinned": pinned, "latest": make_plan(lab, options)}
 
 
 def check_job(plans: Mapping[Side, Plan], variables: Mapping[str, str]) -> None:
     for plan in plans.values():
         preflight.check_keys(plan, variables, ", or with make `REHEARSE=1`")
         preflight.check_prices(plan)
-
-
-def options_of(plan: Plan) -> list[str]:
-    """Those of `cohortlab run` that give this plan."""
-    chosen = plan.selection
-    options = {
-        "cohort": [plan.cohort.name],
-        "eval": chosen.evals,
-        "experiment": chosen.experiments,
-        "context": chosen.contexts,
-        "reps": [str(chosen.reps)] if chosen.reps else [],
-    }
-    return [f"--{name}={value}" for name, values in options.items() for value in values] + [
-        "--rehearse"
-    ] * plan.rehearse

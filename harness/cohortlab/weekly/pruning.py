@@ -1,24 +1,21 @@
 """Removing the snapshots and images of old weekly jobs. Nothing that another command made is ever looked at."""
 
 import contextlib
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
 from cohortlab.environments.builder import Builder
-from cohortlab.history.loading import read_run
-from cohortlab.lab.lab import Lab
-from cohortlab.lab.root import results_folder
-from cohortlab.running import layout
+from cohortlab.lab.folder import LabFolder
+from cohortlab.results.jobs import SIDES, Job
+from cohortlab.results.run_folder import RunFolder
+from cohortlab.running import preparation
 from cohortlab.running.plan import Plan
-from cohortlab.running.replay import has_saved_work
 from cohortlab.sandbox.engine import ENGINE_ERRORS, Engine
-from cohortlab.weekly.jobs import SIDES, Job
 
 
 def split(root: Path, jobs: Sequence[Job], keep: int) -> tuple[Sequence[Job], Sequence[Job]]:
     """The old jobs and the kept ones. A job that ran nothing, for want of a key say, pushes no other out."""
-    ran = [job for job in jobs if (results_folder(root) / job.run("pinned") / "results.json").is_file()]
+    ran = [job for job in jobs if RunFolder(root, job.run("pinned")).exists]
     return ran[:-keep], ran[-keep:]
 
 
@@ -28,18 +25,17 @@ def prune_snapshots(root: Path, old: Sequence[Job], kept: Sequence[Job]) -> int:
     for side in SIDES:
         passed_later: set[tuple[str, ...]] = set()
         for job in reversed([*old, *kept]):
-            folder = results_folder(root) / job.run(side)
-            if not ((folder / "results.json").is_file() and any(folder.glob("trials/**/snapshot.tar"))):
+            run = RunFolder(root, job.run(side))
+            if not (run.exists and (saved := [each for each in run.trials_on_disk() if each.snapshot.is_file()])):
                 continue
             passing = {
-                folder / str(trial.artifacts): (trial.suite, trial.eval, trial.experiment, trial.context)
-                for trial in read_run(folder / "results.json").trials
-                if trial.outcome == "pass" and has_saved_work(folder, trial)
+                run.trial(trial).path: (trial.suite, trial.eval, trial.experiment, trial.context)
+                for trial in run.read().trials
+                if trial.outcome == "pass" and run.trial(trial).has_work
             }
-            for snapshot in list(folder.glob("trials/**/snapshot.tar")) if job in old else ():
-                if snapshot.parent not in passing or passing[snapshot.parent] in passed_later:
-                    snapshot.unlink()
-                    shutil.rmtree(snapshot.with_name("services"), ignore_errors=True)
+            for folder in saved if job in old else ():
+                if folder.path not in passing or passing[folder.path] in passed_later:
+                    folder.discard_work()
                     removed += 1
             passed_later.update(passing.values())
     return removed
@@ -49,14 +45,13 @@ def image_tags(engine: Engine) -> list[str]:
     return [tag for image in engine.api.images() for tag in image["RepoTags"] or () if tag.startswith("cohortlab/")]
 
 
-async def tags_of_run(engine: Engine, lab: Lab, plan: Plan, folder: Path) -> set[str]:
+async def tags_of_run(engine: Engine, lab: LabFolder, plan: Plan, run: RunFolder) -> set[str]:
     """Every layer under the run's trials, found through the locks that it kept."""
     builder = Builder(plan.cohort)
-    builder.adopt(folder / "inputs/locks", layout.locks_of(builder, plan))
-    settings = await layout.make_ready(engine, builder, plan.cells, lab.variables, plan.rehearse)
+    builder.adopt(run.kept_locks, preparation.locks_of(builder, plan))
+    settings = await preparation.make_ready(engine, builder, plan.cells, lab.variables)
     images = {image.id for setting in settings for image in (setting.image, setting.grading_image)}
-    layers = [layer for image in images for layer in engine.api.history(image)]  # type: ignore[no-untyped-call]
-    return {tag for layer in layers for tag in layer["Tags"] or () if tag.startswith("cohortlab/")}
+    return {tag for image in images for tag in engine.tags_under(image) if tag.startswith("cohortlab/")}
 
 
 def prune_images(engine: Engine, root: Path, old: Sequence[Job], kept: Sequence[Job]) -> int:

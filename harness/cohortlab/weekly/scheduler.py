@@ -1,19 +1,57 @@
 """The container that runs a lab's weekly job from cron. It alone gets the Docker socket and the lab's folder."""
 
 import contextlib
+import datetime
 import importlib.metadata
 import sys
 from pathlib import Path
 
 from docker.errors import NotFound
 
+from cohortlab.concurrency import run_to_end
 from cohortlab.environments import host, recipes
-from cohortlab.environments.layers import Layer, image_files
-from cohortlab.errors import LabError
+from cohortlab.environments.layers import Layer, ensure, image_files
+from cohortlab.errors import CohortlabError, LabError, MissingKey
 from cohortlab.files import File, bundled, digest, pack, read_tree, under
-from cohortlab.sandbox.engine import Engine
+from cohortlab.lab.folder import LabFolder
+from cohortlab.lab.root import find_root, own_modules
+from cohortlab.notices import say
+from cohortlab.options import SchedulerOptions
+from cohortlab.sandbox.engine import ENGINE_ERRORS, Engine, connected
+from cohortlab.weekly.plans import check_job, plan_job
+from cohortlab.weekly.settings import Settings, read_secrets, read_settings
 
 SOCKET = "/var/run/docker.sock"
+
+
+def scheduler(options: SchedulerOptions) -> str:
+    """Returns a line with the container's name, if it was started."""
+    root, starts = find_root(), options.action == "start"
+    if starts:
+        _check_keys(LabFolder(root), settings := read_settings(root), options.secrets)
+    try:
+        with connected(options.start_engine) as engine:
+            if not starts:
+                say("Stopped the scheduler." if stop(engine, root) else "This lab has no scheduler running.")
+                return ""
+            socket_of(engine)
+            start(engine, run_to_end(ensure(engine, scheduler_layer())), root, options.secrets)
+    except ENGINE_ERRORS as error:
+        raise CohortlabError(f"The engine could not {options.action} the scheduler: {error}") from None
+    name, due = container_name(root), settings.due_after(datetime.datetime.now(datetime.UTC))
+    say(f"The scheduler is running. Its next time is {due:%Y-%m-%d %H:%M %Z}. Follow it with `docker logs -f {name}`.")
+    return f"{name}\n"
+
+
+def _check_keys(lab: LabFolder, settings: Settings, secrets: Path | None) -> None:
+    """Today, and not on Monday night. The shell's variables do not count, since the container will not have them."""
+    variables = lab.stored_variables | (read_secrets(secrets) if secrets else {})
+    try:
+        with own_modules(lab.root):
+            check_job(plan_job(lab, settings.cohort, settings.latest, rehearse=False), variables)
+    except MissingKey as error:
+        fix = "Put each key in a file of that name, and give their folder as --secrets DIR."
+        raise MissingKey(error.args[0], fix) from None
 
 
 def scheduler_layer() -> Layer:

@@ -1,55 +1,68 @@
-"""One weekly job, step by step. Each step is a command that a person could run."""
+"""One weekly job, step by step. Each step is a method of Lab, and so a command that a person could run."""
 
 import contextlib
 import dataclasses
-import io
-import json
 import shutil
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from cohortlab.analysis.factors import PACKAGES
+from cohortlab.api import Lab
+from cohortlab.concurrency import run_to_end
 from cohortlab.errors import CohortlabError, LabError, Reason
-from cohortlab.history.comparison import StoredRun
+from cohortlab.history.comparison import stored_run
 from cohortlab.history.database import open_history
-from cohortlab.history.records import RunRecord
-from cohortlab.lab.lab import Lab
-from cohortlab.lab.root import results_folder
+from cohortlab.lab.folder import LabFolder
 from cohortlab.notices import say
-from cohortlab.publishing.shifts import Shift, broken_answers, shifts_of
-from cohortlab.report.bisect import cause_in_words, unexplained, unnarrowed_in_words
-from cohortlab.report.comparison import comparison_data
-from cohortlab.report.text import count, money, some
+from cohortlab.reporting.bisect import cause_in_words, unexplained, unnarrowed_in_words
+from cohortlab.reporting.comparison import comparison_data
+from cohortlab.reporting.shifts import Shift, broken_answers, shifts_of
+from cohortlab.results.jobs import ANSWERS, SIDES, Job, all_jobs
+from cohortlab.results.records import RunRecord, Side
+from cohortlab.results.run_folder import RunFolder
 from cohortlab.running.plan import Plan
-from cohortlab.running.pool import run_to_end
-from cohortlab.running.resume import Earlier
 from cohortlab.sandbox.engine import ENGINE_ERRORS, Engine, connected
+from cohortlab.text import count, money, some
 from cohortlab.weekly import pruning
-from cohortlab.weekly.jobs import ANSWERS, SIDES, Job, Side, all_jobs
-from cohortlab.weekly.plans import check_job, options_of, plan_job
+from cohortlab.weekly.plans import check_job, plan_job
 from cohortlab.weekly.settings import Settings
-from cohortlab.weekly.verdict import Status, Verdict
-
-Command = Callable[[list[str]], int]  # runs a cohortlab command, and lets its errors through
+from cohortlab.weekly.verdict import ENDINGS, WEBHOOK, Status, Verdict, notify
 
 
 class Week:
-    def __init__(self, lab: Lab, settings: Settings, job: Job, command: Command) -> None:
-        self.lab, self.settings, self.job, self.command = lab, settings, job, command
+    def __init__(self, root: Path, settings: Settings, job: Job) -> None:
+        self.lab, self.files, self.settings, self.job = Lab(root), LabFolder(root), settings, job
+        self.runs = {side: RunFolder(root, job.run(side)) for side in SIDES}
         self.verdict = Verdict(job.name, job.rehearsal)
         self._images_before: list[str] = []
         self._unpriced = False
-        self.budget = job.budget_usd or settings.budget_usd
-        self.width = [f"--concurrency={settings.concurrency}"] if settings.concurrency else []
+        self.budget, self.width = job.budget_usd or settings.budget_usd, settings.concurrency
 
-    def run(self, start_engine: bool) -> Verdict:
+    def run(self, start_engine: bool, gives_up: bool) -> Verdict:
+        verdict = self.verdict
+        if gives_up:
+            fix = "See the log, then run `cohortlab weekly --resume`."
+            self._problem("incomplete", f"It was cut short {self.job.starts - 1} times. {fix}")
+        else:
+            self._take_the_steps(start_engine)
+        remarks, url = [], self.files.variables.get(WEBHOOK)
+        if undelivered := url and notify(url.strip(), verdict):
+            remarks.append(f"The webhook did not get the verdict: {undelivered}.")
+        if verdict.status in ("failed", "incomplete"):
+            again = "cohortlab weekly --resume" + " --rehearse" * self.job.rehearsal
+            remarks.append(f"Once the cause is gone, finish it with `{again}`.")
+        self.job.verdict = verdict.status
+        self.job.save(self.lab.root)
+        verdict.remarks, verdict.exit_code = remarks, ENDINGS[verdict.status][0] or (3 if undelivered else 0)
+        return verdict
+
+    def _take_the_steps(self, start_engine: bool) -> None:
         with self._noting_errors():
             plans = plan_job(
-                self.lab, self.job.cohort or self.settings.cohort, self.settings.latest, self.job.rehearsal
+                self.files, self.job.cohort or self.settings.cohort, self.settings.latest, self.job.rehearsal
             )
-            check_job(plans, self.lab.variables)
+            check_job(plans, self.files.variables)
             with connected(start_engine) as engine:
                 self._begin(engine, plans["pinned"])
                 if self._canary(plans["pinned"]):
@@ -59,11 +72,10 @@ class Week:
                     self._compare()
                     self._publish()
                     self._prune(engine)
-        spent = sum(map(self._spent, SIDES))
+        spent = self._spent(*SIDES)
         self.verdict.spent_usd = None if self._unpriced else spent
         apart = ", apart from calls whose cost cannot be read" * self._unpriced
         self.verdict.lines.append(f"Spent {money(spent)} of {money(self.budget)}{apart}.")
-        return self.verdict
 
     def _begin(self, engine: Engine, pinned: Plan) -> None:
         self.job.cohort = pinned.cohort.name
@@ -72,11 +84,11 @@ class Week:
 
     def _canary(self, plan: Plan) -> bool:
         say(f"\n== The canary, on {plan.cohort.name}")
-        evals = dict.fromkeys(f"--eval={cell.eval.key}" for cell in plan.cells)
-        proofs = self._data("canary", f"--cohort={plan.cohort.name}", *evals, *self.width)
-        if red := [proof for proof in proofs if proof["problems"]]:
-            say("\n".join(f"{proof['eval']}: {problem}" for proof in red for problem in proof["problems"]))
-            names = some([proof["eval"] for proof in red])
+        evals = [cell.eval.key for cell in plan.cells]
+        proofs = self.lab.canary(cohort=plan.cohort.name, eval=list(dict.fromkeys(evals)), concurrency=self.width)
+        if red := [proof for proof in proofs if proof.problems]:
+            say("\n".join(f"{proof.eval}: {problem}" for proof in red for problem in proof.problems))
+            names = some([proof.eval for proof in red])
             self._problem("canary_failed", f"The canary is red on {names}, so no trial was started.")
         return not red
 
@@ -84,21 +96,21 @@ class Week:
         name = self.job.run(side)
         if side not in self.job.done:
             say(f"\n== The run {name}, on {plan.cohort.name}")
-            budget = self.budget - sum(self._spent(other) for other in SIDES if other != side)
+            budget = self.budget - self._spent(*(other for other in SIDES if other != side))
             if budget <= 0:
                 return self._problem("incomplete", f"The budget was spent before the run on {plan.cohort.name}.")
-            with contextlib.redirect_stdout(sys.stderr):
-                options = [f"--run={name}", "--skip-existing", f"--budget={budget}", *self.width]
-                code = self.command(["run", *options, *options_of(plan)])
-            used = run_to_end(pruning.tags_of_run(engine, self.lab, plan, self._folder(side)))
+            asked: dict[str, Any] = dict(vars(plan.options))
+            asked |= {"cohort": plan.cohort.name, "budget": budget, "concurrency": self.width}
+            asked |= {"run": name, "skip_existing": True, "part_of": self.job.name, "side": side}
+            run = self.lab.run(**asked)
+            say("\n".join([str(run), *run.remarks]))
+            used = run_to_end(pruning.tags_of_run(engine, self.files, plan, self.runs[side]))
             self.job.images_used = sorted({*self.job.images_used, *used})
             self.job.images_made = sorted({*self.job.images_made, *used.difference(self._images_before)})
-            self.job.done += [] if code else [side]
+            self.job.done += [] if run.exit_code else [side]
             self.job.save(self.lab.root)
-        record = StoredRun.named(self.lab.root, name).record
-        self._unpriced |= any(
-            t.cost_usd is None and t.cost_estimated is not None and not t.rehearsal for t in record.trials
-        )
+        record = stored_run(self.lab.root, name).record
+        self._unpriced |= any(trial.is_unpriced for trial in record.trials)
         self._note_the_ungraded(side, record)
 
     def _note_the_ungraded(self, side: Side, record: RunRecord) -> None:
@@ -108,29 +120,29 @@ class Week:
                     self._replay_and_bisect(record)
             culprits = self.job.causes.get(ANSWERS, ()) if side == "latest" else ()
             self._problem("canary_failed", broken_answers(record, culprits))
-        ungraded = [trial for trial in record.trials if trial.outcome not in ("pass", "fail")]
+        ungraded = [trial for trial in record.trials if not trial.is_graded]
         if reasons := [trial.reason or trial.outcome for trial in ungraded if trial.reason != Reason.CANARY_FAILED]:
             lacking = f"{count(len(reasons), 'trial')} ({', '.join(sorted(set(reasons)))})"
             self._problem("incomplete", f"On {record.cohort}, there is no grade for {lacking}.")
 
     def _replay_and_bisect(self, later: RunRecord) -> None:
         """No agent is paid for an eval whose own answer fails, so the pinned run's work stands in for the later run."""
-        pinned, replay = self.job.run("pinned"), results_folder(self.lab.root) / f"{self.job.name}-replay"
-        trials = StoredRun.named(self.lab.root, pinned).record.trials
+        pinned, replay = self.job.run("pinned"), RunFolder(self.lab.root, f"{self.job.name}-replay")
+        trials = self.runs["pinned"].record.trials
         left_out = {(trial.suite, trial.eval) for trial in later.trials if trial.reason == Reason.CANARY_FAILED}
         evals = left_out & {(trial.suite, trial.eval) for trial in trials if trial.outcome == "pass"}
-        if not evals or any(self.lab.suite(trial.suite).config.app_models for trial in trials):  # those would spend
+        if not evals or any(self.files.suite(trial.suite).config.app_models for trial in trials):  # those would spend
             return
-        shutil.rmtree(replay, ignore_errors=True)
+        shutil.rmtree(replay.path, ignore_errors=True)
         try:
-            self._data("regrade", pinned, f"--cohort={later.cohort}", f"--run={replay.name}", *self.width)
-            self._bisect(ANSWERS, pinned, replay.name, *(f"--eval={suite}/{name}" for suite, name in evals))
+            self.lab.regrade(pinned, cohort=later.cohort, run=replay.name, concurrency=self.width)
+            self._bisect(ANSWERS, pinned, replay.name, [f"{suite}/{name}" for suite, name in evals])
         finally:
-            shutil.rmtree(replay, ignore_errors=True)
+            shutil.rmtree(replay.path, ignore_errors=True)
 
     def _compare(self) -> None:
         with open_history(self.lab.root) as history:
-            shifts = shifts_of(history, self.lab.root, self.job.run("pinned"))
+            shifts = shifts_of(history, self.job.run("pinned"))
         pinned = next(
             (each.comparison for each in shifts if each.comparison.after.name == self.job.run("pinned")), None
         )
@@ -164,23 +176,23 @@ class Week:
         """A resumed job searches again where the last search could not narrow."""
         return key not in self.job.causes or key in self.job.unnarrowed
 
-    def _bisect(self, key: str, before: str, after: str, *options: str) -> None:
+    def _bisect(self, key: str, before: str, after: str, evals: Sequence[str] = ()) -> None:
         say(f"\n== Bisecting {before} -> {after}")
-        found = self._data("bisect", before, after, *options, *self.width)
+        found = self.lab.bisect(before, after, eval=evals, concurrency=self.width)
         self.verdict.lines += unexplained(found)
         self.job.unnarrowed.pop(key, None)
-        if unnarrowed := list(dict.fromkeys(map(unnarrowed_in_words, found["unnarrowed"]))):
+        if unnarrowed := list(dict.fromkeys(map(unnarrowed_in_words, found.unnarrowed))):
             self.job.unnarrowed[key] = unnarrowed
-        self.job.causes[key] = [*map(cause_in_words, found["culprits"]), *unnarrowed]
+        self.job.causes[key] = [*map(cause_in_words, found.culprits), *unnarrowed]
         self.job.save(self.lab.root)
 
     def _publish(self) -> None:
-        trials = StoredRun.named(self.lab.root, self.job.run("pinned")).record.trials
+        trials = self.runs["pinned"].record.trials
         if any(trial.rehearsal for trial in trials):
             self.verdict.rehearsal = True
             self.verdict.lines.append("A rehearsal is not published. See it with `cohortlab view`.")
-        elif any(trial.outcome in ("pass", "fail") for trial in trials):
-            self.verdict.published = not self.command(["publish", f"--run={self.job.run('pinned')}"])
+        elif any(trial.is_graded for trial in trials):
+            self.verdict.published = bool(self.lab.publish(run=self.job.run("pinned")))
 
     def _prune(self, engine: Engine) -> None:
         root = self.lab.root
@@ -191,17 +203,8 @@ class Week:
         if snapshots or images:
             say(f"Pruned {count(snapshots, 'snapshot')} and {count(images, 'image layer')} of old weekly jobs.")
 
-    def _data(self, *argv: str) -> Any:
-        with contextlib.redirect_stdout(io.StringIO()) as output:
-            self.command([*argv, "--json"])
-        return json.loads(output.getvalue())
-
-    def _folder(self, side: Side) -> Path:
-        return results_folder(self.lab.root) / self.job.run(side)
-
-    def _spent(self, side: Side) -> float:
-        began = (self._folder(side) / "inputs/plan.json").is_file()
-        return Earlier(self._folder(side)).spent if began and not self.job.rehearsal else 0
+    def _spent(self, *sides: Side) -> float:
+        return 0 if self.job.rehearsal else sum(self.runs[side].spent for side in sides)
 
     def _problem(self, status: Status, text: str) -> None:
         self.verdict.problems.append((status, text.replace(f"{self.lab.root}/", "")))

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from http.client import HTTPException
 from typing import Any, Literal
 
-from cohortlab.report.scorecard import REHEARSAL
+from cohortlab.reporting import Report
+from cohortlab.reporting.scorecard import REHEARSAL
 
 WEBHOOK = "COHORTLAB_WEBHOOK_URL"
 Status = Literal["dropped", "canary_failed", "failed", "incomplete", "passed"]
@@ -23,7 +24,7 @@ ENDINGS: dict[Status, tuple[int, str]] = {
 
 
 @dataclass
-class Verdict:
+class Verdict(Report):
     job: str
     rehearsal: bool
     problems: list[tuple[Status, str]] = field(default_factory=list)
@@ -37,16 +38,11 @@ class Verdict:
         found = {status for status, _ in self.problems}
         return next((status for status in ENDINGS if status in found), "passed")
 
-    @property
-    def exit_code(self) -> int:
-        return ENDINGS[self.status][0]
-
-    @property
-    def text(self) -> str:
+    def __str__(self) -> str:
         heading = [f"{self.job}: {ENDINGS[self.status][1]}.", *[REHEARSAL] * self.rehearsal]
         return "\n".join([*heading, *(text for _, text in self.problems), *self.lines])
 
-    def as_data(self) -> dict[str, Any]:
+    def as_json(self) -> dict[str, Any]:
         return {
             "job": self.job,
             "verdict": self.status,
@@ -55,13 +51,13 @@ class Verdict:
             "spent_usd": self.spent_usd,
             "published": self.published,
             "comparisons": self.comparisons,
-            "text": self.text,
+            "text": str(self),
         }
 
 
 def notify(url: str, verdict: Verdict) -> str | None:
     """Returns what went wrong, never with the address: that is a secret. `text` is escaped as Slack expects."""
-    body = json.dumps(verdict.as_data() | {"text": html.escape(verdict.text, quote=False)}).encode()
+    body = json.dumps(verdict.as_json() | {"text": html.escape(str(verdict), quote=False)}).encode()
     if not url.startswith(("http://", "https://")):
         return f"{WEBHOOK} must be an http:// or https:// address"
     try:

@@ -8,9 +8,9 @@ from cohortlab.agents.api.chats import AnthropicChat, Chat, Cut, OpenAiChat, Too
 from cohortlab.agents.api.tools import tools_for
 from cohortlab.agents.base import Agent, Job
 from cohortlab.agents.mcp_client import mcp_tools
-from cohortlab.gateway.clients import sdk_client
 from cohortlab.gateway.grant import PORT
 from cohortlab.gateway.providers import provider_of
+from cohortlab.gateway.serving import sdk_client
 from cohortlab.gateway.wires.base import Conversation
 from cohortlab.lab.models import Experiment
 from cohortlab.sandbox.container import WORKSPACE, CommandFailed
@@ -91,5 +91,5 @@ async def _next_turn(job: Job, sdk: Any, chat: Chat) -> tuple[str, list[ToolRequ
         except (Cut, httpx2.TransportError, sdk.APIConnectionError):
             pass
         except sdk.APIError as error:  # inside a stream, only the provider's own fault is worth another try
-            if getattr(error, "status_code", 200) != 200 or not job.grant.calls[-1].fault:
+            if getattr(error, "status_code", 200) != 200 or not job.grant.ledger.calls[-1].fault:
                 raise

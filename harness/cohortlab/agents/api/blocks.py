@@ -5,8 +5,8 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 
-from cohortlab.fences import fenced
 from cohortlab.files import File, Tree
+from cohortlab.text import fenced
 
 INSTRUCTIONS = """You are a software engineer. You cannot run commands or write files.
 Your answer is saved and run for you.

@@ -5,8 +5,7 @@ import re
 from typing import TYPE_CHECKING
 
 from cohortlab.gateway.wires.base import Json, Turn, Wire
-from cohortlab.gateway.wires.chat import Chat
-from cohortlab.gateway.wires.embeddings import Embeddings
+from cohortlab.gateway.wires.chat import Chat, Embeddings
 from cohortlab.gateway.wires.gemini import Gemini
 from cohortlab.gateway.wires.messages import Messages
 from cohortlab.gateway.wires.responses import Responses

@@ -53,6 +53,8 @@ class Conversation:
 
 @dataclass(frozen=True)
 class ToolCall:
+    """A model's request to use a tool."""
+
     name: str
     arguments: Json
     namespace: str | None = None

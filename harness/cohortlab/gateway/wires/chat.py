@@ -1,4 +1,4 @@
-"""OpenAI's Chat Completions API, which most local servers and routers speak too."""
+"""OpenAI's Chat Completions API, which most local servers and routers speak too, and its Embeddings API."""
 
 import json
 from collections.abc import Iterator
@@ -66,3 +66,26 @@ class Chat(Wire):
         """Code that did not ask for the usage may take it that every chunk has a choice."""
         *chunks, usage, done = self.events(turn)
         return b"".join([*chunks, usage if (request.get("stream_options") or {}).get("include_usage") else b"", done])
+
+
+class Embeddings(Wire):
+    """There is no conversation here and no stream, only usage to meter."""
+
+    provider = "openai"
+    path = "/v1/embeddings"
+    flavor = "embeddings"
+
+    def output_limit(self, request: Json) -> int | None:
+        return 1
+
+    def read(self, request: Json) -> Conversation:
+        return Conversation()
+
+    def absorb(self, reading: Reading, event: Json) -> None:
+        raise TypeError("embeddings are not streamed")
+
+    def body(self, turn: Turn) -> Json:
+        raise TypeError("embeddings are not turns")
+
+    def events(self, turn: Turn) -> Iterator[bytes]:
+        raise TypeError("embeddings are not streamed")

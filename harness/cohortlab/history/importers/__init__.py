@@ -15,7 +15,7 @@ from cohortlab.errors import LabError
 from cohortlab.files import digest, read_text
 from cohortlab.history.importers import clerk, pixeltable, supabase
 from cohortlab.history.importers.common import Converted, Imported, RowError
-from cohortlab.history.records import RunRecord
+from cohortlab.results.records import RunRecord
 
 IMPORTERS: dict[str, Any] = {"pixeltable": pixeltable, "supabase": supabase, "clerk": clerk}
 KNOWN = "It reads Pixeltable's results.json, Supabase's result files and exports, and Clerk's score files."

@@ -10,7 +10,7 @@ from pydantic import AwareDatetime, Field
 from cohortlab.files import digest
 from cohortlab.history.importers.common import Converted, Foreign, Imported, RowError
 from cohortlab.history.importers.signs import signs_in
-from cohortlab.history.records import TrialRecord
+from cohortlab.results.records import TrialRecord
 
 PARTS = ("skill", "mcp")  # in the order in which a context's name has them
 COMPARISON = re.compile(r"(?i)(?<![a-z])(vs|versus|with[\W_]*(and|or)?[\W_]*without)(?![a-z])")

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 
 from cohortlab.files import digest
-from cohortlab.history.records import Environment, Outcome, Package, TrialRecord
+from cohortlab.results.records import Environment, Outcome, Package, TrialRecord
 
 
 class Foreign(BaseModel):
@@ -36,7 +36,7 @@ class Converted(NamedTuple):
     baseline: str = "cold"
 
 
-def environment_of(packages: Mapping[tuple[str, str], Any]) -> Environment | None:
+def known_environment(packages: Mapping[tuple[str, str], Any]) -> Environment | None:
     """From the versions that a file names, by ecosystem and name. They are seldom all that was installed."""
     known = sorted((*key, version) for key, version in packages.items() if isinstance(version, str))
     listed = [Package(ecosystem=ecosystem, name=name, version=version) for ecosystem, name, version in known]

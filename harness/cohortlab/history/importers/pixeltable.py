@@ -8,8 +8,8 @@ from pydantic import AwareDatetime, Field
 
 from cohortlab.errors import Reason
 from cohortlab.files import digest
-from cohortlab.history.importers.common import Converted, Foreign, Imported, environment_of, excerpt
-from cohortlab.history.records import CheckResult, Outcome, StoppedBy, TrialRecord
+from cohortlab.history.importers.common import Converted, Foreign, Imported, excerpt, known_environment
+from cohortlab.results.records import CheckResult, Outcome, StoppedBy, TrialRecord
 
 # These are matched against the runner's own error, never against what the agent's code printed.
 LIMITS: dict[StoppedBy, str] = {"timeout": r"^timeout after", "turns": r"max[_ ]turns"}
@@ -91,7 +91,7 @@ def convert(rows: Sequence[Row], source: str) -> Converted:
 
 def _imported(row: Row, unverified: bool) -> Imported:
     versions = {name: version for name, version in (row.environment or {}).items() if name not in NOT_PACKAGES}
-    environment = environment_of({("interpreter" if n == "python" else "python", n): v for n, v in versions.items()})
+    environment = known_environment({("interpreter" if n == "python" else "python", n): v for n, v in versions.items()})
     agent = row.runner.replace("_", "-")
     usage = {"turns": row.turns, "input_tokens": row.tokens_in, "output_tokens": row.tokens_out}
     grade = {"outcome": "infra_error", "reason": row.fault} if row.fault else _grade(row, unverified)

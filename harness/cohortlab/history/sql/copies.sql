@@ -1,18 +1,18 @@
 -- Copies of one folder began at the same moment and share a record. Either may have been resumed since. The one that
--- stands for them has a name that other commands go by, or else the most grades, or else the shortest name.
+-- stands for them is the one that a study or a weekly job knows, or else the most grades, or else the shortest name.
 CREATE OR REPLACE TEMP TABLE alike AS
 WITH twins AS (
-    SELECT run, kind, started_at FROM stored.runs QUALIFY count(*) OVER (PARTITION BY kind, started_at) > 1
+    SELECT run, kind, started_at, part_of FROM stored.runs QUALIFY count(*) OVER (PARTITION BY kind, started_at) > 1
 ),
 ranked AS (
     SELECT
         run,
         dense_rank() OVER (ORDER BY kind, twins.started_at) AS start,
         row_number() OVER (
-            ORDER BY NOT regexp_matches(run, '^(swap|weekly)-'), graded_count(t) DESC, length(run), run
+            ORDER BY starts_with(run, part_of) DESC NULLS LAST, graded_count(t) DESC, length(run), run
         ) AS place
     FROM twins JOIN stored.trials AS t USING (run)
-    GROUP BY run, kind, twins.started_at
+    GROUP BY run, kind, twins.started_at, part_of
 )
 SELECT run, start, place, trial_id, rep, reason, coalesce(started_at, '-infinity') AS began
 FROM ranked JOIN stored.trials USING (run);

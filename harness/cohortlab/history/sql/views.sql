@@ -14,15 +14,19 @@ JOIN stored.runs USING (run);
 CREATE VIEW checks AS
 SELECT run, trial_id, suite, eval, experiment, context, rep, unnest(checks, recursive := true) FROM stored.trials;
 
--- Each run, with the run in which its agents did the work. A regrade of a replay is still a replay.
+-- Each run, with the run in which its agents did the work. A regrade of a replay is still a replay, and all runs
+-- of the same work have one role and one side.
 CREATE VIEW stored.origins AS
-SELECT run, coalesce(origin, run) AS origin, coalesce(replayed, false) AS replayed, copy_of
-FROM stored.runs LEFT JOIN stored.links USING (run);
+SELECT
+    run, coalesce(origin, run) AS origin, coalesce(replayed, false) AS replayed, copy_of,
+    max(role) OVER work AS role, max(side) OVER work AS side
+FROM stored.runs LEFT JOIN stored.links USING (run)
+WINDOW work AS (PARTITION BY coalesce(links.origin, run));
 
 -- `finished_at` only says that the command ended. An eval that the canary left out keeps no run from being finished.
 CREATE VIEW runs AS
 SELECT
-    runs.*,
+    runs.* REPLACE (links.role AS role, links.side AS side),
     coalesce(counted.trials, 0) AS trials,
     coalesce(graded, 0) AS graded,
     rehearsal,
@@ -36,7 +40,7 @@ SELECT
     ) AS finished,
     links.copy_of
 FROM stored.runs
-LEFT JOIN stored.links USING (run)
+JOIN stored.origins AS links USING (run)
 LEFT JOIN (
     SELECT
         run,
@@ -61,7 +65,7 @@ GROUP BY env_id;
 CREATE VIEW packages AS
 SELECT DISTINCT env_id, ecosystem, name, version
 FROM (SELECT env_id, unnest(packages, recursive := true) FROM stored.environments)
-WHERE ecosystem IN ('interpreter', 'python', 'npm');
+WHERE ecosystem NOT IN ('deb', 'conda', 'git') AND ecosystem NOT LIKE '%-native';
 
 CREATE VIEW system_packages AS
 SELECT DISTINCT os_id, ecosystem, name, version
@@ -122,7 +126,7 @@ JOIN stored.origins USING (run)
 JOIN stored.runs AS own USING (run)
 LEFT JOIN stored.runs AS first ON first.run = origin
 ANTI JOIN stored.superseded USING (run, trial_id)
-WHERE NOT t.rehearsal AND t.copy_of IS NULL AND NOT replayed AND origin NOT LIKE 'swap-%';
+WHERE NOT t.rehearsal AND t.copy_of IS NULL AND NOT replayed AND origins.role = 'measurement';
 
 CREATE VIEW weekly AS
 SELECT

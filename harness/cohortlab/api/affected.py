@@ -1,0 +1,108 @@
+"""What a pull request needs to run, and which run to hold it against."""
+
+import functools
+import os
+import subprocess
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from cohortlab.errors import LabError
+from cohortlab.history.choosing import principal_runs
+from cohortlab.history.database import open_history
+from cohortlab.lab.evals import Eval
+from cohortlab.lab.folder import LabFolder
+from cohortlab.lab.packages import is_remote
+from cohortlab.lab.root import results_folder
+from cohortlab.lab.suites import Suite
+from cohortlab.notices import say
+from cohortlab.options import RunOptions
+from cohortlab.reporting import Report
+from cohortlab.running.plan import make_plan
+
+UNDER_EVERY_EVAL = ("cohorts", "evals/presets.toml", "harness", "images")
+
+
+@dataclass
+class Affected(Report):
+    evals: list[str]
+    against: str | None  # the run to compare a run of those evals with
+
+    def __str__(self) -> str:
+        return "\n".join(self.evals)
+
+
+def affected(lab: LabFolder, since: str) -> Affected:
+    evals = sorted({eval_.key for path in _changed(lab.root, since) for eval_ in _reached(lab, path)})
+    return Affected(evals, _against(lab, evals) if evals else None)
+
+
+def _against(lab: LabFolder, evals: Sequence[str]) -> str | None:
+    """The newest pinned run that graded the most of the cells that these evals would run in."""
+    try:
+        planned = make_plan(lab, RunOptions(eval=evals)).cells
+    except LabError as error:  # as on a fork, which has no secrets and runs nothing
+        say(f"No run is named to compare with, since these evals cannot run here: {error}")
+        return None
+    cells = {(cell.suite.name, cell.eval.id, cell.name, cell.context) for cell in planned}
+    unpinned = {None, *(name for name, cohort in lab.cohorts.items() if cohort.floats)}
+    with open_history(lab.root) as history:
+        runs = [run["run"] for run in principal_runs(history) if not run["scripted"] and run["cohort"] not in unpinned]
+        query = "SELECT DISTINCT run, suite, eval, experiment, context FROM trials AS t WHERE is_graded(t)"
+        shared = Counter(run for run, *cell in history.connection.sql(query).fetchall() if tuple(cell) in cells)
+    return max((run for run in runs if shared[run]), key=shared.__getitem__, default=None)
+
+
+def _changed(root: Path, since: str) -> list[Path]:
+    """In the whole repository, of which the lab may be one folder."""
+
+    def git(*argv: str) -> str:
+        try:
+            done = subprocess.run(["git", *argv], cwd=root, capture_output=True)
+        except FileNotFoundError:
+            raise LabError("`cohortlab affected` needs git. Install it.") from None
+        if done.returncode:
+            problem = os.fsdecode(done.stderr).partition("\n")[0]
+            raise LabError(f"git cannot compare the lab with '{since}': {problem}")
+        return os.fsdecode(done.stdout)
+
+    top = Path(git("rev-parse", "--show-toplevel").removesuffix("\n"))
+    options = ("--name-only", "--no-renames", "--no-relative", "-z", "--merge-base")
+    return [top / name for name in git("diff", *options, "--end-of-options", since, "--").split("\0") if name]
+
+
+def _reached(lab: LabFolder, path: Path) -> Iterator[Eval]:
+    for suite in lab.suites.values():
+        if path.is_relative_to(suite.folder):
+            own = [found for found in suite.evals if path.is_relative_to(found.folder)]
+            yield from own or [found for found in suite.evals if path.is_relative_to(found.folders[-1])] or suite.evals
+        for source in _sources(suite):
+            if path.is_relative_to(source) and not _is_of_the_lab(lab, source, path):
+                yield from suite.evals
+    if any(path.is_relative_to(lab.root / name) for name in UNDER_EVERY_EVAL):
+        yield from _matrix(lab)
+
+
+@functools.lru_cache(maxsize=64)
+def _sources(suite: Suite) -> list[Path]:
+    """The files and folders that suite.toml names, such as the SDK's own, which may lie outside the suite."""
+    config = suite.config
+    given = [
+        each.path for each in (*config.skills.values(), *config.plugins.values()) if not (each.git or each.package)
+    ]
+    given += [each.instructions for each in config.contexts.values() if each.instructions]
+    packages = [each.path for each in suite.origins if not (each.source.index or is_remote(each.source.git or ""))]
+    files = [*suite.steps, *(suite.folder / path for path in given)]
+    return [*packages, *(file.resolve() for file in files)]
+
+
+def _is_of_the_lab(lab: LabFolder, source: Path, path: Path) -> bool:
+    """An SDK's folder may hold the lab, whose evals and results are no part of the SDK."""
+    own = (lab.root / "evals", results_folder(lab.root))
+    return lab.root.is_relative_to(source) and any(map(path.is_relative_to, own))
+
+
+@functools.lru_cache(maxsize=64)
+def _matrix(lab: LabFolder) -> list[Eval]:
+    return [cell.eval for cell in make_plan(lab, RunOptions()).cells]

@@ -1,0 +1,96 @@
+"""A way to one address that the lab declares, such as a hosted MCP server, with its credentials added outside."""
+
+import asyncio
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+import aiohttp
+from aiohttp import web
+
+from cohortlab.errors import MissingKey
+from cohortlab.gateway.forwarding import MAX_REQUEST_BYTES, WITHHELD, refusal
+from cohortlab.gateway.providers import Secrets, proxy_for
+
+NOT_RETURNED = frozenset(
+    {"connection", "keep-alive", "transfer-encoding", "content-length", "content-encoding", "set-cookie"}
+)
+
+
+@dataclass(frozen=True)
+class ProxiedApi:
+    name: str
+    url: str
+    headers: Mapping[str, str] = field(repr=False)
+    secrets: Secrets
+    port: int | None = None  # an API has its own, and a request's path is added to its URL; an MCP server has neither
+
+    @classmethod
+    def declared(
+        cls, name: str, url: str, headers: Mapping[str, str], variables: Mapping[str, str], port: int | None = None
+    ) -> "ProxiedApi":
+        """With each ${NAME} in the headers filled in."""
+        used = []
+
+        def fill(match: re.Match[str]) -> str:
+            if match[1] not in variables:
+                raise MissingKey(f"'{name}' needs {match[1]} for its headers.", "Set it in the shell or in .env.")
+            used.append(variables[match[1]].strip())
+            return used[-1]
+
+        filled = {header: re.sub(r"\$\{(\w+)\}", fill, value) for header, value in headers.items()}
+        return cls(name, url, filled, Secrets(used), port)
+
+    async def forward(
+        self, session: aiohttp.ClientSession, report: Callable[[str | None], None], request: web.BaseRequest
+    ) -> web.StreamResponse:
+        """`report` hears of each request's fault, or None, and again if the answer breaks off. Of MCP, POSTs alone."""
+        if not (request.raw_path.startswith("/") if self.port else request.path == "/mcp"):
+            return refusal(404, "There is nothing at this path.")
+        if {".", ".."} & set(request.path.split("/")):
+            return refusal(400, "A path may not climb.")
+        own = {header.lower() for header in self.headers}
+        headers = [
+            (name, value) for name, value in request.headers.items() if name.lower() not in WITHHELD | own | {"origin"}
+        ]
+        body = await request.clone(client_max_size=MAX_REQUEST_BYTES).read()
+        response, counts = web.StreamResponse(), self.port or request.method == "POST"
+        try:
+            async with session.request(
+                request.method,
+                self.url.rstrip("/") + request.raw_path if self.port else self.url,
+                data=body or None,
+                headers=[*headers, *self.headers.items()],
+                proxy=proxy_for(self.url),
+                allow_redirects=False,
+            ) as answer:
+                if counts:
+                    # The credentials are the harness's, so their refusal is no fault of the agent's.
+                    down = answer.status in (429, 502, 503, 504) or (answer.status == 401 and bool(self.headers))
+                    report(f"answered {answer.status}" if down else None)
+                response.set_status(answer.status)
+                for name, value in answer.headers.items():
+                    if (
+                        self.port
+                        and name.lower() == "location"
+                        and value.startswith(base := f"{self.url.rstrip('/')}/")
+                    ):
+                        value = f"/{value.removeprefix(base)}"
+                    if name.lower() not in NOT_RETURNED:
+                        response.headers.add(
+                            name, self.secrets.redact(value.encode(errors="replace"), all_lengths=True).decode()
+                        )
+                await response.prepare(request)
+                held = b""
+                async for chunk in answer.content.iter_any():
+                    ready, held = self.secrets.split(held + chunk)
+                    await response.write(ready)
+                await response.write(held)
+        except (aiohttp.ClientError, TimeoutError, ConnectionError) as error:
+            if response.prepared:
+                if counts and isinstance(error, aiohttp.ClientPayloadError):
+                    report("broke off its answer")
+                raise asyncio.CancelledError from None  # this drops the connection, as the upstream did
+            report(f"could not be reached ({type(error).__name__})")
+            return refusal(502, f"'{self.name}' could not be reached.")
+        return response

@@ -1,1 +1,0 @@
-"""A run, told to people who did not start it: in plain words, as Markdown and as a chart."""

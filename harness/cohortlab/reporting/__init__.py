@@ -1,0 +1,30 @@
+"""Data in, text out: the terminal, Markdown, HTML and exports."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+
+class Report:
+    """Data that a method of Lab returns. Its `str` is the text that the command prints."""
+
+    exit_code: int = 0  # the command's
+    remarks: Sequence[str] = ()  # what the command adds on stderr
+
+    def as_json(self) -> object:
+        """What the command prints with --json, apart from the conversion of the reports that are in it."""
+        if dataclasses.is_dataclass(self):
+            return {field.name: getattr(self, field.name) for field in dataclasses.fields(self) if field.repr}
+        return self
+
+
+class Gate(NamedTuple):
+    """What one of --fail-under and --against found."""
+
+    name: str
+    status: Literal["passed", "warning", "failed"]
+    message: str
+
+
+class Gated(Report):
+    gates: Sequence[Gate] = ()

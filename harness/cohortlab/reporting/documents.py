@@ -1,0 +1,37 @@
+"""RESULTS.md, the chart and the README's block. The same results always give the same bytes."""
+
+from pathlib import Path
+
+from cohortlab.errors import LabError
+from cohortlab.files import write_atomically
+from cohortlab.reporting.summary import Summary
+from cohortlab.reporting.templating import render
+
+TEMPLATES = Path(__file__).parent / "templates"
+START, END = b"<!-- cohortlab:results:start -->", b"<!-- cohortlab:results:end -->"
+
+
+def publish(root: Path, summary: Summary) -> list[str]:
+    """Returns the files that it wrote. If the README cannot take the block, it writes none."""
+    files = {
+        "README.md": _with_block(root / "README.md", render(TEMPLATES / "block.md", summary=summary).encode()),
+        "RESULTS.md": render(TEMPLATES / "results.md", summary=summary).encode(),
+        "results/chart.svg": render(TEMPLATES / "chart.svg", summary=summary).encode(),
+    }
+    for name, content in files.items():
+        write_atomically((root / name).resolve(), content)
+    return list(files)
+
+
+def _with_block(readme: Path, block: bytes) -> bytes:
+    """Every byte outside the markers stays as it is. Without markers, a section is added at the end."""
+    text = readme.read_bytes() if readme.is_file() else b""
+    if b"\0" in text:
+        raise LabError(f"{readme}: not UTF-8 text. Save it as UTF-8.")
+    newline = b"\r\n" if b"\r\n" in text else b"\n"
+    marked = b"\n".join([START, block.strip(), END]).replace(b"\n", newline)
+    if START not in text and END not in text:
+        return (newline * 2).join(filter(None, [text.rstrip(b"\r\n"), b"## Results", marked])) + newline
+    if (text.count(START), text.count(END)) != (1, 1) or text.index(END) < text.index(START):
+        raise LabError(f"{readme}: needs {START.decode()} once, and {END.decode()} once after it. Mend or remove them.")
+    return text.partition(START)[0] + marked + text.partition(END)[2]

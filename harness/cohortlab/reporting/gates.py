@@ -1,0 +1,114 @@
+"""The gates' findings: in words, as JUnit XML, and as a Markdown summary."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+from xml.etree import ElementTree
+
+from cohortlab.analysis.changes import changes_between, real_work
+from cohortlab.analysis.intervals import Tally
+from cohortlab.analysis.lift import grouped
+from cohortlab.history.choosing import why_unfinished
+from cohortlab.history.comparison import Comparison
+from cohortlab.history.database import Row
+from cohortlab.history.scorecard import Scorecard
+from cohortlab.reporting import Gate
+from cohortlab.reporting.comparison import left_out_of
+from cohortlab.reporting.lift import describe_lift
+from cohortlab.reporting.scorecard import CELL_HEADER, REHEARSAL, cell_columns, findings, progress_of
+from cohortlab.results.records import RunRecord, TrialRecord
+from cohortlab.results.run_folder import RunFolder
+from cohortlab.text import change, count, markdown, printable, rates_between, some
+
+JUNIT_TAGS = {"fail": "failure", "infra_error": "error", "unverified": "skipped", "not_run": "skipped"}
+
+
+def floor_gate(run: RunRecord, least: float) -> Gate:
+    """It warns where the graded trials reach the floor, and the others could take the rate under it."""
+    trials = real_work(run.trials)
+    tally, planned = Tally.of(trials), len(trials) + run.missing
+    message = f"{tally} passed, a rate of {tally.rate:.3f}." if tally.n else "No trial was graded."
+    if 0 < tally.n < planned:
+        possible = tally.possible(planned)
+        message += f" Not counted: {planned - tally.n:,}; the rate could be {rates_between(*possible)}"
+        message += ", which is on both sides of the floor." if possible.worst < least <= possible.best else "."
+    if not tally.n or tally.rate < least:
+        return Gate(f"--fail-under {least:g}", "failed", message)
+    return Gate(f"--fail-under {least:g}", "warning" if tally.possible(planned).worst < least else "passed", message)
+
+
+def drop_gate(before: RunFolder, after: RunFolder) -> Gate:
+    """With nothing to compare, it fails: a gate that saw nothing must not look like one that passed."""
+    name, changes = f"--against {before.name}", changes_between(before.record.trials, after.record.trials)
+    if not changes.matches:
+        return Gate(name, "failed", "No cell has a graded trial in both runs, so nothing could be compared.")
+    firsts = [(match.before[0], match.after[0]) for match in changes.matches]
+    if any(old.rehearsal != new.rehearsal for old, new in firsts):
+        return Gate(name, "failed", "One run is a rehearsal and the other is not, so nothing could be compared.")
+    status: Any = "failed" if changes.dropped else "warning" if changes.overall.estimate < 0 else "passed"
+    finding = {"failed": "A drop beyond noise", "warning": "A drop that may be noise", "passed": "No drop"}[status]
+    lines = [f"{finding}: {change(*changes.overall[:3])} over {count(len(changes.matches), 'cell')}."]
+    if fell := [match for match in changes.moved if match.pair.change < 0]:
+        lines.append("Fell: " + some([f"{each.name} ({each.pair.before} to {each.pair.after})" for each in fell]) + ".")
+    lines += left_out_of(Comparison(before, after, changes))
+    if any((old.task_hash, old.grader_hash) != (new.task_hash, new.grader_hash) for old, new in firsts):
+        lines.append("Some prompts or graders differ between the runs.")
+    return Gate(name, status, " ".join(lines))
+
+
+def junit(run: Row, trials: Sequence[TrialRecord], gates: Sequence[Gate]) -> bytes:
+    """A test case for each gate and each trial, and a skipped one if the run is unfinished."""
+    root = ElementTree.Element("testsuites", name=_xml(run["run"]))
+
+    def add_suite(name: str, cases: Sequence[tuple[str, str | None, str]]) -> None:
+        tags = [tag for _, tag, _ in cases]
+        counts = {"failures": tags.count("failure"), "errors": tags.count("error"), "skipped": tags.count("skipped")}
+        totals = {key: str(value) for key, value in {"tests": len(cases), **counts}.items()}
+        suite = ElementTree.SubElement(root, "testsuite", totals, name=_xml(name))
+        for case, tag, text in cases:
+            element = ElementTree.SubElement(suite, "testcase", classname=_xml(name), name=_xml(case))
+            if tag:
+                ElementTree.SubElement(element, tag, message=_xml(text.partition("\n")[0])).text = _xml(text)
+            elif text:
+                ElementTree.SubElement(element, "system-out").text = _xml(text)
+
+    if gates:
+        add_suite(
+            "gates", [(gate.name, "failure" if gate.status == "failed" else None, gate.message) for gate in gates]
+        )
+    if not run["finished"]:
+        add_suite("run", [("finished", "skipped", f"The run is unfinished: {why_unfinished(run)}.")])
+    for name, members in grouped(trials, lambda trial: trial.suite + " (rehearsal)" * trial.rehearsal).items():
+        cases = [
+            (f"{t.eval}, {t.experiment}, {t.context}, rep {t.rep}", JUNIT_TAGS.get(t.outcome), _why(t)) for t in members
+        ]
+        add_suite(name, sorted(cases, key=lambda case: case[0]))
+    ElementTree.indent(root)
+    document: bytes = ElementTree.tostring(root, encoding="utf-8", xml_declaration=True)
+    return document + b"\n"
+
+
+def _why(trial: TrialRecord) -> str:
+    failed = [f"{check.name}: {check.detail or ''}" for check in trial.checks if check.required and not check.passed]
+    return "\n".join(filter(None, [trial.reason, trial.detail, *failed]))
+
+
+def _xml(text: str) -> str:
+    return re.sub("[\ufffe\uffff]", "\ufffd", printable(text))
+
+
+def summary(card: Scorecard, gates: Sequence[Gate]) -> str:
+    run = card.run
+    parts = [f"## Run {markdown(run['run'])}", markdown(progress_of(run)) + "."]
+    if any(cell["rehearsal"] for cell in card.cells):
+        parts.append(f"**{REHEARSAL}**")
+    parts.append("\n".join(f"- **{markdown(gate.name)}: {gate.status}.** {markdown(gate.message)}" for gate in gates))
+    rows: list[tuple[str, ...]] = [("suite", "experiment", *CELL_HEADER)]
+    rows += [(cell["suite"], cell["experiment"], *cell_columns(cell)) for cell in card.cells]
+    lines = [f"| {' | '.join(map(markdown, row))} |" for row in rows]
+    parts.append("\n".join([lines[0], "|---" * len(rows[0]) + "|", *lines[1:]]))
+    for lift in card.lift:
+        first, *details = (markdown(line.strip()) for line in describe_lift(lift, card.bands))
+        title = f"{markdown(lift['suite'])}, {markdown(lift['experiment'])}. **{first}**"
+        parts.append("\n".join([title, *(f"- {line}" for line in details)]))
+    return "\n\n".join(filter(None, [*parts, *map(markdown, findings(card))])) + "\n"

@@ -1,0 +1,127 @@
+"""What a run's trials share, and what each is allowed to reach."""
+
+import contextlib
+import functools
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from cohortlab.gateway.access import NetworkAccess
+from cohortlab.gateway.budget import Budget
+from cohortlab.gateway.grant import TokenGrant
+from cohortlab.gateway.providers import Upstream, provider_of, upstreams
+from cohortlab.gateway.proxied_api import ProxiedApi
+from cohortlab.gateway.server import Gateway
+from cohortlab.grading.checkers import Checkers, open_checkers
+from cohortlab.grading.grade import Grading
+from cohortlab.grading.graders import Grader
+from cohortlab.grading.judging import Judge
+from cohortlab.grading.submission import GradingTools, Submission
+from cohortlab.lab.folder import LabFolder
+from cohortlab.lab.models import Experiment
+from cohortlab.lab.suites import Suite
+from cohortlab.options import RunOptions
+from cohortlab.rehearsal.provider import ScriptedProvider, scripted_provider
+from cohortlab.rehearsal.script import Script
+from cohortlab.results.records import Grade
+from cohortlab.results.trial_folder import TrialFolder
+from cohortlab.running.identity import PreparedCell
+from cohortlab.sandbox.engine import Engine
+from cohortlab.sandbox.setup import Phase, container_count
+
+MAX_DEFAULT_CONCURRENCY = 8  # more than this tends to meet a provider's rate limit
+UNLIMITED_TURNS = 10**6
+
+
+def judge_of(suite: Suite, model: str | None) -> Experiment | None:
+    """The suite's judge, or the model that the command names in its place."""
+    own = suite.config.judge
+    if not (name := model or own.model):
+        return None
+    settings = own.model_dump(include={"provider", "price"}, exclude_none=True) if name == own.model else {}
+    return Experiment.model_validate({"model": name, "provider": provider_of(name), **settings})
+
+
+def upstream_apis(suite: Suite, variables: Mapping[str, str]) -> list[ProxiedApi]:
+    return [
+        ProxiedApi.declared(name, api.url, api.headers, variables, api.port)
+        for name, api in suite.config.upstreams.items()
+    ]
+
+
+@dataclass(frozen=True)
+class Resources:
+    """What one command's trials share."""
+
+    engine: Engine
+    gateway: Gateway
+    checkers: Checkers
+    scripted: ScriptedProvider | None
+    budget: Budget
+    providers: Mapping[str, Upstream]
+    variables: Mapping[str, str] = field(repr=False)
+    options: RunOptions
+
+    def agent_access(self, setting: PreparedCell, folder: TrialFolder) -> tuple[TokenGrant, NetworkAccess]:
+        cell = setting.cell
+        available = {} if setting.cell.rehearsal else self.providers
+        if self.scripted:
+            available = self.scripted.upstreams(Script(cell.eval, (setting.context, *setting.rivals), cell.agent))
+        upstreams = {name: upstream for name, upstream in available.items() if cell.provider in (None, name)}
+        grant = TokenGrant(cell.experiment, upstreams, self.budget, on_call=functools.partial(folder.charge, "agent"))
+        apis = [
+            ProxiedApi.declared(server.name, server.config.url, server.config.headers, self.variables)
+            for server in setting.context.servers
+            if server.config.url
+        ]
+        return grant, self.access(cell.suite, None if cell.rehearsal else folder, grant, apis)
+
+    def access(
+        self, suite: Suite, bill: TrialFolder | None, grant: TokenGrant | None = None, apis: Sequence[ProxiedApi] = ()
+    ) -> NetworkAccess:
+        app_grant, unlimited = None, Experiment(max_turns=UNLIMITED_TURNS)
+        if bill and (models := suite.config.app_models):
+            charge = functools.partial(bill.charge, "app")
+            app_grant = TokenGrant(unlimited, self.providers, self.budget, on_call=charge, models=models)
+        return NetworkAccess(self.gateway, grant, app_grant, [*apis, *upstream_apis(suite, self.variables)])
+
+    async def grade(
+        self, work: Submission, grader: Grader, image: str, judge: Judge, bill: TrialFolder | None
+    ) -> Grade:
+        """The one way to grade: a piece of work, on an image of its suite. Raises InfraError if there is no grade.
+
+        Real model calls by the code under test are charged to `bill`. Without one, it gets the stand-in.
+        """
+        tools = GradingTools(self.engine, image, self.checkers, lambda: self.access(grader.suite, bill), judge)
+        return await Grading(tools, grader, work).grade()
+
+    def judge(self, experiment: Experiment | None, folder: TrialFolder, earlier: TrialFolder | None = None) -> Judge:
+        """With no experiment, it can only repeat the verdicts that are kept with the trial, or in `earlier`."""
+        charge = functools.partial(folder.charge, "judge")
+        grant = TokenGrant(experiment, self.providers, self.budget, on_call=charge) if experiment else None
+        return Judge(self.gateway, grant, folder.verdicts, (earlier or folder).verdicts)
+
+
+@contextlib.asynccontextmanager
+async def open_resources(
+    engine: Engine, lab: LabFolder, options: RunOptions, budget: Budget | None = None
+) -> AsyncIterator[Resources]:
+    """Without a budget, and in a rehearsal, nothing that uses them can reach a real provider."""
+    providers = upstreams(lab.variables) if budget and not options.rehearse else {}
+    async with contextlib.AsyncExitStack() as stack:
+        checkers = stack.enter_context(open_checkers())
+        scripted = await stack.enter_async_context(scripted_provider()) if options.rehearse else None
+        gateway = await stack.enter_async_context(contextlib.aclosing(Gateway()))
+        yield Resources(engine, gateway, checkers, scripted, budget or Budget(None), providers, lab.variables, options)
+
+
+def default_concurrency(engine: Engine, graders: Iterable[Grader], phase: Phase = "agent") -> int:
+    """Two trials for each CPU, as far as the largest fits in four fifths of the engine's memory.
+
+    Each of a trial's containers counts at its limit.
+    """
+    largest_mb = max(
+        grader.suite.config.limits.memory_mb * container_count(grader.suite, grader.eval, phase)
+        for grader in set(graders)
+    )
+    by_memory = int(engine.info["MemTotal"] * 0.8) // (largest_mb * 2**20)
+    return max(1, min(by_memory, 2 * int(engine.info["NCPU"]), MAX_DEFAULT_CONCURRENCY))
