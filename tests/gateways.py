@@ -8,8 +8,8 @@ import threading
 from concurrent.futures import Future
 from urllib.parse import urlsplit
 
-from cohortlab.gateway.budget import Budget
 from cohortlab.gateway.grant import TokenGrant
+from cohortlab.gateway.ledger import Budget
 from cohortlab.gateway.providers import upstreams
 from cohortlab.gateway.server import Gateway
 from cohortlab.gateway.serving import listening

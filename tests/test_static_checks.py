@@ -5,7 +5,7 @@ import pytest
 from cohortlab.files import File, pack, under
 from cohortlab.grading import advisory, contains, contains_all, contains_any, file_contains, file_exists, judge, matches
 from cohortlab.grading.evidence import Evidence
-from cohortlab.grading.scores import grade_of, static_points
+from cohortlab.grading.grade import grade_of, static_points
 from cohortlab.results.records import CheckResult
 from cohortlab.results.transcript import Transcript
 

@@ -3,9 +3,8 @@ import random
 
 import pytest
 
-from cohortlab.analysis.boundaries import boundaries
 from cohortlab.analysis.lift import lifts
-from cohortlab.analysis.stopping import StoppingRule, smallest_detectable_lift
+from cohortlab.analysis.stopping import StoppingRule, boundaries, smallest_detectable_lift
 from cohortlab.results.records import TrialRecord
 from labs import REPO
 from records import cell, trial

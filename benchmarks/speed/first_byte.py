@@ -15,8 +15,8 @@ import time
 import aiohttp
 from aiohttp import web
 
-from cohortlab.gateway.budget import Budget
 from cohortlab.gateway.grant import TokenGrant
+from cohortlab.gateway.ledger import Budget
 from cohortlab.gateway.providers import upstreams
 from cohortlab.gateway.server import Gateway
 from cohortlab.gateway.serving import listening

@@ -3,16 +3,26 @@
 import contextlib
 import gc
 from collections.abc import Iterator
+from contextvars import ContextVar
+
+_paused = ContextVar("paused", default=False)
 
 
 @contextlib.contextmanager
-def collecting(on: bool) -> Iterator[None]:
-    """Off for making many objects that are no garbage, such as modules and records: searching them triples the time."""
-    was_on = gc.isenabled()
-    if on and not was_on:
-        gc.freeze()  # what was made meanwhile is never searched
-    (gc.enable if on else gc.disable)()
+def uncollected() -> Iterator[None]:
+    """For making many objects that are no garbage: modules, a run's records. Searching them triples the time."""
+    was_on, token = gc.isenabled(), _paused.set(True)
+    gc.disable()
     try:
         yield
     finally:
-        (gc.enable if was_on else gc.disable)()
+        _paused.reset(token)
+        if was_on:
+            gc.enable()
+
+
+def collect_again() -> None:
+    """Before long work, if it is inside `uncollected`. What was made until now is never searched."""
+    if _paused.get():
+        gc.freeze()
+        gc.enable()

@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from cohortlab.collector import collecting
+from cohortlab.collector import collect_again
 
 T = TypeVar("T")
 MAX_THREADS = 1024  # they start only as they are needed
@@ -51,9 +51,9 @@ def run_to_end(work: Coroutine[Any, Any, T]) -> T:
     if takes_sigterm := is_main and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with collecting(True):
-            threading.Thread(target=run, daemon=True).start()
-            ended.wait()
+        collect_again()
+        threading.Thread(target=run, daemon=True).start()
+        ended.wait()
     except KeyboardInterrupt:
         with contextlib.suppress(RuntimeError):  # it has just ended
             loop.call_soon_threadsafe(task.cancel)

@@ -1,8 +1,9 @@
 """The errors that the harness raises on purpose. Any other exception is a bug in the harness."""
 
+import contextlib
 import difflib
 import errno
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 from enum import StrEnum
 
 
@@ -76,9 +77,25 @@ def disk_fault(error: BaseException) -> InfraError | None:
     return None
 
 
+@contextlib.contextmanager
+def naming_the_file(where: object, fix: str = "") -> Iterator[None]:
+    """A file that cannot be read or written is the lab's to mend, unless the disk is full."""
+    try:
+        yield
+    except OSError as error:
+        raise (error if disk_fault(error) else LabError(f"{where}: {error.strerror}. {fix}".rstrip())) from None
+
+
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """The end of a sentence about an unknown name: the nearest known one, or else all of them."""
     names = sorted(set(known))
     if close := difflib.get_close_matches(word, names, n=1):
         return f"Did you mean '{close[0]}'?"
     return f"Choose from: {', '.join(names)}." if names else "There are none."
+
+
+def require_known(names: Iterable[str | None], known: Collection[str], problem: str) -> None:
+    """Raises LabError for the first name that is not known. `problem` is the message up to that name."""
+    for name in names:
+        if name is not None and name not in known:
+            raise LabError(f"{problem} '{name}'. {did_you_mean(name, known)}")

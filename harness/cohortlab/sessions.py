@@ -29,13 +29,8 @@ def register(root: Path, python: Python = lambda session: sys.executable) -> Cal
 
     for file in sorted(root.glob("cohorts/*/cohort.toml")):
         name = file.parent.name
-        add(
-            f"matrix-cohort-{name}",
-            f"Run the matrix of {name}. Options of `cohortlab run` follow --.",
-            "run",
-            "--cohort",
-            name,
-        )
+        summary = f"Run the matrix of {name}. Options of `cohortlab run` follow --."
+        add(f"matrix-cohort-{name}", summary, "run", "--cohort", name)
     add("lock-cohort", "Write a cohort's locks, or make a new cohort: nox -s lock-cohort -- 2027w01", "lock")
     add("canary", "Prove the graders on their right and wrong answers.", "canary")
     add("weekly", "Run the weekly job once: both cohorts, the comparisons, and publishing.", "weekly")

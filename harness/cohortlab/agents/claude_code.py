@@ -5,24 +5,12 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import ClassVar
 
-from cohortlab.agents import (
-    GIVEN,
-    MCP_STARTUP_S,
-    PROGRAMS,
-    CliAgent,
-    Conversation,
-    Dialect,
-    Entry,
-    Experiment,
-    File,
-    Job,
-    Json,
-    Skill,
-    ToolCall,
-    Withheld,
-)
-from cohortlab.agents.dialect import Lookup
-from cohortlab.gateway.wires.base import text_of
+from cohortlab.agents.base import GIVEN, MCP_STARTUP_S, PROGRAMS, CliAgent, Job, Withheld
+from cohortlab.agents.dialect import Dialect, Entry, Lookup
+from cohortlab.files import File
+from cohortlab.gateway.wires.base import Conversation, Json, ToolCall, text_of
+from cohortlab.lab.contexts import Skill
+from cohortlab.lab.models import Experiment
 
 SWITCHES = (
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",

@@ -7,25 +7,14 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import tomli_w
 
-from cohortlab.agents import (
-    GATEWAY_URL,
-    HOME,
-    MCP_STARTUP_S,
-    PROGRAMS,
-    CliAgent,
-    Conversation,
-    Dialect,
-    Entry,
-    Experiment,
-    File,
-    Job,
-    Json,
-    Skill,
-    ToolCall,
-    Withheld,
-)
-from cohortlab.agents.dialect import Lookup, arguments_for
-from cohortlab.gateway.wires.base import text_of
+from cohortlab.agents.base import MCP_STARTUP_S, PROGRAMS, CliAgent, Job, Withheld
+from cohortlab.agents.dialect import Dialect, Entry, Lookup, arguments_for
+from cohortlab.files import File
+from cohortlab.gateway.grant import GATEWAY_URL
+from cohortlab.gateway.wires.base import Conversation, Json, ToolCall, text_of
+from cohortlab.lab.contexts import Skill
+from cohortlab.lab.models import Experiment
+from cohortlab.sandbox.container import HOME
 
 MAX_SKILL_NAME = 64
 

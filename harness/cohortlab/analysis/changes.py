@@ -93,5 +93,5 @@ def _cells(sides: Sequence[Sequence[TrialRecord]]) -> list[Cells]:
 
 
 def _graded(cells: Cells) -> Cells:
-    graded = {key: [trial for trial in trials if trial.outcome in ("pass", "fail")] for key, trials in cells.items()}
+    graded = {key: [trial for trial in trials if trial.is_graded] for key, trials in cells.items()}
     return {key: trials for key, trials in graded.items() if trials}

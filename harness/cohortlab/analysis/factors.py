@@ -45,8 +45,8 @@ def arrow(name: str, before: object, after: object) -> str:
 
 
 def version_changes(before: Versions, after: Versions) -> list[str]:
-    keys = sorted({*before, *after}, key=lambda key: key[::-1])
-    return [arrow(key[1], before.get(key), after.get(key)) for key in keys if before.get(key) != after.get(key)]
+    keys = sorted(changed_keys(before, after), key=lambda key: key[::-1])
+    return [arrow(key[1], before.get(key), after.get(key)) for key in keys]
 
 
 def environment_of(run: RunRecord, trial: TrialRecord) -> Environment | None:
@@ -162,20 +162,15 @@ def _differences(old: TrialRecord, new: TrialRecord) -> Iterator[tuple[str, str]
 
 
 def _installed(
-    old: Identity,
-    new: Identity,
-    before: Environment | None,
-    after: Environment | None,
-    of_agents: Collection[str],
+    old: Identity, new: Identity, before: Environment | None, after: Environment | None, of_agents: Collection[str]
 ) -> Iterator[tuple[str, str]]:
     if not (before and after):
         if old.env_id and new.env_id and old.env_id != new.env_id:
             yield PACKAGES, arrow("environment", old.env_id, new.env_id)
         return
     locked = [versions_in(each, LOCKED_ECOSYSTEMS) for each in (before, after)]
-    for key in sorted({*locked[0], *locked[1]}, key=lambda key: key[::-1]):
-        if (versions := tuple(side.get(key) for side in locked))[0] == versions[1]:
-            continue
+    for key in sorted(changed_keys(*locked), key=lambda key: key[::-1]):
+        versions = tuple(side.get(key) for side in locked)
         if key[0] == "npm" and versions == (old.agent_version, new.agent_version):
             continue  # the CLI itself, which is named already
         yield AGENT if key[0] == "npm" and key[1] in of_agents else PACKAGES, arrow(key[1], *versions)

@@ -1,16 +1,20 @@
 """When a run has seen enough, and what a plan can hope to see."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable
+from functools import cache
 from typing import NamedTuple
 
-from cohortlab.analysis.boundaries import boundaries
 from cohortlab.analysis.intervals import ALPHA, NORMAL, critical_value, difference
 from cohortlab.analysis.lift import Arm, Lift, lifts, paired_arms
 from cohortlab.results.records import TrialRecord
 
 MAX_LOOKS = 50
 POWER = 0.80
+STEP = 0.2  # of the grid, in standard deviations of what one look adds
+REACH = 30  # grid steps that one look can move the sum
+MISSED = 0.10  # the share of real lifts, of the size that the plan can detect, that may be given up on
 
 
 class Decision(NamedTuple):
@@ -81,3 +85,46 @@ def smallest_detectable_lift(evals: int, reps: int, arms: int) -> float | None:
         if lift >= critical_value(arms - 1) * math.sqrt(estimated) + NORMAL.inv_cdf(POWER) * math.sqrt(variance):
             return lift
     return None
+
+
+@cache
+def boundaries(looks: int, alpha: float, skip_first: bool) -> list[tuple[float, float]]:
+    """For each evenly spaced look, the z under which to give up and the z over which the lift is real.
+
+    Both errors are spent, as Lan and DeMets do, by the square of the share of looks taken. The upper boundary does not
+    count on giving up, so it still holds for an arm that runs on while another is unsettled.
+    """
+    upper = _upper_boundary(looks, alpha, skip_first)
+    detectable = upper[-1] + NORMAL.inv_cdf(1 - MISSED)
+    shortfalls = _upper_boundary(looks, MISSED, skip_first)
+    lower = [detectable * math.sqrt(look / looks) - shortfalls[look - 1] for look in range(1, looks)]
+    return list(zip([*map(min, lower, upper), -math.inf], upper, strict=True))  # at the cap, nothing is left to give up
+
+
+def _upper_boundary(looks: int, error: float, skip_first: bool) -> list[float]:
+    """Follows the distribution of a driftless sum over the paths that have not yet crossed."""
+    moves = {move: NORMAL.pdf(move * STEP) * STEP for move in range(-REACH, REACH + 1)}
+    mass, spent, found = {0: 1.0}, 0.0, []
+    for look in range(1, looks + 1):
+        edge = math.inf
+        if look > 1 or not skip_first:
+            allowance = error * (look / looks) ** 2 - spent
+            edge, spent = _edge(mass, allowance), spent + allowance
+        found.append(edge / math.sqrt(look))
+        moved: dict[int, float] = defaultdict(float)
+        for point, weight in mass.items():
+            for move, chance in moves.items():
+                moved[point + move] += weight * chance
+        kept = {point: weight * min(1, edge / STEP - point + 0.5) for point, weight in moved.items()}
+        mass = {point: weight for point, weight in kept.items() if weight > 1e-12}
+    return found
+
+
+def _edge(mass: dict[int, float], allowance: float) -> float:
+    """The value that the next look's sum exceeds with just this chance."""
+    low, high = 0.0, max(mass) * STEP + 10
+    for _ in range(30):
+        middle = (low + high) / 2
+        crossing = sum(weight * NORMAL.cdf(point * STEP - middle) for point, weight in mass.items())
+        low, high = (middle, high) if crossing > allowance else (low, middle)
+    return high

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
 from cohortlab import options
-from cohortlab.errors import LabError
+from cohortlab.errors import LabError, naming_the_file
 from cohortlab.files import as_tree, write_tree
 from cohortlab.lab.root import find_root, own_modules
 from cohortlab.notices import Listener, listening_with, say
@@ -30,8 +30,7 @@ if TYPE_CHECKING:
     from cohortlab.reporting.comparison import ComparisonReport
     from cohortlab.reporting.groups import Groups
     from cohortlab.reporting.lab import Checklist, Diagnosis, EvalProof, Images, Suites
-    from cohortlab.reporting.scorecard import ScorecardReport
-    from cohortlab.reporting.status import Status
+    from cohortlab.reporting.scorecard import ScorecardReport, Status
     from cohortlab.reporting.viewer.server import ReportServer
     from cohortlab.sandbox.container import Result
 
@@ -100,10 +99,8 @@ class Lab:
             return (
                 reference.reference() if given.name == "reference" else reference.schema_files()[f"{given.name}.json"]
             )
-        try:
+        with naming_the_file(given.out):
             write_tree(Path(given.out), as_tree(reference.schema_files()))
-        except OSError as error:
-            raise LabError(f"{given.out}: {error.strerror}.") from None
         say(f"Wrote the schemas to {given.out}.")
         return Path(given.out)
 

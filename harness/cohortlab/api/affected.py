@@ -1,13 +1,12 @@
 """What a pull request needs to run, and which run to hold it against."""
 
 import functools
-import os
-import subprocess
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from cohortlab.environments import git
 from cohortlab.errors import LabError
 from cohortlab.history.choosing import principal_runs
 from cohortlab.history.database import open_history
@@ -56,27 +55,17 @@ def _against(lab: LabFolder, evals: Sequence[str]) -> str | None:
 
 def _changed(root: Path, since: str) -> list[Path]:
     """In the whole repository, of which the lab may be one folder."""
-
-    def git(*argv: str) -> str:
-        try:
-            done = subprocess.run(["git", *argv], cwd=root, capture_output=True)
-        except FileNotFoundError:
-            raise LabError("`cohortlab affected` needs git. Install it.") from None
-        if done.returncode:
-            problem = os.fsdecode(done.stderr).partition("\n")[0]
-            raise LabError(f"git cannot compare the lab with '{since}': {problem}")
-        return os.fsdecode(done.stdout)
-
-    top = Path(git("rev-parse", "--show-toplevel").removesuffix("\n"))
-    options = ("--name-only", "--no-renames", "--no-relative", "-z", "--merge-base")
-    return [top / name for name in git("diff", *options, "--end-of-options", since, "--").split("\0") if name]
+    try:
+        return git.changed_since(root, since)
+    except LabError as error:
+        raise LabError(f"git cannot compare the lab with '{since}': {str(error).splitlines()[0]}") from None
 
 
 def _reached(lab: LabFolder, path: Path) -> Iterator[Eval]:
     for suite in lab.suites.values():
         if path.is_relative_to(suite.folder):
-            own = [found for found in suite.evals if path.is_relative_to(found.folder)]
-            yield from own or [found for found in suite.evals if path.is_relative_to(found.folders[-1])] or suite.evals
+            own = [eval_ for eval_ in suite.evals if path.is_relative_to(eval_.folder)]
+            yield from own or [eval_ for eval_ in suite.evals if path.is_relative_to(eval_.folders[-1])] or suite.evals
         for source in _sources(suite):
             if path.is_relative_to(source) and not _is_of_the_lab(lab, source, path):
                 yield from suite.evals

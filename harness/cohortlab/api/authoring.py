@@ -118,7 +118,7 @@ def build(lab: LabFolder, options: BuildOptions) -> Images:
     builder = Builder(cohort)
     wanted = {
         (suite, agent): load_agent(agent).packages
-        for suite in map(lab.suite, dict.fromkeys(found.suite for found in evals))
+        for suite in map(lab.suite, dict.fromkeys(eval_.suite for eval_ in evals))
         for agent in options.agent or [each.agent for each in suite.experiments.values()] or ["answer"]
     }
     builder.check(builder.locks_for([suite for suite, _ in wanted], wanted.values()))

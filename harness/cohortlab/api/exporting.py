@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from cohortlab.errors import LabError, disk_fault
+from cohortlab.errors import LabError, naming_the_file
 from cohortlab.files import write_atomically
 from cohortlab.history import choosing
 from cohortlab.history.choosing import why_unfinished
 from cohortlab.history.database import open_history
 from cohortlab.notices import say
 from cohortlab.options import ExportOptions
-from cohortlab.reporting.exports import BUILT_IN, leaderboard, render
+from cohortlab.reporting.exports import BUILT_IN, left_out, render
 from cohortlab.reporting.scorecard import REHEARSAL
 from cohortlab.results.records import RunRecord
 from cohortlab.results.run_folder import RunFolder
@@ -52,7 +52,7 @@ def _read_runs(root: Path, wanted: Sequence[str], for_a_leaderboard: bool) -> di
 
 def _account_for_trials(runs: Mapping[str, RunRecord]) -> None:
     """Refuses to put empty files in the place of a leaderboard's."""
-    causes = leaderboard.left_out(runs)
+    causes = left_out(runs)
     listed = ", ".join(f"{number:,} {cause}" for cause, number in causes.most_common())
     if causes.total() == sum(len(run.trials) for run in runs.values()):
         raise LabError(f"No trial can be exported ({listed or 'there is none'}). Name another run with --run.")
@@ -61,9 +61,7 @@ def _account_for_trials(runs: Mapping[str, RunRecord]) -> None:
 
 
 def _write(path: Path, text: str) -> Path:
-    try:
+    with naming_the_file(path, "Choose another place with --out."):
         write_atomically(path, text)
-    except OSError as error:
-        raise disk_fault(error) or LabError(f"{path}: {error.strerror}. Choose another place with --out.") from None
     say(f"Wrote {path}")
     return path

@@ -4,7 +4,7 @@ import threading
 import webbrowser
 from pathlib import Path
 
-from cohortlab.errors import LabError
+from cohortlab.errors import LabError, naming_the_file
 from cohortlab.files import write_atomically
 from cohortlab.history import choosing
 from cohortlab.history.database import open_history
@@ -42,10 +42,8 @@ def view(root: Path, options: ViewOptions) -> Path | ReportServer:
 
     if options.out:
         text = page(None, "embedded" if options.details else "none")
-        try:
+        with naming_the_file(f"--out: {options.out}"):
             write_atomically(Path(options.out), text)
-        except OSError as error:
-            raise LabError(f"--out: {options.out}: {error.strerror}.") from None
         say(f"Wrote {options.out}, {'with' if options.details else 'without'} transcripts, diffs and check output.")
         return Path(options.out)
     with open_history(root) as history:

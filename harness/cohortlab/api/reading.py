@@ -9,13 +9,11 @@ from cohortlab.analysis.lift import Bands
 from cohortlab.errors import LabError
 from cohortlab.files import read_text
 from cohortlab.history.database import History, open_history, statement
-from cohortlab.history.groups import group_rows
-from cohortlab.history.scorecard import scorecard_of
+from cohortlab.history.scorecard import group_rows, scorecard_of
 from cohortlab.notices import say
 from cohortlab.options import ScorecardOptions, StatusOptions
 from cohortlab.reporting.groups import Groups, irregular_runs
-from cohortlab.reporting.scorecard import REHEARSAL, ScorecardReport, progress_of
-from cohortlab.reporting.status import Status
+from cohortlab.reporting.scorecard import REHEARSAL, ScorecardReport, Status, progress_of
 from cohortlab.results.run_folder import RunFolder
 from cohortlab.results.trial_folder import TrialFolder
 
@@ -27,7 +25,7 @@ def scorecard(root: Path, options: ScorecardOptions) -> ScorecardReport | Groups
     if is_pooled and options.wants_gates:
         raise LabError("A gate is for one run. Name just one.")
     if options.wants_gates:
-        from cohortlab.api.gates import apply_gates, check_gate_options
+        from cohortlab.reporting.gates import apply_gates, check_gate_options
 
         check_gate_options(root, options)
     with open_history(root) as history:

@@ -6,8 +6,8 @@ from functools import cached_property
 from operator import attrgetter
 from typing import TypeVar
 
+from cohortlab.analysis.factors import changed_keys
 from cohortlab.analysis.stopping import StoppingRule
-from cohortlab.api.gates import apply_gates, check_gate_options
 from cohortlab.concurrency import run_to_end
 from cohortlab.environments.builder import Builder
 from cohortlab.errors import LabError, Reason
@@ -18,6 +18,7 @@ from cohortlab.lab.folder import LabFolder
 from cohortlab.options import RegradeOptions, RunOptions
 from cohortlab.policy import exit_code
 from cohortlab.reporting import Gated, Report
+from cohortlab.reporting.gates import apply_gates, check_gate_options
 from cohortlab.reporting.plan import Estimate
 from cohortlab.reporting.scorecard import ScorecardReport
 from cohortlab.results.records import RunRecord, TrialRecord
@@ -102,7 +103,7 @@ def regrade(lab: LabFolder, options: RegradeOptions) -> Regraded:
         run_to_end(job.execute(engine, folder))
     flipped = [
         after.model_dump(include={"suite", "eval", "experiment", "context", "rep"})
-        | {"was": before.outcome, "now": after.outcome, "checks": _changed_checks(before, after)}
+        | {"was": before.outcome, "now": after.outcome, "checks": changed_keys(*map(_verdicts, (before, after)))}
         for after in folder.record.trials
         if (before := job.saved.get(after.trial_id, after)).outcome != after.outcome
     ]
@@ -131,6 +132,5 @@ def _with_its_ending(run: R) -> R:
     return run
 
 
-def _changed_checks(before: TrialRecord, after: TrialRecord) -> list[str]:
-    old, new = ({check.name: check.passed for check in record.checks} for record in (before, after))
-    return [name for name in old | new if old.get(name) != new.get(name)]
+def _verdicts(record: TrialRecord) -> dict[str, bool | None]:
+    return {check.name: check.passed for check in record.checks}

@@ -17,7 +17,7 @@ from cohortlab.options import ShellOptions
 from cohortlab.results.records import TrialRecord
 from cohortlab.results.run_folder import RunFolder
 from cohortlab.results.trial_folder import TrialFolder
-from cohortlab.running.replay import eval_of
+from cohortlab.running.regrade import eval_of
 from cohortlab.running.resources import upstream_apis
 from cohortlab.sandbox.container import WORKSPACE, Result
 from cohortlab.sandbox.engine import Engine, connected

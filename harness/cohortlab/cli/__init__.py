@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from cohortlab.cli.parser import parse
-from cohortlab.collector import collecting
+from cohortlab.collector import uncollected
 from cohortlab.errors import CohortlabError, disk_fault
 
 
@@ -16,7 +16,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # a terminal that is not UTF-8
     command, keywords, form = parse(sys.argv[1:] if argv is None else argv)
     try:
-        with collecting(False):
+        with uncollected():
             from cohortlab.cli.output import carry_out
 
             code = carry_out(command, keywords, form)

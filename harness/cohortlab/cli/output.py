@@ -12,7 +12,7 @@ from typing import Any
 
 from cohortlab import options
 from cohortlab.api import Lab
-from cohortlab.collector import collecting
+from cohortlab.collector import collect_again
 from cohortlab.notices import listening_with
 from cohortlab.reporting import Report
 from cohortlab.text import printable
@@ -36,7 +36,8 @@ def carry_out(command: str, keywords: dict[str, Any], form: str | None) -> int:
     if command == "sql":
         pkgutil.resolve_name("cohortlab.cli.sql:print_rows")(result, form)
     elif command == "view" and not isinstance(result, Path):
-        with result, collecting(True), contextlib.suppress(KeyboardInterrupt):
+        collect_again()
+        with result, contextlib.suppress(KeyboardInterrupt):
             print(result.url, flush=True)
             _remark("The report is at that address until you press Ctrl-C. To share it, use --out FILE.")
             threading.Event().wait()
@@ -68,6 +69,7 @@ class Printer:
 
     def __init__(self, prints_findings: bool) -> None:
         self._prints_findings, self._bar = prints_findings, contextlib.ExitStack()
+        self._is_terminal = sys.stderr.isatty()
 
     def __call__(self, event: Any) -> None:
         if isinstance(event, str):
@@ -75,7 +77,7 @@ class Printer:
         elif isinstance(event, Report):
             if self._prints_findings:
                 print(event, flush=True)
-        elif not sys.stderr.isatty():
+        elif not self._is_terminal:
             if event.trial and event.trial.started_at:
                 _remark(event)
         else:

@@ -39,6 +39,7 @@ STEPS = {
 }
 COMMANDS = {name: summary for commands in STEPS.values() for name, summary in commands.items()}
 WITHOUT_DATA = ("init", "new", "shell", "lock", "schema", "scheduler", "publish", "export", "view")
+FORMATS = {"sql": ["json", "csv"], **{name: [] for name in WITHOUT_DATA}}
 CODES = """Exit codes: 0 done, whatever the pass rate; 1 a gate or the canary failed;
 2 bad usage or lab files; 3 incomplete."""
 
@@ -53,47 +54,31 @@ def parse(argv: Sequence[str]) -> tuple[str, dict[str, Any], str | None]:
     from cohortlab.options.kinds import spelling
 
     command, summary = argv[0], COMMANDS[argv[0]]
-    parser = argparse.ArgumentParser(
-        f"cohortlab {command}",
-        None,
-        f"{summary[0].upper()}{summary[1:]}.",
-        argument_default=argparse.SUPPRESS,
-        allow_abbrev=False,
-    )
+    parser = argparse.ArgumentParser(f"cohortlab {command}", argument_default=argparse.SUPPRESS, allow_abbrev=False)
+    parser.description = f"{summary[0].upper()}{summary[1:]}."
     for field in dataclasses.fields(getattr(options, f"{command.title()}Options")):
         if field.metadata:
             settings = {key: value for key, value in field.metadata.items() if value and key not in ("read", "choices")}
-            if field.kw_only:
-                settings["dest"] = field.name
-            parser.add_argument(
-                spelling(field) if field.kw_only else field.name, *settings.pop("aliases", ()), **settings
-            )
+            names = [spelling(field), *settings.pop("aliases", ())] if field.kw_only else []
+            parser.add_argument(*names, dest=field.name, **settings)
     formats = parser.add_mutually_exclusive_group() if command == "sql" else parser
-    for name in () if command in WITHOUT_DATA else ("json", "csv") if command == "sql" else ("json",):
-        formats.add_argument(
-            f"--{name}", dest="_format", action="store_const", const=name, help=f"print {name.upper()}"
-        )
+    for name in FORMATS.get(command, ["json"]):
+        formats.add_argument(f"--{name}", dest="form", action="store_const", const=name, help=f"print {name.upper()}")
     keywords = vars(parser.parse_args(argv[1:]))
-    return command, keywords, keywords.pop("_format", None)
+    return command, keywords, keywords.pop("form", None)
 
 
 def _without_a_command(argv: Sequence[str]) -> NoReturn:
     lines = ["Measure whether coding agents write working code with your SDK."]
     for step, commands in STEPS.items():
         lines += ["", step, *(f"  {name:<11}{summary}" for name, summary in commands.items())]
-    parser = argparse.ArgumentParser(
-        "cohortlab",
-        "cohortlab COMMAND [OPTIONS]",
-        "\n".join(lines),
-        CODES,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
+    parser = argparse.ArgumentParser("cohortlab", "cohortlab COMMAND [OPTIONS]", "\n".join(lines), CODES)
+    parser.formatter_class = argparse.RawDescriptionHelpFormatter
     parser.add_argument("--version", action="store_true", help="print the version")
     if parser.parse_known_args(argv[:1])[0].version:
         import importlib.metadata
 
         print(f"cohortlab {importlib.metadata.version('cohortlab')}")
         parser.exit()
-    parser.error(
-        f"no command '{argv[0]}'. {did_you_mean(argv[0], COMMANDS)}" if argv else "name a command. See --help."
-    )
+    hint = f"'{argv[0]}'. {did_you_mean(argv[0], COMMANDS)}" if argv else "is given. See --help."
+    parser.error(f"no command {hint}")

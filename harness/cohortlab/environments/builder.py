@@ -9,9 +9,9 @@ from pathlib import Path
 from cohortlab.environments import git, recipes
 from cohortlab.environments.builds import INDEX, Build, as_files, builds_in
 from cohortlab.environments.ecosystems import ecosystem
-from cohortlab.environments.inventory import read_back
 from cohortlab.environments.layers import Layer, ensure, packages_layer, with_relay
 from cohortlab.environments.locks import Lock
+from cohortlab.environments.recipes import read_back
 from cohortlab.environments.sources import build
 from cohortlab.errors import LabError, did_you_mean
 from cohortlab.files import File, Tree, digest, exact_digest, pack, unpack, write_atomically
@@ -24,6 +24,9 @@ from cohortlab.notices import say
 from cohortlab.results.records import Environment
 from cohortlab.sandbox.engine import Engine
 
+Pins = Mapping[str, str]  # versions in place of the cohort's, by `ecosystem:name`
+NO_PINS: Pins = {}
+
 
 @dataclass(frozen=True)
 class Image:
@@ -34,8 +37,9 @@ class Image:
 class Builder:
     """One command's locks for a cohort, each read or resolved once, and the images that they give."""
 
-    def __init__(self, cohort: Cohort) -> None:
-        self.cohort = cohort
+    def __init__(self, cohort: Cohort, stamp: str = "") -> None:
+        """With a new `stamp`, suites' setup scripts and Dockerfiles run again."""
+        self.cohort, self._stamp, self._images = cohort, stamp, dict[object, Image]()
         self.resolved: dict[Lock, Tree] = {}
         self._given: set[Lock] = set()  # read or resolved here, and still without today's builds and swaps
         self._builds: dict[tuple[Origin, str], Build] = {}
@@ -123,20 +127,13 @@ class Builder:
         return written
 
     async def image(
-        self,
-        engine: Engine,
-        suite: Suite,
-        agent: Sequence[str] = (),
-        servers: Iterable[str] = (),
-        pins: Mapping[str, str] | None = None,
-        stamp: str = "",
+        self, engine: Engine, suite: Suite, agent: Sequence[str] = (), servers: Sequence[str] = (), pins: Pins = NO_PINS
     ) -> Image:
-        """The suite's runtime, with an agent's npm packages and these MCP servers' packages on top.
-
-        With a new `stamp`, the suite's setup script and Dockerfile run again.
-        """
-        locks = {kind: await self._pinned(engine, lock, pins or {}) for kind, lock in self.suite_locks(suite).items()}
-        for key in pins or ():
+        """The suite's runtime, with an agent's npm packages and these MCP servers' packages on top."""
+        if (asked := (suite, *map(tuple, (agent, servers, pins.items())))) in self._images:
+            return self._images[asked]
+        locks = {kind: await self._pinned(engine, lock, pins) for kind, lock in self.suite_locks(suite).items()}
+        for key in pins:
             if key.partition(":")[0] not in locks:
                 raise LabError(f"{suite.file}: {key} cannot be overridden, since the suite has no such [packages].")
         of_agent = await self.files(engine, self.agent_lock(agent)) if agent else None
@@ -153,10 +150,10 @@ class Builder:
             return layer
 
         layer = await self._interpreters_layer(engine)
-        layer = recipes.runtime_layer(suite, layer, locks, add_programs, stamp)
+        layer = recipes.runtime_layer(suite, layer, locks, add_programs, self._stamp)
         image = await ensure(engine, with_relay(layer))
         builds = {(kind, name): each for kind, files in locks.items() for name, each in builds_in(files).items()}
-        return Image(image, await read_back(engine, image, builds))
+        return self._images.setdefault(asked, Image(image, await read_back(engine, image, builds)))
 
     def pinned_lock(self, lock: Lock, pins: Mapping[str, str]) -> tuple[Lock, dict[str, str]]:
         """The lock that these overrides make of one, and the versions that concern it."""

@@ -72,7 +72,7 @@ def _git(folder: Path, *args: str) -> bytes:
     try:
         done = subprocess.run(["git", *args], cwd=folder, env=env, capture_output=True, stdin=subprocess.DEVNULL)
     except FileNotFoundError:
-        raise LabError("A source is in git, which is not installed. Install git.") from None
+        raise LabError("This needs git, which is not installed. Install it.") from None
     if done.returncode:
         raise LabError(f"git {args[0]} failed: {done.stderr.decode(errors='replace').strip()[-500:]}")
     return done.stdout
@@ -110,3 +110,10 @@ def committed(path: Path, ref: str) -> Tree:
         if kind == "blob" and LITTER.isdisjoint(name.split("/")):
             files[name] = File(_git(top, "cat-file", "blob", blob), mode == "100755", mode == "120000")
     return without_stray_crlf({path.name: files[inside]} if inside in files else subtree(files, inside))
+
+
+def changed_since(folder: Path, ref: str) -> list[Path]:
+    """The files of the folder's repository that differ from where its branch left `ref`."""
+    top = Path(os.fsdecode(_git(folder, "rev-parse", "--show-toplevel")).removesuffix("\n"))
+    options = ("--name-only", "--no-renames", "--no-relative", "-z", "--merge-base", "--end-of-options")
+    return [top / os.fsdecode(name) for name in _git(folder, "diff", *options, ref, "--").split(b"\0") if name]

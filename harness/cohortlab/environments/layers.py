@@ -15,9 +15,8 @@ from filelock import AsyncFileLock
 
 from cohortlab.environments import debian, host
 from cohortlab.errors import CohortlabError, InfraError
-from cohortlab.files import File, Tree, as_tree, bundled, digest, exact_digest, pack, under
+from cohortlab.files import File, Tree, as_tree, bundled, digest, exact_digest, pack, under, with_lf
 from cohortlab.gateway.egress import copy
-from cohortlab.line_ends import with_lf
 from cohortlab.notices import say
 from cohortlab.sandbox.container import RELAY, Container, build_container
 from cohortlab.sandbox.engine import ENGINE_ERRORS, LABEL, Engine
@@ -176,12 +175,11 @@ def _carry_loopback(container: Container, settings: Iterable[str]) -> None:
 
 
 async def _accept(container: Container, name: str, port: int, connection: socket.socket) -> None:
-    container.background(_join(name, port, connection))
+    async def join() -> None:
+        reader, writer = await asyncio.open_connection(sock=connection)
+        with contextlib.closing(writer), contextlib.suppress(OSError):
+            far_reader, far_writer = await asyncio.open_connection(name, port)
+            with contextlib.closing(far_writer):
+                await asyncio.gather(copy(reader, far_writer), copy(far_reader, writer))
 
-
-async def _join(name: str, port: int, connection: socket.socket) -> None:
-    reader, writer = await asyncio.open_connection(sock=connection)
-    with contextlib.closing(writer), contextlib.suppress(OSError):
-        far_reader, far_writer = await asyncio.open_connection(name, port)
-        with contextlib.closing(far_writer):
-            await asyncio.gather(copy(reader, far_writer), copy(far_reader, writer))
+    container.background(join())

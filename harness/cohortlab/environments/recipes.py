@@ -1,4 +1,4 @@
-"""Which layers make up each image.
+"""Which layers make up each image, and what is really installed in one.
 
 debian, base, tools, interpreters          shared by every suite of a cohort
 apt, ecosystems, the suite's Dockerfile    the suite's runtime: what grading runs on
@@ -7,16 +7,21 @@ server                                     an MCP server's packages, closed to t
 """
 
 import functools
+import json
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from cohortlab.environments.builds import builds_in
+from cohortlab.environments.builds import Build, builds_in
 from cohortlab.environments.ecosystems import ecosystem
-from cohortlab.environments.layers import DEBIAN, Layer, image_files
+from cohortlab.environments.layers import DEBIAN, BuildError, Layer, image_files
 from cohortlab.environments.source_files import read_shareable
-from cohortlab.files import File, Tree, digest, read_text, under
+from cohortlab.files import File, Tree, digest, read_text, under, write_atomically
+from cohortlab.lab.models import Limits
 from cohortlab.lab.packages import ECOSYSTEMS
 from cohortlab.lab.suites import RUNTIMES, Suite
+from cohortlab.results.records import LOCKED_ECOSYSTEMS, SYSTEM_ECOSYSTEMS, Environment, Package
+from cohortlab.sandbox.container import trial_container
+from cohortlab.sandbox.engine import Engine
 
 AGENT_PREFIX = "/opt/agent"
 SERVER_PREFIX = "/opt/servers"
@@ -78,3 +83,33 @@ def server_layer(parent: Layer, name: str, locks: Mapping[str, Tree]) -> Layer:
         files |= under(ECOSYSTEMS[kind], {**image_files(ECOSYSTEMS[kind], "install.sh"), **lock})
         places.append(f"{ECOSYSTEMS[kind]}:{ecosystem(kind).server_folder}")
     return Layer("server", parent, files, ("bash", "server.sh", f"{SERVER_PREFIX}/{name}", *places))
+
+
+async def read_back(engine: Engine, image: str, builds: Mapping[tuple[str, str], Build]) -> Environment:
+    """An image id names its content, so the answer is kept.
+
+    A build's version gains its content's hash. Its commit is recorded apart, and counts in no id: a commit that
+    only edits a skill leaves the environment as it was.
+    """
+    scripts = image_files("base", "inventory.py")
+    for runtime in ECOSYSTEMS.values():
+        scripts |= image_files(runtime, f"{runtime}_packages.py")
+    if not (kept := engine.state / f"{digest(image, scripts)}.inventory").is_file():
+        async with trial_container(engine, image, Limits()) as container:
+            results = [await container.run(["/usr/bin/python3", "-I", "-"], stdin=[s.data]) for s in scripts.values()]
+        if failed := next((result for result in results if result.exit_code), None):
+            raise BuildError(f"Could not read what is installed in the image: {failed.stderr[-1000:]}")
+        write_atomically(kept, json.dumps([row for result in results for row in json.loads(result.stdout)]))
+    (_, _, architecture), *packages = json.loads(kept.read_bytes())
+    rows = []
+    for kind, name, version in sorted(set(map(tuple, packages))):
+        if build := builds.get((locked_kind := kind.removesuffix("-native"), name)):
+            kind, version = locked_kind, build.version(version)
+        rows.append((kind, name, version))
+    rows += [("git", name, build.commit) for (_, name), build in builds.items() if build.commit]
+    return Environment(
+        env_id=digest([row for row in rows if row[0] in LOCKED_ECOSYSTEMS]),
+        os_id=digest(architecture, [row for row in rows if row[0] in SYSTEM_ECOSYSTEMS]),
+        architecture=architecture,
+        packages=[Package(ecosystem=kind, name=name, version=version) for kind, name, version in rows],
+    )

@@ -13,9 +13,9 @@ from cohortlab.environments.builds import Build
 from cohortlab.environments.ecosystems import ecosystem
 from cohortlab.environments.layers import BuildError, Layer, image_files, workshop
 from cohortlab.environments.source_files import is_archive, read_origin
-from cohortlab.errors import LabError, MissingKey
+from cohortlab.errors import LabError
 from cohortlab.files import Tree, decode, exact_digest, pack, under, unpack, write_atomically
-from cohortlab.gateway.providers import Secrets
+from cohortlab.gateway.providers import Secrets, filled_in
 from cohortlab.lab.packages import ECOSYSTEMS, Origin, PackageSource, read_source
 from cohortlab.notices import say
 from cohortlab.sandbox.container import Capture
@@ -105,7 +105,8 @@ async def _pack(engine: Engine, layer: Layer, origin: Origin, files: Tree) -> Tr
 async def _download(engine: Engine, layer: Layer, origin: Origin, spec: str, variables: Mapping[str, str]) -> Tree:
     """Only this container has the login. It runs none of the package's code, and no image is made of it."""
     source, kind = origin.source, ecosystem(origin.kind)
-    user, password = (_filled(origin, text or "", variables) for text in (source.username, source.password))
+    who = f"The index of {origin.name}"
+    user, password = (filled_in(text or "", variables, who)[0] for text in (source.username, source.password))
     pair = base64.b64encode(f"{user}:{password}".encode()).decode()
     settings = kind.index_variables(str(source.index), user, password)
     say(f"Fetching {origin.name} from its index")
@@ -118,14 +119,6 @@ async def _download(engine: Engine, layer: Layer, origin: Origin, spec: str, var
             f"{spec} could not be fetched from {source.index}:\n{said}\n"
             f"Check the index, its `username` and `password`, and that the release has {kind.archive}."
         ) from None
-
-
-def _filled(origin: Origin, text: str, variables: Mapping[str, str]) -> str:
-    if not (match := re.fullmatch(r"\$\{(\w+)\}", text)):
-        return text
-    if match[1] not in variables:
-        raise MissingKey(f"The index of {origin.name} needs {match[1]}.", "Set it in the shell or in .env.")
-    return variables[match[1]].strip()
 
 
 async def _produce(engine: Engine, layer: Layer, files: Tree, argv: Sequence[str], settings: dict[str, str]) -> Tree:

@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 
 from aiohttp import web
 
-from cohortlab.gateway.budget import Budget
-from cohortlab.gateway.ledger import Ledger
+from cohortlab.gateway.ledger import Budget, Ledger
 from cohortlab.gateway.monitor import WorkMonitor
 from cohortlab.gateway.providers import PROVIDERS, Upstream
 from cohortlab.gateway.wires.base import Json, Wire

@@ -1,11 +1,14 @@
-"""Tokens and cost, call by call."""
+"""Tokens and cost, call by call, and the caps on them."""
 
+import asyncio
+import contextlib
 import functools
-from collections.abc import Sequence
+import math
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from cohortlab.gateway.budget import Budget
+from cohortlab.errors import InfraError, Reason
 from cohortlab.gateway.meter import Meter
 from cohortlab.lab.models import Experiment, Price
 from cohortlab.results.records import Usage
@@ -15,6 +18,49 @@ UNPRICED_TOKEN_CAP = 2_000_000  # for calls that no budget in dollars can count
 BYTES_PER_TOKEN = 4
 STREAMED_BYTES_PER_TOKEN = 30  # each event wraps a few tokens in about a hundred bytes
 UNSTATED_OUTPUT_LIMIT = 128_000
+
+
+class Exhausted(Exception):
+    def __init__(self, budget: "Budget") -> None:
+        self.budget = budget
+
+
+class Budget:
+    """Each request reserves its worst case. One that does not fit waits, and then goes alone if money remains.
+
+    So the cap is passed by one request at most.
+    """
+
+    def __init__(self, cap: float | None, spent: float = 0) -> None:
+        self.cap = math.inf if cap is None else cap
+        self.spent = spent
+        self._reserved: list[float] = []
+        self._queue = asyncio.Lock()  # first come, first served, so that small requests cannot starve a large one
+        self._released = asyncio.Event()
+
+    @property
+    def exhausted(self) -> bool:
+        return self.spent >= self.cap
+
+    @property
+    def fault(self) -> InfraError:
+        return InfraError(Reason.RUN_BUDGET, f"the run's budget of ${self.cap:g} is spent")
+
+    @contextlib.asynccontextmanager
+    async def reserve(self, worst_case: float) -> AsyncIterator[None]:
+        """Add the real cost to `spent` before leaving."""
+        async with self._queue:
+            while self._reserved and self.spent + sum(self._reserved) + worst_case > self.cap:
+                self._released.clear()
+                await self._released.wait()
+            if self.exhausted:
+                raise Exhausted(self)
+            self._reserved.append(worst_case)
+        try:
+            yield
+        finally:
+            self._reserved.remove(worst_case)
+            self._released.set()
 
 
 class Ledger:

@@ -2,13 +2,14 @@
 
 import functools
 import json
+import re
 import urllib.request
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from urllib.parse import quote, urlsplit
 
-from cohortlab.errors import LabError
+from cohortlab.errors import LabError, MissingKey
 
 MIN_LENGTH = 16  # a shorter one, such as the placeholder `none`, may be a word too
 
@@ -47,35 +48,15 @@ class Provider:
     metered: bool = True  # the gateway can read its turns, tokens and cost
 
 
+BEARER = ("authorization", "Bearer {}")
+GOOGLE = "https://generativelanguage.googleapis.com"
 PROVIDERS = {
     provider.name: provider
     for provider in (
         Provider("anthropic", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "https://api.anthropic.com", "x-api-key"),
-        Provider(
-            "openai",
-            "OPENAI_API_KEY",
-            "OPENAI_BASE_URL",
-            "https://api.openai.com/v1",
-            "authorization",
-            "Bearer {}",
-            "/v1",
-        ),
-        Provider(
-            "google",
-            "GEMINI_API_KEY",
-            "GOOGLE_GEMINI_BASE_URL",
-            "https://generativelanguage.googleapis.com",
-            "x-goog-api-key",
-        ),
-        Provider(
-            "cursor",
-            "CURSOR_API_KEY",
-            "CURSOR_BACKEND_URL",
-            "https://api2.cursor.sh",
-            "authorization",
-            "Bearer {}",
-            metered=False,
-        ),
+        Provider("openai", "OPENAI_API_KEY", "OPENAI_BASE_URL", "https://api.openai.com/v1", *BEARER, "/v1"),
+        Provider("google", "GEMINI_API_KEY", "GOOGLE_GEMINI_BASE_URL", GOOGLE, "x-goog-api-key"),
+        Provider("cursor", "CURSOR_API_KEY", "CURSOR_BACKEND_URL", "https://api2.cursor.sh", *BEARER, metered=False),
     )
 }
 
@@ -133,3 +114,12 @@ def upstreams(variables: Mapping[str, str]) -> dict[str, Upstream]:
                 raise LabError(f"{provider.key_variable} holds a character that no key has. Paste it again.")
             found[provider.name] = Upstream(provider, url, key)
     return found
+
+
+def filled_in(text: str, variables: Mapping[str, str], who: str) -> tuple[str, list[str]]:
+    """The text with each ${NAME} replaced by its value, and those values."""
+    for name in (names := re.findall(r"\$\{(\w+)\}", text)):
+        if name not in variables:
+            raise MissingKey(f"{who} needs {name}.", "Set it in the shell or in .env.")
+    values = {name: variables[name].strip() for name in names}
+    return re.sub(r"\$\{(\w+)\}", lambda match: values[match[1]], text), list(values.values())

@@ -1,16 +1,14 @@
 """A way to one address that the lab declares, such as a hosted MCP server, with its credentials added outside."""
 
 import asyncio
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 import aiohttp
 from aiohttp import web
 
-from cohortlab.errors import MissingKey
 from cohortlab.gateway.forwarding import MAX_REQUEST_BYTES, WITHHELD, refusal
-from cohortlab.gateway.providers import Secrets, proxy_for
+from cohortlab.gateway.providers import Secrets, filled_in, proxy_for
 
 NOT_RETURNED = frozenset(
     {"connection", "keep-alive", "transfer-encoding", "content-length", "content-encoding", "set-cookie"}
@@ -30,16 +28,11 @@ class ProxiedApi:
         cls, name: str, url: str, headers: Mapping[str, str], variables: Mapping[str, str], port: int | None = None
     ) -> "ProxiedApi":
         """With each ${NAME} in the headers filled in."""
-        used = []
-
-        def fill(match: re.Match[str]) -> str:
-            if match[1] not in variables:
-                raise MissingKey(f"'{name}' needs {match[1]} for its headers.", "Set it in the shell or in .env.")
-            used.append(variables[match[1]].strip())
-            return used[-1]
-
-        filled = {header: re.sub(r"\$\{(\w+)\}", fill, value) for header, value in headers.items()}
-        return cls(name, url, filled, Secrets(used), port)
+        filled = {
+            header: filled_in(text, variables, f"The header {header} of '{name}'") for header, text in headers.items()
+        }
+        secrets = Secrets(value for _, values in filled.values() for value in values)
+        return cls(name, url, {header: text for header, (text, _) in filled.items()}, secrets, port)
 
     async def forward(
         self, session: aiohttp.ClientSession, report: Callable[[str | None], None], request: web.BaseRequest

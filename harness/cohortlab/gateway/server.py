@@ -8,11 +8,10 @@ import aiohttp
 from aiohttp import web
 
 from cohortlab.errors import InfraError, Reason, disk_fault
-from cohortlab.gateway.budget import Exhausted
 from cohortlab.gateway.egress import EgressLog
 from cohortlab.gateway.forwarding import MAX_REQUEST_BYTES, Forwarder, refusal
 from cohortlab.gateway.grant import TokenGrant
-from cohortlab.gateway.ledger import Tariff
+from cohortlab.gateway.ledger import Exhausted, Tariff
 from cohortlab.gateway.meter import parse_object
 from cohortlab.gateway.providers import PROVIDERS
 from cohortlab.gateway.serving import serving

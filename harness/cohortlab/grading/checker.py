@@ -20,7 +20,7 @@ from cohortlab.gateway.stand_in import ModelCall
 from cohortlab.gateway.wires.base import ToolCall
 from cohortlab.grading.checks import Check, FunctionalCheck, StaticCheck
 from cohortlab.grading.evidence import Evidence
-from cohortlab.grading.link import Link
+from cohortlab.grading.link import ProcessLink
 from cohortlab.grading.mistakes import GraderMistake, is_graders_fault, last_line_in
 from cohortlab.grading.source import GraderSource
 from cohortlab.grading.verdicts import require_a_pass
@@ -51,7 +51,9 @@ class Failure:
 class Checker:
     """What the harness asks of one grader about one piece of work. A bug in the grader raises GraderMistake."""
 
-    def __init__(self, source: GraderSource, checks: dict[str, Check], values: dict[str, Any], harness: Link) -> None:
+    def __init__(
+        self, source: GraderSource, checks: dict[str, Check], values: dict[str, Any], harness: ProcessLink
+    ) -> None:
         self._source, self._checks, self._values, self._harness = source, checks, values, harness
         self._seen: dict[object, object] = {}  # by @seeded functions
 
@@ -178,7 +180,7 @@ def _cpu_limit(seconds: float) -> Iterator[None]:
 class ForkServer:
     """It has no thread but its first, so it is safe to fork."""
 
-    def __init__(self, harness: Link) -> None:
+    def __init__(self, harness: ProcessLink) -> None:
         self._harness = harness
         self._loaded: dict[str, tuple[dict[str, Check], dict[str, Any]]] = {}
 
@@ -195,9 +197,9 @@ class ForkServer:
                 return process
             try:
                 self._harness.end.close()
-                checker = Checker(source, *self._loaded[source.name], Link(checks))
-                threading.Thread(target=Link(models).serve, args=(checker,), daemon=True).start()
-                Link(checks).serve(checker)
+                checker = Checker(source, *self._loaded[source.name], ProcessLink(checks))
+                threading.Thread(target=ProcessLink(models).serve, args=(checker,), daemon=True).start()
+                ProcessLink(checks).serve(checker)
             finally:
                 os._exit(0)
 
@@ -223,7 +225,7 @@ def _note_reading(event: str, args: tuple[Any, ...]) -> None:
 
 def serve(descriptor: int) -> None:
     """Until the harness ends. It leads a process group, so that all that graders started can end with it."""
-    harness = Link(socket.socket(fileno=descriptor))
+    harness = ProcessLink(socket.socket(fileno=descriptor))
     sys.addaudithook(_note_reading)
     try:
         harness.serve(ForkServer(harness))

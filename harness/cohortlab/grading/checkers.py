@@ -15,7 +15,7 @@ from cohortlab.clock import Clock
 from cohortlab.errors import InfraError, Reason
 from cohortlab.gateway.stand_in import ModelCall
 from cohortlab.grading.graders import Grader
-from cohortlab.grading.link import Link
+from cohortlab.grading.link import ProcessLink
 from cohortlab.grading.mistakes import GraderMistake
 from cohortlab.grading.workplace import Workplace
 
@@ -26,7 +26,7 @@ START = "import sys; sys.path[:] = sys.argv[2:]; from cohortlab.grading.checker 
 class CheckerProcess:
     """One grader's, for one piece of work."""
 
-    def __init__(self, grader: Grader, checks: Link, models: Link) -> None:
+    def __init__(self, grader: Grader, checks: ProcessLink, models: ProcessLink) -> None:
         self.workplace: Workplace | None = None  # where the checks' calls are carried out
         self.clock = Clock()
         self._grader, self._checks, self._models = grader, checks, models
@@ -58,14 +58,14 @@ class CheckerProcess:
 
 
 class Checkers:
-    def __init__(self, fork_server: Link) -> None:
+    def __init__(self, fork_server: ProcessLink) -> None:
         self._fork_server = fork_server
         self.files_read: dict[Grader, set[str]] = {}  # on the host; kept for the graders that have an entry
 
     @contextlib.asynccontextmanager
     async def started(self, grader: Grader) -> AsyncIterator[CheckerProcess]:
         (checks, their_checks), (models, their_models) = socket.socketpair(), socket.socketpair()
-        with contextlib.closing(Link(checks)) as of_checks, contextlib.closing(Link(models)) as of_models:
+        with contextlib.closing(ProcessLink(checks)) as of_checks, contextlib.closing(ProcessLink(models)) as of_models:
             try:
                 process = await asyncio.to_thread(
                     self._fork_server.call, "start", grader.source, their_checks, their_models
@@ -92,7 +92,7 @@ def open_checkers() -> Iterator[Checkers]:
     with theirs:
         argv = [sys.executable, "-c", START, str(theirs.fileno()), *sys.path]
         process = subprocess.Popen(argv, pass_fds=[theirs.fileno()], start_new_session=True, stdout=STDERR)
-    with process, contextlib.closing(Link(ours)) as fork_server:
+    with process, contextlib.closing(ProcessLink(ours)) as fork_server:
         try:
             yield Checkers(fork_server)
         finally:

@@ -7,14 +7,18 @@ import fnmatch
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from cohortlab.files import File, Tree
+from cohortlab.files import File, Tree, subtree, unpack
 from cohortlab.grading.code import Source, is_notebook, read_source
 from cohortlab.grading.commands import what_ran
 from cohortlab.results.transcript import Transcript
+from cohortlab.results.trial_folder import TrialFolder
 from cohortlab.sandbox import snapshot
+from cohortlab.sandbox.container import WORKSPACE
 from cohortlab.sandbox.snapshot import MAX_READ_BYTES, Snapshot, SnapshotTooLarge
 
 Scope = Literal["code", "files", "commands", "reply"]
@@ -30,17 +34,8 @@ GENERATED |= {".pytest_cache", ".mypy_cache", ".ruff_cache", "package-lock.json"
 GENERATED |= {"pnpm-lock.yaml", ".ipynb_checkpoints"}
 BUILT = "dist"  # a build's output where one of these is beside it, and otherwise a folder like any other
 PROJECT_FILES = ("package.json", "pyproject.toml", "setup.py", "tsconfig.json")
-DATA = (
-    ".json",
-    ".jsonl",
-    ".ndjson",
-    ".geojson",
-    ".xml",
-    ".svg",
-    ".html",
-    ".yaml",
-    ".yml",
-)  # beside those with no lexer
+# Beside the files that have no lexer:
+DATA = (".json", ".jsonl", ".ndjson", ".geojson", ".xml", ".svg", ".html", ".yaml", ".yml")
 PATH_IN_PROSE = re.compile(r"(?:/workspace/|\./)?([\w./@+-]+)")
 MAX_FILE_BYTES = 2**20  # a larger file is data; only its path is seen
 MAX_NOTEBOOK_BYTES = 64 * 2**20  # its outputs may hold pictures
@@ -170,3 +165,27 @@ def _added_lines(old: str, new: str) -> str:
         elif line.strip():
             added.append(line.rstrip())
     return "\n".join(added)
+
+
+@dataclass(frozen=True)
+class Submission:
+    """What an agent left, and what it was given."""
+
+    folder: TrialFolder
+    start: Tree
+    context_files: Tree
+    remote: Tree
+
+    @cached_property
+    def transcript(self) -> Transcript:
+        return Transcript.load(self.folder.transcript)
+
+    @property
+    def before(self) -> Tree:
+        """The workspace as the agent met it: the starting state, over any files that the image had there."""
+        image = self.folder.image_files
+        own = subtree(unpack(image.read_bytes()), WORKSPACE.lstrip("/")) if image.is_file() else {}
+        return {**own, **self.start}
+
+    def evidence(self) -> Evidence:
+        return Evidence(self.folder.snapshot, self.transcript, self.before, self.context_files.values())

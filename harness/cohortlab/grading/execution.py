@@ -3,26 +3,38 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from cohortlab.errors import InfraError, Reason
-from cohortlab.grading import scores
+from cohortlab.gateway.access import NetworkAccess
 from cohortlab.grading.checker import Failure
-from cohortlab.grading.checkers import CheckerProcess
+from cohortlab.grading.checkers import CheckerProcess, Checkers
 from cohortlab.grading.checks import FunctionalCheck
+from cohortlab.grading.evidence import Submission
 from cohortlab.grading.graders import Grader
-from cohortlab.grading.submission import GradingTools, Submission
+from cohortlab.grading.judging import Judge
 from cohortlab.grading.workplace import Workplace
 from cohortlab.results.records import CheckResult
 from cohortlab.sandbox import snapshot
+from cohortlab.sandbox.engine import Engine
 from cohortlab.sandbox.setup import SandboxSetUp
 from cohortlab.sandbox.sidecar import ServiceBroke
 
+PASSED, WRONG_RESULT, CHECK_RAISED, CODE_FAILED = 5, 2, 1, 0  # a functional check's points
 MAX_CONFIRMATIONS = 3
 MAX_VARIABLE = 30_000  # characters that can be handed to a process in one variable
 MAX_STRETCH = 8
 OVERLOADED = 4  # times slower than when it is idle
+
+
+@dataclass(frozen=True)
+class GradingTools:
+    engine: Engine
+    image: str
+    checkers: Checkers
+    access: Callable[[], NetworkAccess]  # a new one for each container
+    judge: Judge
 
 
 @dataclass
@@ -39,7 +51,7 @@ class Executed:
 
 
 @dataclass(frozen=True)
-class Execution:
+class FunctionalChecks:
     tools: GradingTools
     grader: Grader
     submission: Submission
@@ -159,7 +171,7 @@ def _doubt(name: str, failure: Failure, stalled: bool, slowdown: float | None) -
 
 def _points(failure: Failure | None, last_exit_code: int) -> int:
     if not failure:
-        return scores.PASSED
+        return PASSED
     if last_exit_code or failure.raised == "command":
-        return scores.CODE_FAILED
-    return scores.WRONG_RESULT if failure.raised == "assertion" else scores.CHECK_RAISED
+        return CODE_FAILED
+    return WRONG_RESULT if failure.raised == "assertion" else CHECK_RAISED

@@ -1,16 +1,18 @@
-"""Grading a snapshot. Runs, regrades, replays and the canary take this one path."""
+"""Grading a snapshot, and from its checks, its scores. docs/results.md gives the formulas."""
 
 import asyncio
+from collections.abc import Sequence
 
-from cohortlab.errors import UnusableWork
-from cohortlab.grading import scores
+from cohortlab.errors import InfraError, UnusableWork
 from cohortlab.grading.checker import MAX_DETAIL
 from cohortlab.grading.checks import FunctionalCheck, JudgedCheck, StaticCheck
-from cohortlab.grading.evidence import Evidence
-from cohortlab.grading.execution import Execution
+from cohortlab.grading.evidence import Evidence, Submission
+from cohortlab.grading.execution import FunctionalChecks, GradingTools
 from cohortlab.grading.graders import Grader
-from cohortlab.grading.submission import GradingTools, Submission
-from cohortlab.results.records import CheckResult, Grade
+from cohortlab.policy import POLICY
+from cohortlab.results.records import CheckKind, CheckResult, Grade, Outcome
+
+WEIGHTS = {"static": 0.3, "quality": 0.5, "functional": 0.2}
 
 
 class Grading:
@@ -29,10 +31,10 @@ class Grading:
             await self._read(evidence)
             await self._execute(evidence)
         except UnusableWork as error:
-            return scores.refused(self.grader, self.tools.judge.grant is not None, str(error))
+            return refused(self.grader, self.tools.judge.grant is not None, str(error))
         await self._judge(evidence)
         checks = [self.results[name] for name in self.grader.checks]
-        grade = scores.grade_of(checks, self.layers, self.invented, self.idioms)
+        grade = grade_of(checks, self.layers, self.invented, self.idioms)
         return grade.model_copy(update={"judge_model": self.tools.judge.model})
 
     async def _read(self, evidence: Evidence) -> None:
@@ -52,12 +54,12 @@ class Grading:
         if checks:
             wanted = [passes[name] for name, check in checks.items() if not check.negated]
             unwanted_found = sum(not passes[name] for name, check in checks.items() if check.negated)
-            points = scores.static_points(wanted, unwanted_found, len(self.invented or ()))
+            points = static_points(wanted, unwanted_found, len(self.invented or ()))
             self.layers["static"] = points if evidence.exists else 0
 
     async def _execute(self, evidence: Evidence) -> None:
         if self.grader.of_kind(FunctionalCheck):
-            executed = await Execution(self.tools, self.grader, self.submission, evidence.added).run()
+            executed = await FunctionalChecks(self.tools, self.grader, self.submission, evidence.added).run()
             self.results |= {result.name: result for result in executed.results}
             if executed.points:
                 self.layers["functional"] = min(executed.points)
@@ -72,3 +74,48 @@ class Grading:
             )
         if self.config.judge.quality and evidence.exists and (points := await judge.quality(task, evidence)):
             self.layers["quality"] = points
+
+
+def static_points(wanted: Sequence[bool], unwanted_found: int, invented: int) -> float:
+    """With nothing that must be found, the work starts from full marks."""
+    share = sum(wanted) / len(wanted) if wanted else 1
+    return max(0, 5 * share - unwanted_found - 0.5 * invented)
+
+
+def grade_of(
+    checks: list[CheckResult], layers: dict[str, float], invented: list[str] | None, idioms: Sequence[bool]
+) -> Grade:
+    """`layers` holds the 0-5 points of each layer that ran. `invented` is None where the suite lists no such APIs."""
+
+    def all_passed(kind: CheckKind) -> bool | None:
+        results = [check.passed for check in checks if check.kind == kind and check.required]
+        return all(results) if results else None
+
+    weight = sum(WEIGHTS[layer] for layer in layers)
+    required = [check.passed for check in checks if check.required]
+    ran = [check.passed for check in checks if check.passed is not None]
+    return Grade(
+        # Unverified even where another check failed: counting only the failures would bias the rate.
+        outcome="unverified" if None in required else "pass" if all(required) else "fail",
+        checks=checks,
+        functional_pass=all_passed("functional"),
+        static_pass=all_passed("static"),
+        score=sum(ran) / len(ran) if ran else None,
+        quality=layers.get("quality"),
+        composite=round(sum(WEIGHTS[layer] * points for layer, points in layers.items()) / weight, 4)
+        if weight
+        else None,
+        idiomaticity=round(5 * sum(idioms) / len(idioms), 4) if idioms else None,
+        hallucinations=None if invented is None else len(invented),
+        invented=invented or [],
+    )
+
+
+def refused(grader: Grader, has_judge: bool, why: str) -> Grade:
+    """Work past a limit on its size fails unread."""
+    outcome: Outcome = "unverified" if grader.needs_judge and not has_judge else "fail"
+    return Grade(outcome=outcome, score=0, composite=0, detail=why)
+
+
+def no_grade(fault: InfraError) -> Grade:
+    return Grade(outcome=POLICY[fault.reason].outcome, detail=str(fault))

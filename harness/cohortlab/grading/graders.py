@@ -4,7 +4,7 @@ import sys
 from dataclasses import dataclass
 from typing import Any
 
-from cohortlab.errors import LabError, did_you_mean
+from cohortlab.errors import LabError, require_known
 from cohortlab.files import digest, read_tree
 from cohortlab.grading.checks import C, Check, JudgedCheck, Seeded
 from cohortlab.grading.source import GraderSource
@@ -29,31 +29,30 @@ class Grader:
         return any(check.required for check in self.of_kind(JudgedCheck).values())
 
 
-def load_grader(suite: Suite, found: Eval) -> Grader:
-    path = found.find("grader.py")
+def load_grader(suite: Suite, eval_: Eval) -> Grader:
+    path = eval_.find("grader.py")
     own, defaults = (each if each.is_file() else None for each in (path, suite.folder / "grader.py"))
-    source = GraderSource(suite.folder, found.folders, own, defaults, found.find("TASK.txt").is_file())
+    source = GraderSource(suite.folder, eval_.folders, own, defaults, eval_.find("TASK.txt").is_file())
     checks, values = source.load()
     if not (checks or own):
-        raise LabError(f"{found.folder}: has no grader.py. Add one; docs/evals.md shows how.")
+        raise LabError(f"{eval_.folder}: has no grader.py. Add one; docs/evals.md shows how.")
     if sys.flags.optimize:
         raise LabError("Python is running with -O or PYTHONOPTIMIZE, which turns off graders' asserts. Unset it.")
     if not any(check.required for check in checks.values()):
         raise LabError(f"{path}: has no required check, so nothing could fail it. Assign one to a variable.")
-    rubrics = suite.config.judge.rubrics
     for name, check in checks.items():
-        if isinstance(check, JudgedCheck) and check.rubric and check.rubric not in rubrics:
-            raise LabError(
-                f"{path}: {name}: the suite has no rubric '{check.rubric}'. {did_you_mean(check.rubric, rubrics)}"
+        if isinstance(check, JudgedCheck):
+            require_known(
+                [check.rubric or None], suite.config.judge.rubrics, f"{path}: {name}: the suite has no rubric"
             )
     seeded = [name for name, value in values.items() if isinstance(value, Seeded)]
-    return Grader(suite, found, source, checks, seeded, digest(*deciding_content(suite, found, source)))
+    return Grader(suite, eval_, source, checks, seeded, digest(*deciding_content(suite, eval_, source)))
 
 
-def deciding_content(suite: Suite, found: Eval, source: GraderSource) -> list[object]:
+def deciding_content(suite: Suite, eval_: Eval, source: GraderSource) -> list[object]:
     """The files and settings that a grader is made of."""
     apart = {*PROMPT_FILES, *ANSWER_FOLDERS, "local", "variants", "README.md"}
-    own = [read_tree(folder, skip=apart) for folder in found.folders]
+    own = [read_tree(folder, skip=apart) for folder in eval_.folders]
     deciding: Any = {"env": True, "invented": True, "idioms": True, "app_models": True, "judge": {"rubrics", "quality"}}
     settings = suite.config.model_dump(include=deciding, exclude_defaults=True)
     return [own, suite.shared_files, settings, *filter(None, [source.lab_modules()])]

@@ -7,7 +7,7 @@ import threading
 from typing import Any
 
 
-class Link:
+class ProcessLink:
     """One end of a socket pair. Each call travels on a socket of its own, so any thread may call at any time."""
 
     def __init__(self, end: socket.socket) -> None:

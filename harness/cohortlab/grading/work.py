@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 from cohortlab.files import File, read_tree, under
 from cohortlab.gateway.stand_in import StandIn
 from cohortlab.grading.http import Client
-from cohortlab.grading.link import Link
+from cohortlab.grading.link import ProcessLink
 from cohortlab.grading.mistakes import GraderMistake
 from cohortlab.lab.evals import find_in
 from cohortlab.results.transcript import ToolUse, Transcript
@@ -44,7 +44,7 @@ class CommandResult(Result):
 class Work:
     """The agent's work in a fresh container, as a functional check is given it. Paths start from the workspace."""
 
-    def __init__(self, workplace: Link, folders: Sequence[Path], transcript: Transcript) -> None:
+    def __init__(self, workplace: ProcessLink, folders: Sequence[Path], transcript: Transcript) -> None:
         self.eval_dir, self._folders = folders[0], folders
         self.model = StandIn()  # answers the model calls of the code under test
         self.reply: str = transcript.reply

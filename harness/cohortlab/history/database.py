@@ -24,7 +24,7 @@ TABLES = ("files", "runs", "environments", "trials", "lift")
 # These too decide what is stored.
 LOADERS = (
     *(f"results/{name}.py" for name in ("records", "reading")),
-    *(f"history/{name}.py" for name in ("loading", "lineage")),
+    "history/loading.py",
     *(f"history/sql/{name}.sql" for name in ("copies", "sharing")),
     *(f"analysis/{name}.py" for name in ("intervals", "lift")),
 )
@@ -116,8 +116,7 @@ def _open_if_current(path: Path, files: dict[str, str]) -> duckdb.DuckDBPyConnec
 
 def _refresh(path: Path, root: Path, files: dict[str, str], whole: bool) -> duckdb.DuckDBPyConnection:
     """Update a copy and then swap it in, so that no client, and no other run, is ever waited for."""
-    from cohortlab.history.lineage import link_runs
-    from cohortlab.history.loading import load_runs
+    from cohortlab.history.loading import link_runs, load_runs
 
     draft = path.with_name(f"draft-{uuid.uuid4().hex}") / path.name  # a process may still have an earlier one open
     draft.parent.mkdir()

@@ -1,4 +1,4 @@
-"""All that a run's scorecard says, as data. `scorecard --json` prints it as it is."""
+"""All that a run's scorecard says, as data, and the same figures for trials grouped by any dimension."""
 
 import contextlib
 import re
@@ -9,14 +9,15 @@ from pathlib import Path
 
 from cohortlab.analysis.intervals import Result, Tally
 from cohortlab.analysis.lift import USUAL_BANDS, Bands, lifts
-from cohortlab.errors import LabError, did_you_mean
+from cohortlab.errors import LabError, did_you_mean, require_known
 from cohortlab.files import read_text
 from cohortlab.history.database import History, Row, statement
-from cohortlab.history.groups import group_rows
 
 ARM = ("suite", "experiment", "env_id", "context")
 USE = ("skill_use", "mcp_use", "docs_use", "unconfirmed")
 SATURATED_FROM = 3  # trials
+COLUMNS = ("run", *ARM, "eval", "category", "agent", "agent_version", "model", "cohort")
+PACKAGE = "package:"
 
 
 @dataclass
@@ -50,9 +51,8 @@ def scorecard_of(
     cells = history.rows(
         f"FROM scorecard WHERE run = $run ORDER BY {order}", run=name, baseline=baseline or run["baseline"]
     )
-    contexts = {cell["context"] for cell in cells}
-    if baseline and baseline not in (*contexts, run["baseline"]):
-        raise LabError(f"--baseline: the run {name} has no context '{baseline}'. {did_you_mean(baseline, contexts)}")
+    contexts = {run["baseline"], *(cell["context"] for cell in cells)}
+    require_known([baseline or None], contexts, f"--baseline: the run {name} has no context")
     baseline = baseline or str(run["baseline"])
     arms = [{**row.pop("group"), **row} for row in group_rows(history, [name], ARM, k)]
     use = {tuple(arm[key] for key in ARM): {key: arm[key] for key in USE} for arm in arms}
@@ -109,3 +109,37 @@ def declared_packages(root: Path) -> set[str]:
             for specs in tomllib.loads(read_text(file)).get("packages", {}).values():
                 names |= {re.findall(r"@?[\w./-]+", spec)[0].lower() for spec in specs}
     return names | {name.replace("_", "-") for name in names}
+
+
+def group_rows(history: History, runs: Sequence[str] | None, by: Sequence[str], k: int | None = None) -> list[Row]:
+    """Of these runs, or with None of all that was measured. Rehearsals are never in a group with real trials."""
+    joins, names = [], {}
+    for number, dimension in enumerate(by):
+        if dimension in COLUMNS:
+            values = f"[t.{dimension}]"
+        else:
+            names[f"name{number}"], values = _lookup(history, dimension, f"$name{number}")
+        joins.append(f", unnest({values}) AS by{number} (label)")
+    query = statement("groups").format(
+        labels=", ".join(f"by{number}.label" for number in range(len(by))),
+        source="measured" if runs is None else "trials",
+        joins="".join(joins),
+    )
+    rows = history.rows(query, runs=runs, k=k, **names)
+    return [{"group": dict(zip(by, row.pop("labels"), strict=True)), **row} for row in rows]
+
+
+def _lookup(history: History, dimension: str, parameter: str) -> tuple[str, str]:
+    """The parameter's value, and the expression that lists a trial's values."""
+    keys = [row["key"] for row in history.rows("SELECT DISTINCT unnest(map_keys(frontmatter)) AS key FROM trials")]
+    if dimension in keys:
+        return dimension, f"coalesce(nullif(list_distinct(t.frontmatter[{parameter}]), []), [NULL])"
+    packages = [row["name"] for row in history.rows("SELECT DISTINCT name FROM packages")]
+    name = dimension.removeprefix(PACKAGE)
+    for spelling in (name, name.lower().replace("_", "-")):
+        if spelling in packages:
+            versions = "SELECT string_agg(version, ' and ' ORDER BY version) FROM packages"
+            return spelling, f"[({versions} WHERE packages.env_id = t.env_id AND packages.name = {parameter})]"
+    if dimension.startswith(PACKAGE):
+        raise LabError(f"--by: no run had the package '{name}'. {did_you_mean(name, packages)}")
+    raise LabError(f"--by: no dimension '{dimension}'. {did_you_mean(dimension, [*COLUMNS, *keys, f'{PACKAGE}NAME'])}")

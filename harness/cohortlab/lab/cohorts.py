@@ -11,7 +11,7 @@ from cohortlab.errors import LabError
 from cohortlab.files import read_text, write_atomically
 from cohortlab.lab.models import CohortConfig
 from cohortlab.lab.packages import Origin
-from cohortlab.lab.parsing import read_toml
+from cohortlab.lab.parsing import read_model
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +30,7 @@ class Cohort:
 
     @cached_property
     def config(self) -> CohortConfig:
-        return read_toml(self.file, CohortConfig)
+        return read_model(self.file, CohortConfig)
 
     @property
     def floats(self) -> bool:

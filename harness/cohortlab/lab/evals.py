@@ -8,10 +8,9 @@ from functools import cached_property
 from pathlib import Path
 
 from cohortlab.errors import LabError, did_you_mean
-from cohortlab.files import Tree, digest, exact_digest, read_text, read_tree
+from cohortlab.files import Tree, converted_by_git, digest, exact_digest, is_crlf_text, read_text, read_tree
 from cohortlab.lab.models import Expectation, Frontmatter, FrontmatterKey, McpCall, McpCalls
-from cohortlab.lab.parsing import read_json, read_toml, split_frontmatter, validate
-from cohortlab.line_ends import converted_by_git, is_crlf_text
+from cohortlab.lab.parsing import read_model, split_frontmatter, validate
 
 PROMPT_FILES = ("PROMPT.md", "TASK.txt")
 GIVEN_FOLDERS = ("skills", "plugins", "mcp", "starts")
@@ -90,7 +89,7 @@ class Eval:
     @cached_property
     def wrong_answers(self) -> list[Answer]:
         return [
-            self._read_answer(folder, read_toml(folder / "expect.toml", Expectation).fails)
+            self._read_answer(folder, read_model(folder / "expect.toml", Expectation).fails)
             for folder in _subfolders(self.folder / "wrong")
         ]
 
@@ -99,7 +98,7 @@ class Eval:
             read_text(path) if path.is_file() else "" for path in (folder / "solve.sh", folder / "REPLY.md")
         )
         files = read_tree(folder, skip={"solve.sh", "REPLY.md", "expect.toml", "calls.json"})
-        calls = read_json(folder / "calls.json", McpCalls).root if (folder / "calls.json").is_file() else ()
+        calls = read_model(folder / "calls.json", McpCalls).root if (folder / "calls.json").is_file() else ()
         return Answer(folder.relative_to(self.folder).as_posix(), files, script, reply, fails, calls)
 
 

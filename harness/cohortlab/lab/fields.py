@@ -1,6 +1,7 @@
 """The kinds of value that lab files hold."""
 
 import re
+from collections.abc import Callable
 from typing import Annotated, Any, TypeVar, cast
 from urllib.parse import urlsplit
 
@@ -14,41 +15,26 @@ MANAGED_VARIABLE = re.compile(
 )
 
 
-def _check_name(name: str) -> str:
-    if not re.fullmatch(r"\w[\w.@+-]*", name):
-        raise ValueError(f"'{name}' is not a usable name: use letters, digits and . _ - + @")
-    return name
+def _must(holds: Callable[[str], object], problem: str) -> AfterValidator:
+    """A `{}` in the problem stands for the value."""
+
+    def check(text: str) -> str:
+        if not holds(text):
+            raise ValueError(problem.replace("{}", text))
+        return text
+
+    return AfterValidator(check)
 
 
-def _check_variable(name: str) -> str:
-    if MANAGED_VARIABLE.fullmatch(name):
-        raise ValueError(f"{name} is set by the harness; remove it")
-    if not re.fullmatch(r"[A-Za-z_]\w*", name):
-        raise ValueError(f"'{name}' is not a variable's name")
-    return name
+A_NAME = _must(re.compile(r"\w[\w.@+-]*").fullmatch, "'{}' is not a usable name: use letters, digits and . _ - + @")
+A_VARIABLE = _must(re.compile(r"[A-Za-z_]\w*").fullmatch, "'{}' is not a variable's name")
+UNMANAGED = _must(lambda name: not MANAGED_VARIABLE.fullmatch(name), "{} is set by the harness; remove it")
+NO_PASSWORD = _must(lambda url: not urlsplit(url).password, "holds a password, which would be committed. Remove it")
+COMMITTED = 'would be committed. Write "${NAME}", and set NAME in the shell or in .env'
+WORKING = "a trial cannot have a working Docker, which would open the host to it. Use absent or no-daemon"
 
 
-def _check_url(url: str) -> str:
-    if urlsplit(url).password:
-        raise ValueError("holds a password, which would be committed. Remove it")
-    return url
-
-
-def _check_secret(text: str) -> str:
-    if not re.fullmatch(r"\$\{\w+\}", text):
-        raise ValueError('would be committed. Write "${NAME}", and set NAME in the shell or in .env')
-    return text
-
-
-def _check_docker(staging: str) -> str:
-    if staging not in ("absent", "no-daemon"):
-        raise ValueError(
-            "a trial cannot have a working Docker, which would open the host to it. Use absent or no-daemon"
-        )
-    return staging
-
-
-Name = Annotated[str, AfterValidator(_check_name)]
+Name = Annotated[str, A_NAME]
 Names = Annotated[
     tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value, list[str] | str)
 ]
@@ -59,13 +45,13 @@ Texts = Annotated[
     tuple[Text, ...],
     BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value], list[Text] | Text),
 ]
-Url = Annotated[str, Field(pattern=r"^https?://"), AfterValidator(_check_url)]
-GitUrl = Annotated[str, Field(pattern=r"^[^-]"), AfterValidator(_check_url)]
+Url = Annotated[str, Field(pattern=r"^https?://"), NO_PASSWORD]
+GitUrl = Annotated[str, Field(pattern=r"^[^-]"), NO_PASSWORD]
 GitRef = Annotated[str, Field(pattern=r"^[^-]")]
-Secret = Annotated[str, AfterValidator(_check_secret)]
-Docker = Annotated[str, AfterValidator(_check_docker)]
+Secret = Annotated[str, _must(re.compile(r"\$\{\w+\}").fullmatch, COMMITTED)]
+Docker = Annotated[str, _must(lambda staging: staging in ("absent", "no-daemon"), WORKING)]
 Port = Annotated[int, Field(ge=1024, le=65535)]
-Variables = dict[Annotated[str, AfterValidator(_check_variable)], str]
+Variables = dict[Annotated[str, UNMANAGED, A_VARIABLE], str]
 
 
 class Model(BaseModel):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from cohortlab.errors import LabError, did_you_mean
+from cohortlab.errors import LabError, did_you_mean, require_known
 from cohortlab.files import read_text
 from cohortlab.lab.cohorts import Cohort
 from cohortlab.lab.evals import PROMPT_FILES, Eval
@@ -15,9 +15,9 @@ from cohortlab.lab.suites import Suite
 
 # From the most exact way to name an eval to the loosest. A selector is read in the first way that finds any.
 NAMINGS: tuple[Callable[[str, Eval], bool], ...] = (
-    lambda word, found: word in (found.id, found.key, *found.frontmatter.aliases),
-    lambda word, found: f"/{word.strip('/')}/" in f"/{found.key}/" or word.lower() == (found.category or "").lower(),
-    lambda word, found: word.lower() in f"{found.key}\n{found.category or ''}".lower(),
+    lambda word, eval_: word in (eval_.id, eval_.key, *eval_.frontmatter.aliases),
+    lambda word, eval_: f"/{word.strip('/')}/" in f"/{eval_.key}/" or word.lower() == (eval_.category or "").lower(),
+    lambda word, eval_: word.lower() in f"{eval_.key}\n{eval_.category or ''}".lower(),
 )
 
 
@@ -47,14 +47,14 @@ class LabFolder:
         from dotenv.parser import parse_stream
 
         file = self.root / ".env"
-        found = {}
+        stored = {}
         for binding in parse_stream(io.StringIO(read_text(file) if file.is_file() else "")):
             if binding.error or (binding.key and binding.value is None):
                 text = binding.original.string
                 line = binding.original.line + text[: -len(text.lstrip())].count("\n")
                 raise LabError(f"{file}, line {line}: is not NAME=value. Check its quotes, or start it with #.")
-            found[binding.key] = binding.value
-        return {name: value for name, value in found.items() if name and value}
+            stored[binding.key] = binding.value
+        return {name: value for name, value in stored.items() if name and value}
 
     @cached_property
     def variables(self) -> dict[str, str]:
@@ -62,8 +62,7 @@ class LabFolder:
         return self.stored_variables | {name: value for name, value in os.environ.items() if value}
 
     def suite(self, name: str) -> Suite:
-        if name not in self.suites:
-            raise LabError(f"No suite '{name}'. {did_you_mean(name, self.suites)}")
+        require_known([name], self.suites, "No suite")
         return self.suites[name]
 
     def pinned_cohorts(self) -> list[Cohort]:
@@ -81,8 +80,7 @@ class LabFolder:
             raise LabError(
                 f"No pinned cohort covers {wanted}. Make one with `cohortlab lock WEEK`, or name a --cohort."
             )
-        if name not in self.cohorts:
-            raise LabError(f"No cohort '{name}'. {did_you_mean(name, self.cohorts)}")
+        require_known([name], self.cohorts, "No cohort")
         cohort = self.cohorts[name]
         for suite in suites:
             if not cohort.covers(suite):
@@ -90,8 +88,7 @@ class LabFolder:
         return cohort
 
     def suites_of(self, cohort: Cohort) -> list[Suite]:
-        for name in set(cohort.config.suites) - self.suites.keys():
-            raise LabError(f"{cohort.file}: suites: there is no suite '{name}'. {did_you_mean(name, self.suites)}")
+        require_known(cohort.config.suites, self.suites, f"{cohort.file}: suites: there is no suite")
         return [self.suites[name] for name in cohort.config.suites or self.suites]
 
     def select(
@@ -105,10 +102,10 @@ class LabFolder:
             chosen = (
                 list(self.suites.values()) if (evals or filters) and not cohort else self.suites_of(self.cohort(cohort))
             )
-        found = filter_evals(select_evals([found for suite in chosen for found in suite.evals], evals), filters)
-        if not found:
+        selected = filter_evals(select_evals([eval_ for suite in chosen for eval_ in suite.evals], evals), filters)
+        if not selected:
             raise LabError("There is no eval to run. An eval is a folder with a PROMPT.md, in a suite under evals/.")
-        return self.cohort(cohort, list(dict.fromkeys(each.suite for each in found))), found
+        return self.cohort(cohort, list(dict.fromkeys(each.suite for each in selected))), selected
 
 
 def select_evals(evals: Sequence[Eval], selectors: Sequence[str]) -> list[Eval]:
@@ -127,14 +124,14 @@ def filter_evals(evals: Sequence[Eval], filters: Sequence[str]) -> list[Eval]:
     wanted: dict[str, list[str]] = {}
     for each in filters:
         key, _, value = each.partition("=")
-        if not any(found.has({key: [value]}) for found in evals):
+        if not any(eval_.has({key: [value]}) for eval_ in evals):
             known = [
                 f"{name}={own}"
-                for found in evals
-                for name in (*found.tags, "category")
-                for own in found.values_of(name)
+                for eval_ in evals
+                for name in (*eval_.tags, "category")
+                for own in eval_.values_of(name)
             ]
             hint = did_you_mean(each, known) if known else "None has a category or a declared frontmatter key."
             raise LabError(f"No eval has '{each}'. {hint}")
         wanted.setdefault(key, []).append(value)
-    return [found for found in evals if found.has(wanted)]
+    return [eval_ for eval_ in evals if eval_.has(wanted)]

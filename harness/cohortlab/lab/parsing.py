@@ -16,17 +16,11 @@ M = TypeVar("M", bound=BaseModel)
 FRONTMATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$\n?", re.DOTALL | re.MULTILINE)
 
 
-def read_toml(path: Path, model: type[M]) -> M:
+def read_model(path: Path, model: type[M]) -> M:
+    """From TOML, or from JSON if the file's name says so."""
     try:
-        return validate(path, model, tomllib.loads(read_text(path)))
-    except tomllib.TOMLDecodeError as error:
-        raise LabError(f"{path}: {error}") from None
-
-
-def read_json(path: Path, model: type[M]) -> M:
-    try:
-        return validate(path, model, json.loads(read_text(path)))
-    except json.JSONDecodeError as error:
+        return validate(path, model, (json if path.suffix == ".json" else tomllib).loads(read_text(path)))
+    except (tomllib.TOMLDecodeError, json.JSONDecodeError) as error:
         raise LabError(f"{path}: {error}") from None
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import tomli_w
 
-from cohortlab.errors import LabError
+from cohortlab.errors import LabError, naming_the_file
 from cohortlab.files import File, Tree, bundled, read_text, read_tree, under, write_atomically, write_tree
 from cohortlab.lab.cohorts import Cohort
 from cohortlab.lab.evals import GIVEN_FOLDERS
@@ -37,10 +37,8 @@ def create_lab(folder: Path) -> None:
         del files[".gitattributes"]
     if taken := [name for name in files if (folder / name).exists()]:
         raise LabError(f"{folder / taken[0]} exists already. Choose an empty folder.")
-    try:
+    with naming_the_file(folder):
         write_tree(folder, files)
-    except OSError as error:
-        raise LabError(f"{folder}: {error.strerror}.") from None
 
 
 def write_suite(folder: Path, kind: str, package: str, requirement: str, source: PackageSource | None) -> None:
@@ -58,7 +56,7 @@ def write_suite(folder: Path, kind: str, package: str, requirement: str, source:
 def write_eval(suite: Suite, name: str) -> Path:
     if (folder := suite.folder / name).exists():
         raise LabError(f"{folder} exists already. Choose another id.")
-    closed = [*(found.folders[-1] for found in suite.evals), *(suite.folder / each for each in GIVEN_FOLDERS)]
+    closed = [*(eval_.folders[-1] for eval_ in suite.evals), *(suite.folder / each for each in GIVEN_FOLDERS)]
     if inside := next(filter(folder.is_relative_to, closed), None):
         raise LabError(f"{inside} is not searched for evals. Choose another id.")
     kind = next((kind for kind, runtime in ECOSYSTEMS.items() if runtime == suite.config.runtime), "python")

@@ -1,17 +1,16 @@
 """A suite's folder."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from cohortlab.errors import LabError, did_you_mean
+from cohortlab.errors import LabError, require_known
 from cohortlab.files import Tree, read_tree
 from cohortlab.lab.evals import GIVEN_FOLDERS, Eval, find_evals
 from cohortlab.lab.models import ContextConfig, Experiment, Mode, Presets, Service, Source, SuiteConfig
 from cohortlab.lab.packages import ECOSYSTEMS, Origin
-from cohortlab.lab.parsing import read_toml
+from cohortlab.lab.parsing import read_model
 
 RUNTIMES = tuple(ECOSYSTEMS.values())
 
@@ -44,7 +43,7 @@ class Suite:
 
     @cached_property
     def config(self) -> SuiteConfig:
-        config = read_toml(self.file, SuiteConfig)
+        config = read_model(self.file, SuiteConfig)
         if config.runtime not in RUNTIMES and not (self.folder / config.runtime).is_file():
             known = ", ".join(RUNTIMES)
             raise LabError(f"{self.file}: runtime: '{config.runtime}' is not {known} or a Dockerfile's path.")
@@ -53,38 +52,28 @@ class Suite:
         if "cold" in config.contexts:
             raise LabError(f"{self.file}: contexts.cold: cold is the prompt alone. Choose another name.")
         for name, mode in config.modes.items():
-            for server in set(mode.mcp) - config.mcp.keys():
-                raise LabError(
-                    f"{self.file}: modes.{name}.mcp: there is no '{server}'. {did_you_mean(server, config.mcp)}"
-                )
+            require_known(mode.mcp, config.mcp, f"{self.file}: modes.{name}.mcp: there is no")
         keys = {*config.frontmatter, "category", "mode", "has"}
-        conditions: list[Iterable[str]] = [
-            *(each.where for each in config.experiments.values()),
-            *(when for mode in config.modes.values() for when in mode.when),
-        ]
-        for key in {key for condition in conditions for key in condition} - keys:
-            raise LabError(
-                f"{self.file}: a `where` or `when` names no frontmatter key: '{key}'. {did_you_mean(key, keys)}"
-            )
+        named = [key for each in config.experiments.values() for key in each.where]
+        named += [key for mode in config.modes.values() for when in mode.when for key in when]
+        require_known(named, keys, f"{self.file}: a `where` or `when` names no frontmatter key:")
         return config
 
     @cached_property
     def evals(self) -> list[Eval]:
         evals = list(find_evals(self.folder, self.config.frontmatter))
-        for found in evals:
-            for name in set(found.frontmatter.services or ()) - self.config.services.keys():
-                raise LabError(
-                    f"{found.folder}: services: the suite has no '{name}'. {did_you_mean(name, self.config.services)}"
-                )
-            if mode := next((name for name, mode in self.config.modes.items() if _is_in(mode, found)), None):
-                found.tags["mode"] = [mode]
+        for eval_ in evals:
+            asked = eval_.frontmatter.services or ()
+            require_known(asked, self.config.services, f"{eval_.folder}: services: the suite has no")
+            if mode := next((name for name, mode in self.config.modes.items() if _is_in(mode, eval_)), None):
+                eval_.tags["mode"] = [mode]
         return evals
 
-    def mode_of(self, found: Eval) -> Mode:
-        return next((mode for mode in self.config.modes.values() if _is_in(mode, found)), Mode())
+    def mode_of(self, eval_: Eval) -> Mode:
+        return next((mode for mode in self.config.modes.values() if _is_in(mode, eval_)), Mode())
 
-    def services_of(self, found: Eval) -> dict[str, Service]:
-        asked = found.frontmatter.services
+    def services_of(self, eval_: Eval) -> dict[str, Service]:
+        asked = eval_.frontmatter.services
         return {
             name: each for name, each in self.config.services.items() if asked is None or name in asked or each.always
         }
@@ -93,16 +82,16 @@ class Suite:
     def service_files(self) -> dict[str, Tree]:
         return {name: read_tree(self.folder / "services" / name) for name in self.config.services}
 
-    def variables_of(self, found: Eval, exported_only: bool = True) -> dict[str, str]:
+    def variables_of(self, eval_: Eval, exported_only: bool = True) -> dict[str, str]:
         """The eval's frontmatter, as variables."""
         exported = {name for name, key in self.config.frontmatter.items() if key.export}
-        tags = {name: values for name, values in found.tags.items() if name in exported or not exported_only}
+        tags = {name: values for name, values in eval_.tags.items() if name in exported or not exported_only}
         return {re.sub(r"\W", "_", f"EVAL_{name.upper()}"): ",".join(values) for name, values in tags.items()}
 
-    def pins_of(self, found: Eval, experiment: Experiment) -> dict[str, str]:
+    def pins_of(self, eval_: Eval, experiment: Experiment) -> dict[str, str]:
         """Versions in place of the cohort's, by `ecosystem:name`. The eval's beat the experiment's."""
         keys = self.config.frontmatter.items()
-        own = {key.overrides: found.tags[name][0] for name, key in keys if key.overrides and found.tags.get(name)}
+        own = {key.overrides: eval_.tags[name][0] for name, key in keys if key.overrides and eval_.tags.get(name)}
         return experiment.packages | own
 
     @cached_property
@@ -118,13 +107,13 @@ class Suite:
 
     def folder_of(self, step: Path) -> Path | None:
         """The folder that goes into the image with a step. None where that would take a grader or an answer along."""
-        held, folder = (self.folder, *(found.folder for found in self.evals)), step.parent.resolve()
+        held, folder = (self.folder, *(eval_.folder for eval_ in self.evals)), step.parent.resolve()
         return None if any(each.resolve().is_relative_to(folder) for each in held) else step.parent
 
     @cached_property
     def shared_files(self) -> Tree:
         """What any of its graders may import or read: all but its evals, contexts, image, settings and docs."""
-        evals = [found.folders[-1] for found in self.evals]
+        evals = [eval_.folders[-1] for eval_ in self.evals]
         given = [self.folder / source.path for source in (*self.skills.values(), *self.plugins.values())]
         given += [self.folder_of(step) or step for step in self.steps]
         given += [self.folder / each.instructions for each in self.config.contexts.values() if each.instructions]
@@ -138,12 +127,10 @@ class Suite:
     def experiments(self) -> dict[str, Experiment]:
         """Each over its preset."""
         file = self.folder.parent / "presets.toml"
-        presets = read_toml(file, Presets).root if file.is_file() else {}
+        presets = read_model(file, Presets).root if file.is_file() else {}
         experiments = {}
         for name, own in self.config.experiments.items():
-            if own.preset and own.preset not in presets:
-                hint = did_you_mean(own.preset, presets)
-                raise LabError(f"{self.file}: experiments.{name}: {file} has no preset '{own.preset}'. {hint}")
+            require_known([own.preset or None], presets, f"{self.file}: experiments.{name}: {file} has no preset")
             preset = presets[own.preset] if own.preset else Experiment()
             changes = {key: getattr(own, key) for key in own.model_fields_set}
             experiments[name] = preset.model_copy(update={**changes, "env": preset.env | own.env, "preset": None})
@@ -166,10 +153,7 @@ class Suite:
         known = {"skills": tuple(self.skills), "mcp": tuple(self.config.mcp), "plugins": tuple(self.plugins)}
         for name, context in self.config.contexts.items():
             for kind, names in known.items():
-                for part in set(getattr(context, kind)) - set(names):
-                    raise LabError(
-                        f"{self.file}: contexts.{name}.{kind}: there is no '{part}'. {did_you_mean(part, names)}"
-                    )
+                require_known(getattr(context, kind), names, f"{self.file}: contexts.{name}.{kind}: there is no")
         contexts = {"cold": ContextConfig()}
         for name, kind in (("skill", "skills"), ("mcp", "mcp"), ("plugin", "plugins")):
             if known[kind]:
@@ -179,9 +163,9 @@ class Suite:
         return Contexts(contexts | self.config.contexts)
 
 
-def _is_in(mode: Mode, found: Eval) -> bool:
+def _is_in(mode: Mode, eval_: Eval) -> bool:
     def meets(condition: dict[str, str]) -> bool:
         folder, rest = condition.get("has"), {key: [value] for key, value in condition.items() if key != "has"}
-        return (folder is None or found.find(folder).is_dir()) and found.has(rest)
+        return (folder is None or eval_.find(folder).is_dir()) and eval_.has(rest)
 
     return not mode.when or any(map(meets, mode.when))

@@ -4,21 +4,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
-from cohortlab.options.kinds import (
-    Options,
-    argument,
-    bands,
-    flag,
-    names,
-    number,
-    one_command,
-    option,
-    rate,
-    run_name,
-    selector,
-    several,
-    swaps,
-)
+from cohortlab.options import kinds
+from cohortlab.options.kinds import Options, argument, flag, number, option, run_name, selector, several
 
 RunName: TypeAlias = Any  # a run's name, or the run as `Lab.run` returned it
 SCHEMAS = ("suite", "cohort", "frontmatter", "expect", "presets", "reference")
@@ -37,7 +24,7 @@ class Swapping(Options):
     with_: Sequence[str] = option(
         "swap a package for a folder, a wheel, a tarball, git+URL@REF or a version",
         "PACKAGE=SOURCE",
-        swaps,
+        kinds.swaps,
         action="append",
     )
 
@@ -64,7 +51,7 @@ class Selection(Spending, Swapping, EvalSelection):
     mcp: bool = flag("the same as --context mcp")
     spike: bool = flag("run what the suite's [spike] names")
     command: str | None = option(
-        "for --agent command: gets the prompt on stdin", "SHELL", one_command, action="extend", nargs=1
+        "for --agent command: gets the prompt on stdin", "SHELL", kinds.one_command, action="extend", nargs=1
     )
     reps: int | None = number(int, "N", "trials in each cell; default 3, or 20 with --until-decided", "--runs")
     timeout: float | None = number(float, "SECONDS", "for each agent; default: the suite's")
@@ -74,7 +61,7 @@ class Selection(Spending, Swapping, EvalSelection):
 
 
 class Gates(Options):
-    fail_under: float | None = option("exit 1 under this pass rate, from 0 to 1", "RATE", rate)
+    fail_under: float | None = option("exit 1 under this pass rate, from 0 to 1", "RATE", kinds.rate)
     against: RunName = option("exit 1 on a drop from that run that is beyond noise", "RUN", run_name)
     junit: str | Path | None = option("write the gates and the trials as JUnit XML", "FILE")
     summary: str | Path | None = option("write the gates and the scorecard as Markdown", "FILE")
@@ -150,11 +137,11 @@ class StatusOptions(Options):
 
 
 class ScorecardOptions(Gates):
-    run: RunName = argument("one or several; default: the latest", "RUN", names, kw_only=False, default=())
+    run: RunName = argument("one or several; default: the latest", "RUN", kinds.names, kw_only=False, default=())
     all: bool = flag("all runs, without rehearsals and replays")
     by: Sequence[str] = selector("group by a column such as model or cohort, a frontmatter key, or package:NAME")
     baseline: str | None = option("default: the run's", "CONTEXT")
-    bands: tuple[float, float] | None = option("of lift, in points; default 10,30", "WEAK,VALIDATED", bands)
+    bands: tuple[float, float] | None = option("of lift, in points; default 10,30", "WEAK,VALIDATED", kinds.bands)
     k: int | None = number(int, None, "for pass@k and pass^k; default 3, or the fewest reps")
 
 

@@ -17,46 +17,42 @@ FINDINGS = {
 
 class ComparisonReport(Comparison, Report):
     def as_json(self) -> Row:
-        return comparison_data(self)
+        changes = self.changes
+        moved = set(changes.moved)
+        possible = possible_change(changes.shared)._asdict() if changes.shared else dict.fromkeys(Possible._fields)
+        return {
+            "before": self.before.name,
+            "after": self.after.name,
+            "rehearsal": any(side[0].rehearsal for match in changes.matches for side in (match.before, match.after)),
+            "change": changes.overall.estimate,
+            "low": changes.overall.low,
+            "high": changes.overall.high,
+            "direction": changes.overall.direction,
+            "beyond_noise": changes.beyond_noise,
+            "ungraded": ungraded_in(changes.shared),
+            **possible,
+            "cells": [
+                {
+                    "cell": match.name,
+                    "before": match.pair.before._asdict(),
+                    "after": match.pair.after._asdict(),
+                    "direction": changes.direction_of(match),
+                    "beyond_noise": match in moved,
+                }
+                for match in changes.matches
+            ],
+            "unmatched": changes.unmatched,
+            "factors": dict(self.factors),
+            "attribution": self.attribution,
+            "cause": self.cause,
+        }
 
     def __str__(self) -> str:
         return _render(self)
 
 
-def comparison_data(comparison: Comparison) -> Row:
-    changes = comparison.changes
-    moved = set(changes.moved)
-    possible = possible_change(changes.shared)._asdict() if changes.shared else dict.fromkeys(Possible._fields)
-    return {
-        "before": comparison.before.name,
-        "after": comparison.after.name,
-        "rehearsal": any(side[0].rehearsal for match in changes.matches for side in (match.before, match.after)),
-        "change": changes.overall.estimate,
-        "low": changes.overall.low,
-        "high": changes.overall.high,
-        "direction": changes.overall.direction,
-        "beyond_noise": changes.beyond_noise,
-        "ungraded": ungraded_in(changes.shared),
-        **possible,
-        "cells": [
-            {
-                "cell": match.name,
-                "before": match.pair.before._asdict(),
-                "after": match.pair.after._asdict(),
-                "direction": changes.direction_of(match),
-                "beyond_noise": match in moved,
-            }
-            for match in changes.matches
-        ],
-        "unmatched": changes.unmatched,
-        "factors": dict(comparison.factors),
-        "attribution": comparison.attribution,
-        "cause": comparison.cause,
-    }
-
-
-def _render(comparison: Comparison) -> str:
-    changes, data = comparison.changes, comparison_data(comparison)
+def _render(comparison: ComparisonReport) -> str:
+    changes, data = comparison.changes, comparison.as_json()
     overall = changes.overall
     heading = [
         f"{data['before']} -> {data['after']}: {change(*overall[:3])} over {count(len(changes.matches), 'cell')}, "

@@ -1,14 +1,47 @@
-"""RESULTS.md, the chart and the README's block. The same results always give the same bytes."""
+"""RESULTS.md, the chart and the README's block, from templates in which every value is escaped for its format.
 
+The same results always give the same bytes.
+"""
+
+import re
+from collections.abc import Callable
 from pathlib import Path
 
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from cohortlab import text
 from cohortlab.errors import LabError
 from cohortlab.files import write_atomically
+from cohortlab.reporting import groups, lift, plain, scorecard
 from cohortlab.reporting.summary import Summary
-from cohortlab.reporting.templating import render
+from cohortlab.text import printable
 
+# A template may use each public function and constant of these modules.
+HELPERS = {name: each for module in (groups, lift, plain, scorecard, text) for name, each in vars(module).items()}
 TEMPLATES = Path(__file__).parent / "templates"
 START, END = b"<!-- cohortlab:results:start -->", b"<!-- cohortlab:results:end -->"
+
+
+def render(template: Path, **values: object) -> str:
+    """Markdown if the template is a .md file, and HTML or SVG otherwise."""
+    is_markdown = template.suffix == ".md"
+    clean: Callable[[str], str] = text.markdown if is_markdown else _for_xml
+    environment = Environment(
+        loader=FileSystemLoader(template.parent),
+        autoescape=not is_markdown,
+        finalize=lambda value: value if isinstance(value, Markup) else clean(str(value)),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.globals |= HELPERS
+    return environment.get_template(template.name).render(values)
+
+
+def _for_xml(value: str) -> str:
+    return re.sub("[\ufffe\uffff]", "\ufffd", printable(value))
 
 
 def publish(root: Path, summary: Summary) -> list[str]:

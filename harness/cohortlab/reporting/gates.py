@@ -1,18 +1,23 @@
-"""The gates' findings: in words, as JUnit XML, and as a Markdown summary."""
+"""The options that make a command a CI gate, and their findings: in words, as JUnit XML, and as a Markdown summary."""
 
+import os
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
 from cohortlab.analysis.changes import changes_between, real_work
 from cohortlab.analysis.intervals import Tally
 from cohortlab.analysis.lift import grouped
+from cohortlab.errors import LabError, Reason, naming_the_file
 from cohortlab.history.choosing import why_unfinished
-from cohortlab.history.comparison import Comparison
+from cohortlab.history.comparison import Comparison, stored_run
 from cohortlab.history.database import Row
 from cohortlab.history.scorecard import Scorecard
-from cohortlab.reporting import Gate
+from cohortlab.options import Gates
+from cohortlab.policy import exit_code
+from cohortlab.reporting import Gate, Gated
 from cohortlab.reporting.comparison import left_out_of
 from cohortlab.reporting.lift import describe_lift
 from cohortlab.reporting.scorecard import CELL_HEADER, REHEARSAL, cell_columns, findings, progress_of
@@ -23,7 +28,48 @@ from cohortlab.text import change, count, markdown, printable, rates_between, so
 JUNIT_TAGS = {"fail": "failure", "infra_error": "error", "unverified": "skipped", "not_run": "skipped"}
 
 
-def floor_gate(run: RunRecord, least: float) -> Gate:
+def check_gate_options(root: Path, options: Gates) -> None:
+    """Raises LabError for what would otherwise fail only after the run's money is spent."""
+    if options.against and not any(trial.is_graded for trial in stored_run(root, options.against).record.trials):
+        raise LabError(f"--against: the run {options.against} has no graded trial. Name another.")
+    for option, name in (("--junit", options.junit), ("--summary", options.summary)):
+        if path := name and Path(name):
+            nearest = next(each for each in (path, *path.absolute().parents) if os.path.exists(each))
+            if nearest.is_dir() == (nearest == path) or not os.access(nearest, os.W_OK):
+                raise LabError(f"{option}: cannot write a file at {path}. Choose another path.")
+
+
+def apply_gates(root: Path, card: Scorecard, options: Gates, result: Gated) -> None:
+    """Write the files that are asked for, and add to the result what the gates found. Their exit code comes first."""
+    stored = RunFolder(root, card.run["run"])
+    gates = [] if options.fail_under is None else [_floor_gate(stored.record, options.fail_under)]
+    if options.against == stored.name:
+        raise LabError(f"--against: {stored.name} is the run being gated. Name an earlier one.")
+    if options.against:
+        gates.append(_drop_gate(stored_run(root, options.against), stored))
+    remarks = [f"Gate {gate.name}: {gate.status}. {gate.message}" for gate in gates]
+    if options.junit:
+        _write(Path(options.junit), junit(card.run, stored.record.trials, gates))
+    if options.summary:
+        _write(Path(options.summary), summary(card, gates).encode())
+    reasons = {trial.reason for trial in stored.record.trials if trial.reason}
+    reasons |= set() if card.run["finished"] else {Reason.INTERRUPTED}
+    if any(gate.status == "failed" for gate in gates):
+        result.exit_code = 1
+    elif gates and reasons:
+        remarks.append(f"The run {stored.name} is incomplete, so the gates saw only a part of it.")
+        result.exit_code = exit_code(reasons)
+    result.gates, result.remarks = gates, [*result.remarks, *remarks]
+
+
+def _write(path: Path, data: bytes) -> None:
+    """In place, since it may be a file that a CI system watches, or a device."""
+    with naming_the_file(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data)
+
+
+def _floor_gate(run: RunRecord, least: float) -> Gate:
     """It warns where the graded trials reach the floor, and the others could take the rate under it."""
     trials = real_work(run.trials)
     tally, planned = Tally.of(trials), len(trials) + run.missing
@@ -37,7 +83,7 @@ def floor_gate(run: RunRecord, least: float) -> Gate:
     return Gate(f"--fail-under {least:g}", "warning" if tally.possible(planned).worst < least else "passed", message)
 
 
-def drop_gate(before: RunFolder, after: RunFolder) -> Gate:
+def _drop_gate(before: RunFolder, after: RunFolder) -> Gate:
     """With nothing to compare, it fails: a gate that saw nothing must not look like one that passed."""
     name, changes = f"--against {before.name}", changes_between(before.record.trials, after.record.trials)
     if not changes.matches:

@@ -9,7 +9,7 @@ from cohortlab.history.scorecard import Scorecard
 from cohortlab.reporting.groups import possible_rate
 from cohortlab.reporting.lift import DIRECTIONS, possible_lift
 from cohortlab.reporting.scorecard import cautions
-from cohortlab.reporting.shifts import Shift
+from cohortlab.reporting.shifts import RunChange
 from cohortlab.text import count, money, percent, points, rates_between
 
 CONTEXTS = {
@@ -80,7 +80,7 @@ def against(baseline: str) -> str:
     return "without" if baseline in BARE else f"with {given(baseline)}"
 
 
-def answers(card: Scorecard, shifts: Sequence[Shift], twin: Scorecard | None) -> list[Answer]:
+def answers(card: Scorecard, shifts: Sequence[RunChange], twin: Scorecard | None) -> list[Answer]:
     """If the run makes one comparison, they are about that, as the headline is. Otherwise, about all its trials."""
     total = card.total
     if not total["n"]:

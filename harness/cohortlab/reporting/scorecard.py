@@ -1,13 +1,15 @@
-"""A run's scorecard in the terminal."""
+"""A run's scorecard and its status, in the terminal."""
 
 import itertools
+import textwrap
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from cohortlab.analysis.lift import grouped
 from cohortlab.history.choosing import why_unfinished
 from cohortlab.history.database import Row
 from cohortlab.history.scorecard import Scorecard
-from cohortlab.reporting import Gated
+from cohortlab.reporting import Gated, Report
 from cohortlab.reporting.groups import groups_table, legend, not_counted, number, pooling_notes
 from cohortlab.reporting.lift import describe_lift
 from cohortlab.text import UNKNOWN, count, money, rate, some, table
@@ -148,3 +150,37 @@ def _legend(card: Scorecard) -> list[str]:
             "`cohortlab canary` does that, for an eval that has both."
         )
     return notes
+
+
+@dataclass
+class Status(Report):
+    """How many of a run's trials had each outcome and, if asked, why each that did not pass did not."""
+
+    run: Row  # of the view `runs`
+    outcomes: list[Row]
+    failed: list[Row] | None = field(default=None, repr=False)
+
+    def as_json(self) -> object:
+        return {key: value for key, value in vars(self).items() if value is not None}
+
+    def __str__(self) -> str:
+        run = self.run
+        lines = [f"Run {run['run']}" + f", cohort {run['cohort']}" * bool(run["cohort"]) + f": {progress_of(run)}"]
+        lines += [REHEARSAL] * bool(run["rehearsal"])
+        lines += [
+            f"{row['trials']:>6,} {row['outcome']}" + f" ({row['reason']})" * bool(row["reason"])
+            for row in self.outcomes
+        ]
+        return "\n\n".join(["\n".join(lines), *map(_failure, self.failed or ())])
+
+
+def _failure(row: Row) -> str:
+    why = row["reason"] or (row["stopped_by"] and f"stopped by {row['stopped_by']}")
+    lines = [row["detail"]] if row["detail"] else []
+    for check in row["checks"] or ():
+        detail = textwrap.indent(check["detail"] or "", "    ").lstrip()
+        lines.append(f"{check['name']}{'' if check['required'] else ' (advisory)'}: {detail}")
+    if row["started_at"]:
+        lines.append(f"transcript: {row['transcript'] or 'not on this machine'}")
+    heading = f"{row['suite']}/{row['eval']}, {row['experiment']}, {row['context']}, rep {row['rep']}: {row['outcome']}"
+    return "\n".join([heading + (f" ({why})" if why else ""), textwrap.indent("\n".join(lines), "  ")])

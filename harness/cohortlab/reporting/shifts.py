@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from cohortlab.analysis.changes import changes_between
 from cohortlab.errors import Reason
 from cohortlab.history.choosing import earlier_run, job_of, twin_of
-from cohortlab.history.comparison import Comparison
 from cohortlab.history.database import History
-from cohortlab.reporting.comparison import left_out_of
+from cohortlab.reporting.comparison import ComparisonReport, left_out_of
 from cohortlab.results.jobs import find_job
 from cohortlab.results.records import RunRecord
 from cohortlab.results.run_folder import RunFolder
@@ -16,9 +15,9 @@ from cohortlab.text import points, some
 
 
 @dataclass(frozen=True)
-class Shift:
+class RunChange:
     title: str
-    comparison: Comparison
+    comparison: ComparisonReport
     culprits: Sequence[str] = ()  # what bisect found
 
     def __str__(self) -> str:
@@ -86,7 +85,7 @@ def causes_of(history: History, run: str) -> dict[str, list[str]]:
     return job.causes if job else {}
 
 
-def shifts_of(history: History, run: str) -> list[Shift]:
+def shifts_of(history: History, run: str) -> list[RunChange]:
     """Against the run before it. For a weekly job, also between its cohorts, and of `latest` against last week's."""
     name = job_of(history, run)
     pairs = [("Since the last weekly run" if name else "Since the previous run", earlier_run(history, run), run)]
@@ -101,5 +100,7 @@ def shifts_of(history: History, run: str) -> list[Shift]:
         if first:
             before, after = RunFolder(history.root, first), RunFolder(history.root, second)
             if (changes := changes_between(before.record.trials, after.record.trials)).matches:
-                shifts.append(Shift(title, Comparison(before, after, changes), causes.get(f"{first} {second}", ())))
+                shifts.append(
+                    RunChange(title, ComparisonReport(before, after, changes), causes.get(f"{first} {second}", ()))
+                )
     return shifts

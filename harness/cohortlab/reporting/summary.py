@@ -13,7 +13,7 @@ from cohortlab.history.scorecard import Scorecard, scorecard_of
 from cohortlab.reporting import plain
 from cohortlab.reporting.actions import Action, actions_for
 from cohortlab.reporting.scorecard import section_of
-from cohortlab.reporting.shifts import Shift, broken_answers, causes_of, shifts_of
+from cohortlab.reporting.shifts import RunChange, broken_answers, causes_of, shifts_of
 from cohortlab.results.jobs import ANSWERS
 from cohortlab.results.records import RunRecord
 from cohortlab.results.run_folder import RunFolder
@@ -33,7 +33,7 @@ class Section(NamedTuple):
 class Summary:
     card: Scorecard
     record: RunRecord
-    shifts: Sequence[Shift]
+    shifts: Sequence[RunChange]
     twin: "Summary | None" = None  # of a weekly job, its run on the newest releases
     answer_breakers: Sequence[str] = ()
 

@@ -9,7 +9,7 @@ from filelock import FileLock, Timeout
 from pydantic import AwareDatetime, BaseModel
 
 from cohortlab.files import write_atomically
-from cohortlab.lab.parsing import read_json
+from cohortlab.lab.parsing import read_model
 from cohortlab.lab.root import results_folder
 from cohortlab.results.records import Side
 
@@ -47,12 +47,12 @@ class Job(BaseModel):
 
 def find_job(root: Path, name: str) -> Job | None:
     file = state_folder(root) / f"{name}.json"
-    return read_json(file, Job) if file.is_file() else None
+    return read_model(file, Job) if file.is_file() else None
 
 
 def all_jobs(root: Path, rehearsal: bool) -> list[Job]:
     """Oldest first. Rehearsals have a history of their own, so that one never stands in for a week's measurement."""
-    jobs = (read_json(file, Job) for file in sorted(state_folder(root).glob("weekly-*.json")))
+    jobs = (read_model(file, Job) for file in sorted(state_folder(root).glob("weekly-*.json")))
     return [job for job in jobs if job.rehearsal == rehearsal]
 
 

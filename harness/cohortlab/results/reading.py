@@ -6,14 +6,14 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from cohortlab.collector import collecting
+from cohortlab.collector import uncollected
 from cohortlab.errors import LabError
 from cohortlab.files import read_text
 from cohortlab.results.records import SCHEMA_VERSION, RunRecord, TrialRecord
 
 
 def read_record(path: Path, name: str) -> RunRecord:
-    with collecting(False):
+    with uncollected():
         record = _with_role(_parse(path), name)
         try:
             return _without_duplicates(record)

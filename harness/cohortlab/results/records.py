@@ -105,9 +105,8 @@ class Identity(Record):
     context_hash: str | None = None
     context_parts: dict[str, str] = {}  # a hash for each, by `skill:NAME`, `mcp:NAME`, `plugin:NAME`, `instructions`
     experiment_hash: str | None = None
-    settings: dict[
-        str, str
-    ] = {}  # the experiment's, apart from agent, model and limits; hashed where they may be private
+    # The experiment's, apart from agent, model and limits; hashed where they may be private.
+    settings: dict[str, str] = {}
     limits: dict[str, float] = {}
     harness_version: str | None = None
     artifacts: str | None = None  # the trial's folder, relative to the run's

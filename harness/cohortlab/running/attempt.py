@@ -16,8 +16,7 @@ from cohortlab.files import under, write_atomically
 from cohortlab.gateway import faults
 from cohortlab.gateway.ledger import total
 from cohortlab.gateway.wires.base import Json, Wire
-from cohortlab.grading.evidence import DATA, GENERATED
-from cohortlab.grading.submission import Submission
+from cohortlab.grading.evidence import DATA, GENERATED, Submission
 from cohortlab.results.records import StoppedBy, TrialRecord
 from cohortlab.results.transcript import Transcript
 from cohortlab.results.trial_folder import TrialFolder
@@ -36,9 +35,9 @@ COMPLAINT = re.compile(rb"[\w/]+: .*(not found|No such file or directory|Permiss
 class Attempt:
     def __init__(self, resources: Resources, trial: Trial, folder: TrialFolder) -> None:
         self.resources, self.trial, self.folder = resources, trial, folder
-        self.cell, self.context, self.identity = trial.cell, trial.setting.context, trial.identity
-        self.delivery = Delivery(trial.setting)
-        self.grant, self.access = resources.agent_access(trial.setting, folder)
+        self.cell, self.context, self.identity = trial.cell, trial.prepared.context, trial.identity
+        self.delivery = Delivery(trial.prepared)
+        self.grant, self.access = resources.agent_access(trial.prepared, folder)
         self.monitor, self.grant.on_request = self.grant.monitor, self._on_request
         about = (self.identity.trial_id, self.cell.experiment.agent, self.identity.agent_version, self.identity.model)
         self.transcript = Transcript.begin(*about, self.cell.eval.prompt)
@@ -50,10 +49,10 @@ class Attempt:
 
     async def run(self) -> None:
         """Raises InfraError if the work says nothing about the agent, and UnusableWork if it fails ungraded."""
-        engine, setting, suite, eval_ = self.resources.engine, self.trial.setting, self.cell.suite, self.cell.eval
-        set_up = SandboxSetUp(engine, setting.grading_image.id, suite, eval_, eval_.start, eval_.remote, "agent")
+        engine, prepared, suite, eval_ = self.resources.engine, self.trial.prepared, self.cell.suite, self.cell.eval
+        set_up = SandboxSetUp(engine, prepared.grading_image.id, suite, eval_, eval_.start, eval_.remote, "agent")
         try:
-            async with set_up.opened(self.access, setting.image.id) as (container, services, env):
+            async with set_up.opened(self.access, prepared.image.id) as (container, services, env):
                 await services.seed()
                 job = await self._prepare(container, env)
                 exit_code = await self._within_limits(job)
@@ -106,11 +105,8 @@ class Attempt:
         """The agent's exit code, or None if a limit or a fault ended its work."""
         began = time.monotonic()
         working = asyncio.create_task(self.cell.agent.work(job))
-        endings = (
-            self.monitor.ended.wait(),
-            self.monitor.time_out(self.cell.limits.timeout),
-            job.container.channel.lost(),
-        )
+        time_out = self.monitor.time_out(self.cell.limits.timeout)
+        endings = (self.monitor.ended.wait(), time_out, job.container.channel.lost())
         tasks = (working, *map(asyncio.create_task, endings))
         try:
             await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -137,12 +133,8 @@ class Attempt:
             if self.monitor.refusal and (exit_code or not answered) and not self.stopped_by:
                 raise self.monitor.refusal
             if not answered:
-                reason = (
-                    Reason.NOT_DELIVERED
-                    if self.context.servers and not self.delivery.inspected
-                    else Reason.AGENT_CRASHED
-                )
-                raise self._unanswered(reason, exit_code)
+                lacks_servers = self.context.servers and not self.delivery.inspected
+                raise self._unanswered(Reason.NOT_DELIVERED if lacks_servers else Reason.AGENT_CRASHED, exit_code)
         elif self.resources.scripted and self.cell.experiment.agent not in BUILT_IN and not grant.ledger.calls:
             problem = "never called the scripted model, so nothing shows that it was rehearsed"
             raise InfraError(Reason.NOT_SCRIPTED, f"the agent {problem}. Give it the variables in job.grant.variables")
@@ -182,28 +174,26 @@ class Attempt:
     @property
     def record(self) -> TrialRecord:
         """All that is known before grading."""
-        transcript, context = self.transcript, self.context
-        docs_tools = {f"{server.name}/{tool}" for server in context.servers for tool in server.config.docs}
-        use = {
-            "skills_loaded": sorted(
-                each.name for each in context.all_skills if each.name.rpartition(":")[2] in transcript.skills_loaded
-            ),
-            "mcp_tools_called": sorted(transcript.mcp_tools_called)[:100],
-            "docs_read": sorted(transcript.docs_read(docs_tools))[:100],
-        }
-        return TrialRecord.model_validate(
-            {
-                **dict(self.identity),
-                **(use if self.cell.provider else {}),
-                "outcome": "not_run",
-                "started_at": self.started_at,
-                "duration_s": self.duration,
-                "stopped_by": self.stopped_by,
-                "delivery": self.delivery.state,
-                "listed_by_name": self.delivery.listed_by_name,
-                "egress": self.access.egress.entries,
-            }
+        record = TrialRecord(
+            **dict(self.identity),
+            outcome="not_run",
+            started_at=self.started_at,
+            duration_s=self.duration,
+            stopped_by=self.stopped_by,
+            delivery=self.delivery.state,
+            listed_by_name=self.delivery.listed_by_name,
+            egress=self.access.egress.entries,
         )
+        if not self.cell.provider:  # what a program does cannot be seen in its transcript
+            return record
+        docs_tools = {f"{server.name}/{tool}" for server in self.context.servers for tool in server.config.docs}
+        loaded = self.transcript.skills_loaded
+        use = {
+            "skills_loaded": sorted(each.name for each in self.context.all_skills if each.own_name in loaded),
+            "mcp_tools_called": sorted(self.transcript.mcp_tools_called)[:100],
+            "docs_read": sorted(self.transcript.docs_read(docs_tools))[:100],
+        }
+        return TrialRecord.model_validate(dict(record) | use)
 
 
 def _left_work(left: Submission) -> bool:
@@ -212,11 +202,8 @@ def _left_work(left: Submission) -> bool:
     with snapshot.opened(left.folder.snapshot) as files:
         for path in evidence.named("*"):
             data = content.read(4096) if (content := files.open(path)[1]) else b""
-            is_log = (
-                (path in evidence.prose or path.endswith(DATA))
-                and b"\0" not in data
-                and not evidence.is_asked_for(path)
-            )
+            is_text = (path in evidence.prose or path.endswith(DATA)) and b"\0" not in data
+            is_log = is_text and not evidence.is_asked_for(path)
             if not (is_log or all(map(COMPLAINT.fullmatch, data.strip().splitlines()))):
                 return True
     return False

@@ -57,7 +57,7 @@ class BaselineGate:
 
     def expect(self, trials: Iterable[Trial]) -> None:
         for trial in trials:
-            arm, context = self._arms.setdefault(_name_of(trial), Arm()), trial.setting.context
+            arm, context = self._arms.setdefault(_name_of(trial), Arm()), trial.prepared.context
             arm.trusted |= not (context.servers or (context.parts and trial.cell.agent.lists_context))
             arm.evals.add(trial.cell.eval)
             arm.waiting[trial] = None
@@ -91,7 +91,7 @@ class BaselineGate:
             arm.fault = arm.fault if record.reason else None  # it was under way when others failed, and it got through
         elif record.outcome == "infra_error":
             arm.misses += 1
-            may_heal = arm.trusted or trial.setting.context.server_names
+            may_heal = arm.trusted or trial.prepared.context.server_names
             patience = MAX_ERRORS_IN_A_ROW if may_heal else min(EVALS_TO_TRY, len(arm.evals))
             if arm.misses >= patience or not (arm.trusted or arm.waiting or arm.under_way):
                 arm.fault = arm.fault or InfraError(Reason.NOT_DELIVERED, str(record.detail))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from cohortlab.concurrency import for_each
 from cohortlab.environments.builder import Builder
-from cohortlab.errors import CohortlabError, LabError, Reason, did_you_mean
+from cohortlab.errors import CohortlabError, Reason, require_known
 from cohortlab.grading.checks import JudgedCheck
 from cohortlab.grading.graders import Grader
 from cohortlab.lab.evals import Answer
@@ -51,13 +51,9 @@ class Proof:
     def __init__(self, use: Use) -> None:
         self.grader, self.eval, suite = use.grader, use.grader.eval, use.grader.suite
         for answer in (answers := (*self.eval.right_answers, *self.eval.wrong_answers)):
-            folder, checks, servers = self.eval.folder / answer.name, self.grader.checks, suite.config.mcp
-            for name in set(answer.fails) - checks.keys():
-                hint = did_you_mean(name, checks)
-                raise LabError(f"{folder / 'expect.toml'}: fails: the grader has no check '{name}'. {hint}")
-            for name in {call.server for call in answer.calls} - servers.keys():
-                hint = did_you_mean(name, servers)
-                raise LabError(f"{folder / 'calls.json'}: the suite has no MCP server '{name}'. {hint}")
+            folder, servers = self.eval.folder / answer.name, [call.server for call in answer.calls]
+            require_known(answer.fails, self.grader.checks, f"{folder}/expect.toml: fails: the grader has no check")
+            require_known(servers, suite.config.mcp, f"{folder}/calls.json: the suite has no MCP server")
         self.cells = [answer_cell(self.grader, answer, dict(use.pins)) for answer in (*answers, UNTOUCHED)]
         self.pending: dict[PreparedCell, ProofMark] = {}
         self.cached = False
@@ -115,23 +111,23 @@ class Canary:
         ready = iter(await preparation.make_ready(self.engine, self.builder, cells, self.lab.variables))
         for proof in proofs:
             content = grader_content(proof.grader)
-            for cell, setting in zip(proof.cells, ready, strict=False):
-                trial = Trial(setting, 1).identity.trial_id
-                mark = ProofMark.of(self.lab.root, setting.grading_image.id, trial, content, vars(cell.answer))
+            for cell, prepared in zip(proof.cells, ready, strict=False):
+                trial = Trial(prepared, 1).identity.trial_id
+                mark = ProofMark.of(self.lab.root, prepared.grading_image.id, trial, content, vars(cell.answer))
                 # An upstream can change, or its credential expire, while the lab stays the same.
                 if self.fresh or cell.suite.config.upstreams or not mark.holds():
-                    proof.pending[setting] = mark
+                    proof.pending[prepared] = mark
             proof.cached = not proof.pending
 
     async def _try(self, proofs: Sequence[Proof], report: Callable[[Proof], None]) -> None:
-        async def try_case(setting: PreparedCell) -> None:
-            proof = cases[setting]
-            proof.pending[setting].clear()
-            record = await try_answer(resources, setting, cache_folder(self.lab.root))
-            mark, files_read = proof.pending.pop(setting), resources.checkers.files_read[proof.grader]
-            proof.problems += (problems := _problems(setting.cell, record))
+        async def try_case(prepared: PreparedCell) -> None:
+            proof = cases[prepared]
+            proof.pending[prepared].clear()
+            record = await try_answer(resources, prepared, cache_folder(self.lab.root))
+            mark, files_read = proof.pending.pop(prepared), resources.checkers.files_read[proof.grader]
+            proof.problems += (problems := _problems(prepared.cell, record))
             failed = not record.checks or any(each.required and each.passed is False for each in record.checks)
-            if setting.cell.answer in proof.eval.right_answers and failed:
+            if prepared.cell.answer in proof.eval.right_answers and failed:
                 proof.failing_answers += problems
             if not problems:
                 mark.set(files_read)
@@ -139,7 +135,7 @@ class Canary:
                 self._conclude(proof, files_read)
                 report(proof)
 
-        if cases := {setting: proof for proof in proofs for setting in proof.pending}:
+        if cases := {prepared: proof for proof in proofs for prepared in proof.pending}:
             async with open_resources(self.engine, self.lab, RunOptions()) as resources:
                 graders = [proof.grader for proof in cases.values()]
                 resources.checkers.files_read.update({grader: set() for grader in graders})

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Literal
 
 from cohortlab.agents.listings import Listing
 from cohortlab.errors import InfraError, Reason
@@ -12,7 +13,7 @@ from cohortlab.running.identity import PreparedCell
 
 @dataclass
 class Delivery:
-    setting: PreparedCell
+    prepared: PreparedCell
     inspected: bool = False
     listed_by_name: list[str] = field(default_factory=list)
     withheld: dict[str, str] = field(default_factory=dict)  # skills whose own settings keep them out of the list: why
@@ -20,12 +21,12 @@ class Delivery:
 
     def inspect(self, wire: Wire, request: Json) -> None:
         """Judge the agent's first request, before it is paid for."""
-        cell, context = self.setting.cell, self.setting.context
+        cell, context = self.prepared.cell, self.prepared.context
         if self.inspected or not cell.agent.lists_context:
             return
         if not cell.agent.is_main_request(conversation := wire.read(request)):
             return
-        listing = Listing(conversation.listings(cell.eval.prompt), (context, *self.setting.rivals), cell.agent)
+        listing = Listing(conversation.listings(cell.eval.prompt), (context, *self.prepared.rivals), cell.agent)
         others = dict(self._beside_skills(context, conversation))
         seen = [*self._own_skills(listing, conversation), *others.values()]
         for what, listed in others.items():
@@ -35,7 +36,7 @@ class Delivery:
             name, why = next(iter(self.withheld.items()))
             raise _undelivered(f"the skill '{name}'", why)
         own = {skill.own_name for skill in context.listable}
-        for rival in self.setting.rivals:
+        for rival in self.prepared.rivals:
             strays = [each for each in rival.listable if each.own_name not in own and listing.entry_of(each)]
             shown = [f"the skill '{skill.name}'" for skill in strays]
             shown += [
@@ -49,8 +50,8 @@ class Delivery:
 
     def _own_skills(self, listing: Listing, conversation: Conversation) -> Iterator[bool | None]:
         """True for each that the request has, and None for one that a later request may have."""
-        cell, self.listed_by_name = self.setting.cell, []
-        for skill in self.setting.context.listable:
+        cell, self.listed_by_name = self.prepared.cell, []
+        for skill in self.prepared.context.listable:
             if entry := listing.entry_of(skill):
                 self.listed_by_name += [] if entry.description else [skill.name]
                 yield True
@@ -65,11 +66,11 @@ class Delivery:
     def _why_missing(self, skill: Skill, listing: Listing) -> str | None:
         if listing.named_like(skill):
             return "it listed another of that name in its place. Take that one out of the starting files or the image"
-        return self.setting.cell.agent.objection_to(skill)
+        return self.prepared.cell.agent.objection_to(skill)
 
     def _beside_skills(self, context: Context, conversation: Conversation) -> Iterator[tuple[str, bool | None]]:
         """Each other entry that this context should add, and whether the request has it."""
-        cell = self.setting.cell
+        cell = self.prepared.cell
         for server in context.server_names:
             yield (
                 f"any tool of the MCP server '{server}'",
@@ -79,13 +80,13 @@ class Delivery:
             yield "the instructions file", is_quoted(context.instructions, conversation.listings(cell.eval.prompt))
 
     def require(self) -> None:
-        if self.setting.cell.agent.lists_context and self.setting.context.parts and not self.inspected:
+        if self.prepared.cell.agent.lists_context and self.prepared.context.parts and not self.inspected:
             raise InfraError(Reason.NOT_DELIVERED, "no request showed the context to the model")
 
     @property
-    def state(self) -> str | None:
+    def state(self) -> Literal["confirmed", "unconfirmed"] | None:
         """A plugin of hooks alone has no entry to look for."""
-        if not self.setting.context.parts:
+        if not self.prepared.context.parts:
             return None
         return "confirmed" if self._all_seen else "unconfirmed"
 

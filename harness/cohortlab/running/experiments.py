@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from cohortlab.agents import BUILT_IN, load_agent
 from cohortlab.agents.command import Command
-from cohortlab.errors import LabError, did_you_mean
+from cohortlab.errors import LabError, require_known
 from cohortlab.files import digest
 from cohortlab.lab.models import Experiment
 from cohortlab.lab.suites import Suite
@@ -18,12 +18,7 @@ NOT_IN_A_NAME = re.compile(r"[^\w.@+-]")
 
 def choose_experiments(suite: Suite, usual: Sequence[str], options: RunOptions) -> dict[str, Experiment]:
     """`usual` names those of the cohort's matrix, if it names any."""
-    declared = suite.experiments
-    for name in usual:
-        if name not in declared:
-            raise LabError(
-                f"The cohort's matrix names no experiment of {suite.name}: '{name}'. {did_you_mean(name, declared)}"
-            )
+    require_known(usual, suite.experiments, f"The cohort's matrix names no experiment of {suite.name}:")
     chosen: dict[str, Experiment] = {}
     for name, experiment in _selected(suite, usual, options):
         if chosen.setdefault(name, completed := _completed(name, experiment, options)) != completed:

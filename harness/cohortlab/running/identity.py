@@ -9,7 +9,7 @@ from cohortlab.agents import BUILT_IN, source_hash
 from cohortlab.environments.builder import Image
 from cohortlab.environments.recipes import recipe_hash
 from cohortlab.files import digest
-from cohortlab.grading.submission import Submission
+from cohortlab.grading.evidence import Submission
 from cohortlab.lab.contexts import Context
 from cohortlab.lab.suites import Suite
 from cohortlab.results.records import RECIPE, Identity
@@ -101,16 +101,16 @@ class PreparedCell:
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Trial:
-    setting: PreparedCell
+    prepared: PreparedCell
     rep: int
 
     @property
     def cell(self) -> Cell:
-        return self.setting.cell
+        return self.prepared.cell
 
     @property
     def identity(self) -> Identity:
-        shared = self.setting.identity
+        shared = self.prepared.identity
         content = (shared.task_hash, shared.context_hash, shared.experiment_hash, shared.limits, shared.env_id)
         trial_id = digest(self.cell.key, self.rep, shared.rehearsal, content, shared.settings.get(RECIPE))
         return shared.model_copy(update={"trial_id": trial_id, "rep": self.rep, "artifacts": self.artifacts})
@@ -120,4 +120,4 @@ class Trial:
         return RunFolder.place_of(self.cell.key, self.rep)
 
     def submission(self, folder: TrialFolder) -> Submission:
-        return Submission(folder, self.cell.eval.start, self.setting.context.files, self.cell.eval.remote)
+        return Submission(folder, self.cell.eval.start, self.prepared.context.files, self.cell.eval.remote)

@@ -11,7 +11,7 @@ from cohortlab.agents import Agent, load_agent
 from cohortlab.environments.builder import with_swaps
 from cohortlab.environments.contexts import check_context
 from cohortlab.environments.ecosystems import ecosystem
-from cohortlab.errors import LabError, did_you_mean
+from cohortlab.errors import LabError, did_you_mean, require_known
 from cohortlab.files import Tree, digest
 from cohortlab.grading.graders import Grader, load_grader
 from cohortlab.lab.cohorts import Cohort
@@ -137,14 +137,16 @@ def make_plan(lab: LabFolder, options: RunOptions, variants: Mapping[str, Varian
     chosen = _with_spike(lab, options) if options.spike else options
     cohort, evals = lab.select(chosen.cohort, chosen.suite, chosen.eval, chosen.where)
     rows = list(_rows(lab, cohort, evals, chosen))
-    _require_known("experiment", chosen.experiment, [name for suite, _, _ in rows for name in suite.experiments])
-    graders = {found: load_grader(suite, found) for suite, _, row_evals in rows for found in row_evals}
+    require_known(
+        chosen.experiment, [name for suite, _, _ in rows for name in suite.experiments], "No experiment is named"
+    )
+    graders = {eval_: load_grader(suite, eval_) for suite, _, row_evals in rows for eval_ in row_evals}
     cells: dict[str, Cell] = {}
     skipped: dict[str, None] = {}
     asked = [
         cell
         for suite, row, row_evals in rows
-        for cell in _cells(suite, row, [graders[found] for found in row_evals], chosen, variants or {})
+        for cell in _cells(suite, row, [graders[eval_] for eval_ in row_evals], chosen, variants or {})
     ]
     for cell in asked:
         if why := _obstacle(cell, chosen, cohort):
@@ -161,7 +163,7 @@ def make_plan(lab: LabFolder, options: RunOptions, variants: Mapping[str, Varian
     for suite, name in dict.fromkeys((cell.suite, cell.context) for cell in plan.cells if not cell.variant):
         check_context(suite, name, lab.variables)
     if options.baseline or options.until_decided:
-        _require_known("context of this run", [plan.baseline], [cell.context for cell in plan.cells])
+        require_known([plan.baseline], [cell.context for cell in plan.cells], "No context of this run is named")
     if options.until_decided and not plan.comparisons:
         raise LabError(f"--until-decided needs a context to compare with {plan.baseline}. Add one with --context.")
     return plan
@@ -176,7 +178,7 @@ def _cells(
         usual_reps = DEFAULT_ROUNDS if options.until_decided else row.reps or experiment.reps or DEFAULT_REPS
         contexts = [*options.context, *["mcp"] * options.mcp] or row.contexts or experiment.contexts or ["cold"]
         bases = [suite.contexts.split(variants[each].base if each in variants else each)[0] for each in contexts]
-        _require_known(f"context of {suite.name}", bases, list(suite.contexts))
+        require_known(bases, list(suite.contexts), f"No context of {suite.name} is named")
         rehearsal, reps = options.rehearse or agent.plays_answers, options.reps or usual_reps
         for grader, context in itertools.product(graders, contexts):
             answer = grader.eval.answer if agent.plays_answers else None
@@ -257,19 +259,13 @@ def _rows(
             covered = filter(cohort.covers, lab.suites)
             hint = f"{did_you_mean(row.suite, covered)} If the suite is gone, remove its [[matrix]] row."
             raise LabError(f"{cohort.file}: matrix: covers no suite '{row.suite}'. {hint}")
-    for suite in map(lab.suite, dict.fromkeys(found.suite for found in evals)):
-        chosen = [found for found in evals if found.suite == suite.name]
+    for suite in map(lab.suite, dict.fromkeys(eval_.suite for eval_ in evals)):
+        chosen = [eval_ for eval_ in evals if eval_.suite == suite.name]
         rows = [(row, select_evals(suite.evals, row.evals)) for row in matrix if row.suite == suite.name]
         for row, members in rows:
-            if shared := [found for found in members if found in chosen]:
+            if shared := [eval_ for eval_ in members if eval_ in chosen]:
                 yield suite, row, shared
-        rest = [found for found in chosen if not any(found in members for _, members in rows)]
+        rest = [eval_ for eval_ in chosen if not any(eval_ in members for _, members in rows)]
         named = options.suite or not suite.experiments.keys().isdisjoint(options.experiment)
         if rest and (options.eval or options.where or not matrix or (named and not rows)):
             yield suite, rows[0][0] if rows else MatrixRow(suite=suite.name), rest
-
-
-def _require_known(kind: str, names: Sequence[str], known: Sequence[str]) -> None:
-    for name in names:
-        if name not in known:
-            raise LabError(f"No {kind} is named '{name}'. {did_you_mean(name, known)}")

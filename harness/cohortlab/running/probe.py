@@ -41,27 +41,27 @@ async def probe_delivery(engine: Engine, lab: LabFolder, builder: Builder, plan:
     if not (cells := [replace(cell, rehearsal=True) for cell in plan.cells if cell.eval in given and not cell.answer]):
         return []
     arms: dict[object, PreparedCell] = {}
-    for setting in await preparation.make_ready(engine, builder, cells, lab.variables):
-        arms.setdefault((setting.cell.suite, setting.cell.name, setting.context), setting)
+    for prepared in await preparation.make_ready(engine, builder, cells, lab.variables):
+        arms.setdefault((prepared.cell.suite, prepared.cell.name, prepared.context), prepared)
     probes: dict[PreparedCell, Probe] = {}
     async with open_resources(engine, lab, RunOptions(rehearse=True)) as resources:
 
-        async def probe(setting: PreparedCell) -> None:
+        async def probe(prepared: PreparedCell) -> None:
             with tempfile.TemporaryDirectory() as scratch:
-                probes[setting] = await _probe(resources, setting, Path(scratch))
+                probes[prepared] = await _probe(resources, prepared, Path(scratch))
 
         room = plan.options.concurrency or default_concurrency(engine, [cell.grader for cell in cells])
         await for_each(arms.values(), probe, room)
-    return [probes[setting] for setting in arms.values()]
+    return [probes[prepared] for prepared in arms.values()]
 
 
-async def _probe(resources: Resources, setting: PreparedCell, scratch: Path) -> Probe:
-    cell = setting.cell
+async def _probe(resources: Resources, prepared: PreparedCell, scratch: Path) -> Probe:
+    cell = prepared.cell
     if not (cell.agent.lists_context and "rehearsal" in cell.agent.supports):
-        setting = replace(setting, cell=replace(cell, agent=Idle()))
-        if not setting.context.servers:
-            return Probe(cell, Delivery(setting))
-    attempt = Attempt(resources, Trial(setting, 1), TrialFolder(scratch))
+        prepared = replace(prepared, cell=replace(cell, agent=Idle()))
+        if not prepared.context.servers:
+            return Probe(cell, Delivery(prepared))
+    attempt = Attempt(resources, Trial(prepared, 1), TrialFolder(scratch))
     enough = InfraError(Reason.INTERRUPTED, "the first request has been seen")
 
     def inspect(wire: Wire, request: Json) -> None:

@@ -50,10 +50,10 @@ def grader_content(grader: Grader) -> str:
 
 def mark_of_eval(root: Path, grader: Grader) -> ProofMark:
     """That the last canary of the eval as it is today proved it, on whichever cohort."""
-    found = grader.eval
-    answers = [vars(answer) for answer in (*found.right_answers, *found.wrong_answers)]
+    eval_ = grader.eval
+    answers = [vars(answer) for answer in (*eval_.right_answers, *eval_.wrong_answers)]
     return ProofMark(
-        _marks_of(root, grader) / ProofMark.of(root, found.prompt, grader_content(grader), answers).file.name
+        _marks_of(root, grader) / ProofMark.of(root, eval_.prompt, grader_content(grader), answers).file.name
     )
 
 

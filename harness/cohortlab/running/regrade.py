@@ -1,29 +1,65 @@
-"""Applying today's graders to a run's saved work, as a new run that names its source."""
+"""Applying today's graders to saved work, with no agent: one trial's, or a whole run's as a new run."""
 
+import asyncio
 import datetime
 import posixpath
+import tempfile
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from cohortlab.agents import load_agent
 from cohortlab.concurrency import for_each
 from cohortlab.environments.builder import Builder, Image, with_swaps
 from cohortlab.errors import InfraError, LabError, Reason
 from cohortlab.files import digest
-from cohortlab.gateway.budget import Budget
+from cohortlab.gateway.ledger import Budget, total
 from cohortlab.gateway.wires.base import Json
+from cohortlab.grading.evidence import Submission
+from cohortlab.grading.grade import no_grade
+from cohortlab.grading.graders import Grader, load_grader
+from cohortlab.lab.evals import Eval
 from cohortlab.lab.folder import LabFolder
 from cohortlab.options import RegradeOptions, RunOptions
-from cohortlab.policy import POLICY
 from cohortlab.results.records import Grade, TrialRecord
 from cohortlab.results.run_folder import RunFolder
+from cohortlab.results.trial_folder import TrialFolder
 from cohortlab.results.writer import RunWriter
 from cohortlab.running import preparation
 from cohortlab.running.canary import Canary, Use, Vetted
 from cohortlab.running.identity import harness_version, with_recipe
 from cohortlab.running.progress import follow
-from cohortlab.running.replay import Replayer
-from cohortlab.running.resources import default_concurrency, open_resources, upstream_apis
+from cohortlab.running.resources import Resources, default_concurrency, judge_of, open_resources, upstream_apis
 from cohortlab.sandbox.engine import Engine
+
+
+def eval_of(lab: LabFolder, record: TrialRecord) -> Eval:
+    if not (eval_ := next((each for each in lab.suite(record.suite).evals if each.id == record.eval), None)):
+        raise LabError(f"The eval {record.suite}/{record.eval} is no longer in the lab. Restore it to use its trials.")
+    return eval_
+
+
+class Replayer:
+    def __init__(self, resources: Resources, lab: LabFolder) -> None:
+        self.resources, self.lab = resources, lab
+        self._graders: dict[tuple[str, str], Grader] = {}
+
+    def grader(self, record: TrialRecord) -> Grader:
+        """Today's."""
+        if (key := (record.suite, record.eval)) not in self._graders:
+            self._graders[key] = load_grader(self.lab.suite(record.suite), eval_of(self.lab, record))
+        return self._graders[key]
+
+    async def grade(self, run: RunFolder, record: TrialRecord, image: Image, keep_in: RunFolder | None = None) -> Grade:
+        """A judged check gets the verdict that it had, if its question is the same, unless a judge was named."""
+        grader, model = self.grader(record), self.resources.options.judge_model
+        work = Submission(*await asyncio.to_thread(run.work_of, record))
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = keep_in.regrading(record) if keep_in else TrialFolder(Path(scratch))
+            earlier = own if (own := run.regrading(record)).verdicts.is_file() else work.folder
+            judge = self.resources.judge(judge_of(grader.suite, model) if model else None, folder, earlier)
+            grade = await self.resources.grade(work, grader, image.id, judge, None if record.rehearsal else folder)
+            cost = total([call for call in folder.calls if call.role == "judge"]).cost_usd
+        return grade.model_copy(update={"judge_cost_usd": cost})
 
 
 class Regrade:
@@ -80,23 +116,17 @@ class Regrade:
                 if image := images.get(_image_key(record)):
                     changes |= {"cohort": self.cohort, **image.environment.model_dump(include={"env_id", "os_id"})}
                 if isinstance(ending, InfraError):
-                    changes |= dict(
-                        Grade(outcome=POLICY[ending.reason].outcome, detail=str(ending)), reason=ending.reason
-                    )
-                elif ending:
-                    changes |= dict(ending, reason=None)
-                return record.model_copy(update=changes)
+                    changes["reason"], ending = ending.reason, no_grade(ending)
+                return record.model_copy(update={**dict(ending or {}), **changes})
 
             async def regrade(record: TrialRecord) -> None:
                 try:
                     if why := vetted[uses[record.trial_id]].objection:
                         raise InfraError(Reason.CANARY_FAILED, why)
-                    after = restated(
-                        record, await replayer.grade(self.source, record, runtimes[_image_key(record)], folder)
-                    )
+                    grade = await replayer.grade(self.source, record, runtimes[_image_key(record)], folder)
+                    writer.add(after := restated(record.model_copy(update={"reason": None}), grade))
                 except InfraError as fault:
-                    after = restated(record, fault)
-                writer.add(after)
+                    writer.add(after := restated(record, fault))
                 report(after)
 
             waiting = InfraError(Reason.INTERRUPTED, "the regrade was interrupted")
@@ -104,9 +134,8 @@ class Regrade:
             writer = self._open_writer(folder, images.values(), trials)
             try:
                 report = follow(len(self.saved), lambda: budget.spent or None)
-                await for_each(
-                    self.saved.values(), regrade, room or default_concurrency(engine, graders.values(), "grading")
-                )
+                room = room or default_concurrency(engine, graders.values(), "grading")
+                await for_each(self.saved.values(), regrade, room)
             finally:
                 writer.finish()
 

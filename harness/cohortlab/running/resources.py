@@ -6,21 +6,22 @@ from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from cohortlab.gateway.access import NetworkAccess
-from cohortlab.gateway.budget import Budget
 from cohortlab.gateway.grant import TokenGrant
+from cohortlab.gateway.ledger import Budget
 from cohortlab.gateway.providers import Upstream, provider_of, upstreams
 from cohortlab.gateway.proxied_api import ProxiedApi
 from cohortlab.gateway.server import Gateway
 from cohortlab.grading.checkers import Checkers, open_checkers
+from cohortlab.grading.evidence import Submission
+from cohortlab.grading.execution import GradingTools
 from cohortlab.grading.grade import Grading
 from cohortlab.grading.graders import Grader
 from cohortlab.grading.judging import Judge
-from cohortlab.grading.submission import GradingTools, Submission
 from cohortlab.lab.folder import LabFolder
 from cohortlab.lab.models import Experiment
 from cohortlab.lab.suites import Suite
 from cohortlab.options import RunOptions
-from cohortlab.rehearsal.provider import ScriptedProvider, scripted_provider
+from cohortlab.rehearsal import ScriptedProvider, scripted_provider
 from cohortlab.rehearsal.script import Script
 from cohortlab.results.records import Grade
 from cohortlab.results.trial_folder import TrialFolder
@@ -61,16 +62,16 @@ class Resources:
     variables: Mapping[str, str] = field(repr=False)
     options: RunOptions
 
-    def agent_access(self, setting: PreparedCell, folder: TrialFolder) -> tuple[TokenGrant, NetworkAccess]:
-        cell = setting.cell
-        available = {} if setting.cell.rehearsal else self.providers
+    def agent_access(self, prepared: PreparedCell, folder: TrialFolder) -> tuple[TokenGrant, NetworkAccess]:
+        cell = prepared.cell
+        available = {} if prepared.cell.rehearsal else self.providers
         if self.scripted:
-            available = self.scripted.upstreams(Script(cell.eval, (setting.context, *setting.rivals), cell.agent))
+            available = self.scripted.upstreams(Script(cell.eval, (prepared.context, *prepared.rivals), cell.agent))
         upstreams = {name: upstream for name, upstream in available.items() if cell.provider in (None, name)}
         grant = TokenGrant(cell.experiment, upstreams, self.budget, on_call=functools.partial(folder.charge, "agent"))
         apis = [
             ProxiedApi.declared(server.name, server.config.url, server.config.headers, self.variables)
-            for server in setting.context.servers
+            for server in prepared.context.servers
             if server.config.url
         ]
         return grant, self.access(cell.suite, None if cell.rehearsal else folder, grant, apis)

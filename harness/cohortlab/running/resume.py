@@ -43,7 +43,7 @@ def refuse_new_cells(run: RunFolder, plan: Plan) -> None:
     _refuse(run, changes)
 
 
-def done_so_far(run: RunFolder, settings: Sequence[PreparedCell]) -> RunRecord:
+def done_so_far(run: RunFolder, ready: Sequence[PreparedCell]) -> RunRecord:
     """A trial's own file is never older than results.json, which a kill may have left behind."""
     header, folders = run.read(), run.trials_on_disk()
     records = {record.trial_id: record for record in header.trials}
@@ -54,9 +54,9 @@ def done_so_far(run: RunFolder, settings: Sequence[PreparedCell]) -> RunRecord:
     for folder in folders:
         if work := folder.saved_work():
             _refuse_anothers_work(run, header, folder, work, records.get(work.trial_id))
-    _refuse_changes(run, settings, header, records.values())
+    _refuse_changes(run, ready, header, records.values())
     # A canary may have run since, and a cell's trials must not part over that.
-    proven = {RunFolder.place_of(setting.cell.key, ""): setting.proven for setting in settings}
+    proven = {RunFolder.place_of(prepared.cell.key, ""): prepared.proven for prepared in ready}
     trials = [
         each.model_copy(update={"proven": proven.get(str(each.artifacts).removesuffix(str(each.rep)), each.proven)})
         for each in records.values()
@@ -64,22 +64,22 @@ def done_so_far(run: RunFolder, settings: Sequence[PreparedCell]) -> RunRecord:
     return header.model_copy(update={"trials": trials})
 
 
-def keep_plan(run: RunFolder, plan: Plan, settings: Sequence[PreparedCell]) -> None:
+def keep_plan(run: RunFolder, plan: Plan, ready: Sequence[PreparedCell]) -> None:
     """A resume that narrows the selectors does not narrow the run."""
     asked = {each.name: getattr(plan.options, each.name) for each in dataclasses.fields(Selection)}
     options, cells = run.plan() if run.exists else (asked | {"cohort": plan.cohort.folder.name}, {})
     options |= {key: asked[key] for key in ("reps", "budget") if asked[key]}
-    run.keep_plan(options, cells | {each.cell.key: each.identity.model_dump() for each in settings})
+    run.keep_plan(options, cells | {each.cell.key: each.identity.model_dump() for each in ready})
 
 
 def _refuse_changes(
-    run: RunFolder, settings: Sequence[PreparedCell], header: RunRecord, records: Iterable[TrialRecord]
+    run: RunFolder, ready: Sequence[PreparedCell], header: RunRecord, records: Iterable[TrialRecord]
 ) -> None:
     """A grader that has graded nothing yet may change, as it must after failing the canary."""
     graded = {(record.suite, record.eval) for record in records if not record.reason}
     before, known, changes = {each.env_id: each for each in header.environments}, run.plan()[1], []
-    for setting in settings:
-        old, new = Identity(**known[setting.cell.key]), setting.identity
+    for prepared in ready:
+        old, new = Identity(**known[prepared.cell.key]), prepared.identity
         if (new.suite, new.eval) not in graded:
             old = old.model_copy(update={"grader_hash": new.grader_hash})
         changes += [name for key, name in NAMES.items() if getattr(old, key) != getattr(new, key)]
@@ -87,7 +87,7 @@ def _refuse_changes(
             changes += [f"{name}{part}" for part in changed_keys(getattr(old, key), getattr(new, key))]
         if old.env_id != new.env_id:
             sides = (
-                versions_in(each, LOCKED_ECOSYSTEMS) for each in (before[str(old.env_id)], setting.image.environment)
+                versions_in(each, LOCKED_ECOSYSTEMS) for each in (before[str(old.env_id)], prepared.image.environment)
             )
             changes += [f"the package {name}" for _, name in changed_keys(*sides)]
     _refuse(run, changes)

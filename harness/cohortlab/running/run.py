@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from cohortlab.analysis.stopping import Decision
 from cohortlab.concurrency import run_to_end
 from cohortlab.environments.builder import Builder
-from cohortlab.gateway.budget import Budget
+from cohortlab.gateway.ledger import Budget
 from cohortlab.lab.folder import LabFolder
 from cohortlab.lab.root import results_folder
 from cohortlab.notices import say
@@ -81,17 +81,17 @@ class Runner:
         uses = {cell: canary.Use.of(cell.grader, cell.pins, required=not cell.rehearsal) for cell in plan.cells}
         vetted = await canary.Canary(engine, lab, self.builder, options.concurrency).vet(uses.values())
         proven = {cell for cell, use in uses.items() if vetted[use].proven}
-        settings = await preparation.make_ready(engine, self.builder, plan.cells, lab.variables, proven)
+        ready = await preparation.make_ready(engine, self.builder, plan.cells, lab.variables, proven)
         begun = purpose.model_copy(
             update={"started_at": datetime.datetime.now(datetime.UTC), "cohort": plan.cohort.name}
         )
-        earlier = resume.done_so_far(self.folder, settings) if self.folder.exists else begun
+        earlier = resume.done_so_far(self.folder, ready) if self.folder.exists else begun
         budget = Budget(None if plan.rehearse else plan.budget, self.folder.spent)
-        trials, done = preparation.in_rounds(settings), {each.artifacts for each in earlier.trials if not each.reason}
+        trials, done = preparation.in_rounds(ready), {each.artifacts for each in earlier.trials if not each.reason}
         due = [trial for trial in trials if trial.artifacts not in done]
         left_out = {trial: why for trial in due if (why := vetted[uses[trial.cell]].objection)}
-        async with self._hosts(settings, budget) as hosts, open_resources(engine, lab, options, budget) as resources:
-            writer = self._open_writer(earlier, settings, trials, hosts)  # so a worker's refusal leaves no empty run
+        async with self._hosts(ready, budget) as hosts, open_resources(engine, lab, options, budget) as resources:
+            writer = self._open_writer(earlier, ready, trials, hosts)  # so a worker's refusal leaves no empty run
             del earlier  # the writer has its records, in far less memory
             try:
                 uncounted = " and ".join({cell.experiment.agent for cell in preflight.unmetered(plan)})
@@ -108,7 +108,7 @@ class Runner:
                 writer.finish()
 
     def _hosts(
-        self, settings: Sequence[PreparedCell], budget: Budget
+        self, ready: Sequence[PreparedCell], budget: Budget
     ) -> contextlib.AbstractAsyncContextManager[Sequence["Host"]]:
         """The cluster's workers, made ready. A local run has none."""
         if not self.plan.options.scheduler:
@@ -116,12 +116,12 @@ class Runner:
         from cohortlab.running.cluster.coordinator import hosts_at
         from cohortlab.running.cluster.shipment import pack_lab
 
-        return hosts_at(self.plan.options.scheduler, pack_lab(self.lab, self.plan, self.builder, settings), budget)
+        return hosts_at(self.plan.options.scheduler, pack_lab(self.lab, self.plan, self.builder, ready), budget)
 
     def _open_writer(
-        self, earlier: RunRecord, settings: Sequence[PreparedCell], trials: Sequence[Trial], hosts: Sequence["Host"]
+        self, earlier: RunRecord, ready: Sequence[PreparedCell], trials: Sequence[Trial], hosts: Sequence["Host"]
     ) -> RunWriter:
-        environments = [*earlier.environments, *(each.image.environment for each in settings)]
+        environments = [*earlier.environments, *(each.image.environment for each in ready)]
         environments += [environment for host in hosts for environment in host.environments.values()]
         rehearsal = all(cell.rehearsal for cell in self.plan.cells) and all(each.rehearsal for each in earlier.trials)
         changes = {
@@ -132,9 +132,9 @@ class Runner:
             "harness_version": harness_version(),
             "decision": None,
         }
-        resume.keep_plan(self.folder, self.plan, settings)
+        resume.keep_plan(self.folder, self.plan, ready)
         writer = RunWriter(self.folder, earlier.model_copy(update=changes), rehearsal)
-        preparation.keep_inputs(self.folder, self.builder, settings)
+        preparation.keep_inputs(self.folder, self.builder, ready)
         return writer
 
     async def _take(self, schedule: Schedule, writer: RunWriter, trials: Sequence[Trial], rule: Rule | None) -> None:

@@ -20,12 +20,12 @@ INTERRUPTED = InfraError(Reason.INTERRUPTED, "the run was interrupted")
 
 
 class Schedule:
-    def __init__(self, resources: Resources, store: RunWriter, report: Callable[[TrialRecord], None]) -> None:
-        self._resources, self._store, self._report = resources, store, report
+    def __init__(self, resources: Resources, writer: RunWriter, report: Callable[[TrialRecord], None]) -> None:
+        self._resources, self._writer, self._report = resources, writer, report
         self._halted: dict[Hashable, InfraError] = {}
         self._errors: Counter[Hashable] = Counter()
         self._waiting: dict[Trial, None] = {}
-        self.gate = BaselineGate(store.header.baseline, store.records())
+        self.gate = BaselineGate(writer.header.baseline, writer.records())
 
     @property
     def halted(self) -> bool:
@@ -41,7 +41,7 @@ class Schedule:
             await self.take_all(trials, concurrency)
         finally:
             for trial in self._waiting:
-                self._store.add(self._skipped(trial, INTERRUPTED), flush=False)
+                self._writer.add(self._skipped(trial, INTERRUPTED), flush=False)
 
     async def take_all(self, trials: Sequence[Trial], concurrency: int) -> None:
         await for_each(trials, self._take, concurrency)
@@ -58,13 +58,13 @@ class Schedule:
         record = await self._launch(running)
         self.gate.end(trial, record)
         self._note(trial, record)
-        if fault := self._store.add(record):
+        if fault := self._writer.add(record):
             self._halted["run"] = fault
         self._report(record)
 
     async def _launch(self, running: TrialRun) -> TrialRecord:
         trial = running.trial
-        if self._resources.budget.exhausted and not (running.saved or trial.setting.cell.rehearsal):
+        if self._resources.budget.exhausted and not (running.saved or trial.prepared.cell.rehearsal):
             return self._skipped(trial, self._resources.budget.fault)
         if cause := next((self._halted[scope] for scope in _scopes(trial).values() if scope in self._halted), None):
             return self._skipped(trial, cause)
@@ -73,18 +73,18 @@ class Schedule:
         try:
             return await self.execute(running)
         except asyncio.CancelledError:
-            self._store.add(running.ended_by(INTERRUPTED), flush=False)
+            self._writer.add(running.ended_by(INTERRUPTED), flush=False)
             raise
 
     async def execute(self, running: TrialRun) -> TrialRecord:
         return await running.run()
 
     def _running(self, trial: Trial) -> TrialRun:
-        return TrialRun(self._resources, trial, TrialFolder(self._store.folder.path / trial.artifacts))
+        return TrialRun(self._resources, trial, TrialFolder(self._writer.folder.path / trial.artifacts))
 
     def leave_out(self, trial: Trial, why: str) -> None:
         """For an eval whose own answer fails."""
-        self._store.add(self._skipped(trial, InfraError(Reason.CANARY_FAILED, why)), flush=False)
+        self._writer.add(self._skipped(trial, InfraError(Reason.CANARY_FAILED, why)), flush=False)
 
     def _skipped(self, trial: Trial, cause: InfraError) -> TrialRecord:
         """With whatever an earlier process spent on it."""

@@ -7,7 +7,7 @@ from pathlib import Path
 from cohortlab.errors import InfraError, Reason, UnusableWork, disk_fault
 from cohortlab.files import write_atomically
 from cohortlab.gateway.ledger import total
-from cohortlab.grading import scores
+from cohortlab.grading.grade import no_grade, refused
 from cohortlab.policy import POLICY
 from cohortlab.results.records import EarlierAttempt, Grade, TrialRecord
 from cohortlab.results.trial_folder import TrialFolder
@@ -38,7 +38,7 @@ class TrialRun:
                     await self._work(after=fault.reason if fault else None)
                 return self.record(await self._grade())
             except UnusableWork as error:
-                return self.record(scores.refused(self.cell.grader, self.judge is not None, str(error)))
+                return self.record(refused(self.cell.grader, self.judge is not None, str(error)))
             except InfraError as error:
                 fault = error
             except OSError as error:
@@ -58,7 +58,7 @@ class TrialRun:
         self.saved = work
 
     async def _grade(self) -> Grade:
-        work, image = self.trial.submission(self.folder), self.trial.setting.grading_image.id
+        work, image = self.trial.submission(self.folder), self.trial.prepared.grading_image.id
         judge, bill = self.resources.judge(self.judge, self.folder), None if self.cell.rehearsal else self.folder
         return await self.resources.grade(work, self.cell.grader, image, judge, bill)
 
@@ -67,7 +67,7 @@ class TrialRun:
         work = self.saved or (self.attempt.record if self.attempt else self.trial.identity)
         calls, fields = self.folder.calls, {**dict(work), **dict(grade), "reason": reason}
         fields |= dict(total(calls, self.folder.attempt))
-        fields |= {"grader_hash": self.cell.grader.hash, "proven": self.trial.setting.proven}
+        fields |= {"grader_hash": self.cell.grader.hash, "proven": self.trial.prepared.proven}
         fields["judge_cost_usd"] = total([call for call in calls if call.role == "judge"]).cost_usd
         fields["earlier_attempts"] = [
             EarlierAttempt(reason=why, cost_usd=total([call for call in calls if call.attempt == number]).cost_usd)
@@ -79,10 +79,10 @@ class TrialRun:
         return record
 
     def ended_by(self, fault: InfraError) -> TrialRecord:
-        return self.record(Grade(outcome=POLICY[fault.reason].outcome, detail=str(fault)), fault.reason)
+        return self.record(no_grade(fault), fault.reason)
 
 
-async def try_answer(resources: Resources, setting: PreparedCell, scratch: Path) -> TrialRecord:
+async def try_answer(resources: Resources, prepared: PreparedCell, scratch: Path) -> TrialRecord:
     """Grade the answer of a `plan.answer_cell`. It first becomes a snapshot, as an agent's work does."""
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
-        return await TrialRun(resources, Trial(setting, 1), TrialFolder(Path(folder))).run()
+        return await TrialRun(resources, Trial(prepared, 1), TrialFolder(Path(folder))).run()

@@ -1,5 +1,6 @@
-"""An eval's services, and the steps that they take together: seeding, saving and restoring. Each step is a key of
-`Service` in lab/models.py.
+"""An eval's services, and the steps that they take together: seeding, saving and restoring.
+
+Each step is a key of `Service` in lab/models.py.
 """
 
 import contextlib

@@ -92,11 +92,11 @@ class SandboxSetUp:
         return UnusableWork(f"the work broke a service: {broke}")
 
 
-def _forwarded_ports(suite: Suite, found: Eval, phase: Phase) -> tuple[int, ...] | None:
+def _forwarded_ports(suite: Suite, eval_: Eval, phase: Phase) -> tuple[int, ...] | None:
     """None where the services are on the trial's own loopback, and not behind a second container."""
-    return suite.mode_of(found).reach if phase == "agent" and suite.services_of(found) else None
+    return suite.mode_of(eval_).reach if phase == "agent" and suite.services_of(eval_) else None
 
 
-def container_count(suite: Suite, found: Eval, phase: Phase) -> int:
+def container_count(suite: Suite, eval_: Eval, phase: Phase) -> int:
     """How many containers a trial has at once: its own, its services', and any that those are behind."""
-    return 1 + len(suite.services_of(found)) + (_forwarded_ports(suite, found, phase) is not None)
+    return 1 + len(suite.services_of(eval_)) + (_forwarded_ports(suite, eval_, phase) is not None)

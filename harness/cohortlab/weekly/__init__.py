@@ -9,7 +9,7 @@ from pydantic import AwareDatetime, BaseModel
 
 from cohortlab.errors import CohortlabError, LabError
 from cohortlab.files import write_atomically
-from cohortlab.lab.parsing import read_json
+from cohortlab.lab.parsing import read_model
 from cohortlab.lab.root import find_root, own_modules
 from cohortlab.notices import say
 from cohortlab.options import WeeklyOptions
@@ -64,5 +64,5 @@ def _is_due(root: Path, settings: Settings, last: Job | None, now: datetime.date
     if not file.is_file():
         write_atomically(file, Scheduled(since=now).model_dump_json())
         say(f"The first scheduled job is due at {settings.due_after(now):%Y-%m-%d %H:%M %Z}.")
-    since = read_json(file, Scheduled).since
+    since = read_model(file, Scheduled).since
     return settings.due_after(max(since, last.started_at) if last else since) <= now

@@ -49,8 +49,8 @@ async def tags_of_run(engine: Engine, lab: LabFolder, plan: Plan, run: RunFolder
     """Every layer under the run's trials, found through the locks that it kept."""
     builder = Builder(plan.cohort)
     builder.adopt(run.kept_locks, preparation.locks_of(builder, plan))
-    settings = await preparation.make_ready(engine, builder, plan.cells, lab.variables)
-    images = {image.id for setting in settings for image in (setting.image, setting.grading_image)}
+    ready = await preparation.make_ready(engine, builder, plan.cells, lab.variables)
+    images = {image.id for prepared in ready for image in (prepared.image, prepared.grading_image)}
     return {tag for image in images for tag in engine.tags_under(image) if tag.startswith("cohortlab/")}
 
 

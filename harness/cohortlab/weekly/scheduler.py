@@ -18,8 +18,8 @@ from cohortlab.lab.root import find_root, own_modules
 from cohortlab.notices import say
 from cohortlab.options import SchedulerOptions
 from cohortlab.sandbox.engine import ENGINE_ERRORS, Engine, connected
-from cohortlab.weekly.plans import check_job, plan_job
 from cohortlab.weekly.settings import Settings, read_secrets, read_settings
+from cohortlab.weekly.steps import check_job, plan_job
 
 SOCKET = "/var/run/docker.sock"
 

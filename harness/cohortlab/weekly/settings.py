@@ -8,10 +8,10 @@ from pathlib import Path
 from cronsim import CronSim, CronSimError
 from pydantic import Field, field_validator
 
-from cohortlab.errors import LabError
+from cohortlab.errors import LabError, naming_the_file
 from cohortlab.files import read_text
 from cohortlab.lab.fields import Model
-from cohortlab.lab.parsing import read_toml
+from cohortlab.lab.parsing import read_model
 
 FILE = "weekly.toml"
 
@@ -58,15 +58,13 @@ class Settings(Model):
 
 
 def read_settings(root: Path) -> Settings:
-    return read_toml(root / FILE, Settings) if (root / FILE).exists() else Settings()
+    return read_model(root / FILE, Settings) if (root / FILE).exists() else Settings()
 
 
 def read_secrets(folder: Path) -> dict[str, str]:
     """Each file holds the value of the variable that it is named after."""
-    try:
+    with naming_the_file(f"--secrets: {folder}"):
         files = sorted(file for file in folder.iterdir() if not file.name.startswith(".") and file.is_file())
-    except OSError as error:
-        raise LabError(f"--secrets: {folder}: {error.strerror}.") from None
     secrets = {}
     for file in files:
         if not re.fullmatch(r"[A-Za-z_]\w*", file.name):

@@ -3,31 +3,63 @@
 import contextlib
 import dataclasses
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from cohortlab.analysis.factors import PACKAGES
 from cohortlab.api import Lab
 from cohortlab.concurrency import run_to_end
-from cohortlab.errors import CohortlabError, LabError, Reason
+from cohortlab.errors import CohortlabError, LabError, Reason, did_you_mean
 from cohortlab.history.comparison import stored_run
 from cohortlab.history.database import open_history
 from cohortlab.lab.folder import LabFolder
 from cohortlab.notices import say
+from cohortlab.options import RunOptions
 from cohortlab.reporting.bisect import cause_in_words, unexplained, unnarrowed_in_words
-from cohortlab.reporting.comparison import comparison_data
-from cohortlab.reporting.shifts import Shift, broken_answers, shifts_of
+from cohortlab.reporting.shifts import RunChange, broken_answers, shifts_of
 from cohortlab.results.jobs import ANSWERS, SIDES, Job, all_jobs
 from cohortlab.results.records import RunRecord, Side
 from cohortlab.results.run_folder import RunFolder
-from cohortlab.running.plan import Plan
+from cohortlab.running import preflight
+from cohortlab.running.plan import Plan, make_plan
 from cohortlab.sandbox.engine import ENGINE_ERRORS, Engine, connected
 from cohortlab.text import count, money, some
 from cohortlab.weekly import pruning
-from cohortlab.weekly.plans import check_job, plan_job
-from cohortlab.weekly.settings import Settings
+from cohortlab.weekly.settings import FILE, Latest, Settings
 from cohortlab.weekly.verdict import ENDINGS, WEBHOOK, Status, Verdict, notify
+
+
+def plan_job(lab: LabFolder, cohort: str | None, latest: Latest, rehearse: bool) -> dict[Side, Plan]:
+    pinned = make_plan(lab, RunOptions(cohort=cohort, rehearse=rehearse))
+    if pinned.cohort.floats or pinned.cohort.name == latest.cohort:
+        raise LabError(f"{lab.root / FILE}: cohort: must be a pinned one, and another than latest.cohort.")
+    cells = sorted(pinned.cells, key=lambda cell: cell.context == pinned.baseline)
+    choices = (("suite", latest.suite), ("experiment", latest.experiment), ("context", latest.context))
+    for key, wanted in choices:
+        names = [{"suite": cell.suite.name, "experiment": cell.name, "context": cell.context}[key] for cell in cells]
+        if wanted and wanted not in names:
+            raise LabError(
+                f"{lab.root / FILE}: latest.{key}: '{wanted}' is not in the matrix of {pinned.cohort.name}, so there "
+                f"would be nothing to compare it with. {did_you_mean(wanted, names)}"
+            )
+        if wanted or key != "suite":
+            cells = [cell for cell, name in zip(cells, names, strict=True) if name == (wanted or names[0])]
+    options = RunOptions(
+        cohort=latest.cohort,
+        eval=[cell.eval.key for cell in cells],
+        experiment=[cells[0].name] if cells[0].name in cells[0].suite.experiments else (),
+        context=[cells[0].context],
+        reps=max(cell.reps for cell in cells),
+        rehearse=rehearse,
+    )
+    return {"pinned": pinned, "latest": make_plan(lab, options)}
+
+
+def check_job(plans: Mapping[Side, Plan], variables: Mapping[str, str]) -> None:
+    for plan in plans.values():
+        preflight.check_keys(plan, variables, ", or with make `REHEARSE=1`")
+        preflight.check_prices(plan)
 
 
 class Week:
@@ -162,9 +194,9 @@ class Week:
                 self.verdict.lines.append(str(shift))
             unnarrowed = self.job.unnarrowed.get(shift.key, [])
             found = {"culprits": [each for each in shift.culprits if each not in unnarrowed], "unnarrowed": unnarrowed}
-            self.verdict.comparisons.append(comparison_data(shift.comparison) | found)
+            self.verdict.comparisons.append(shift.comparison.as_json() | found)
 
-    def _bisected(self, shift: Shift) -> Shift:
+    def _bisected(self, shift: RunChange) -> RunChange:
         """It spends nothing, and its finding needs no statistics. So if packages differ, any fall is worth it."""
         comparison = shift.comparison
         fell = comparison.only([match for match in comparison.changes.matches if match.pair.change < 0])

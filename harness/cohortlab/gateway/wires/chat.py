@@ -68,10 +68,9 @@ class Chat(Wire):
         return b"".join([*chunks, usage if (request.get("stream_options") or {}).get("include_usage") else b"", done])
 
 
-class Embeddings(Wire):
+class Embeddings(Chat):
     """There is no conversation here and no stream, only usage to meter."""
 
-    provider = "openai"
     path = "/v1/embeddings"
     flavor = "embeddings"
 
@@ -80,12 +79,3 @@ class Embeddings(Wire):
 
     def read(self, request: Json) -> Conversation:
         return Conversation()
-
-    def absorb(self, reading: Reading, event: Json) -> None:
-        raise TypeError("embeddings are not streamed")
-
-    def body(self, turn: Turn) -> Json:
-        raise TypeError("embeddings are not turns")
-
-    def events(self, turn: Turn) -> Iterator[bytes]:
-        raise TypeError("embeddings are not streamed")

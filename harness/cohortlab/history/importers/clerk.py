@@ -8,8 +8,7 @@ from typing import Any
 from pydantic import AwareDatetime, Field
 
 from cohortlab.files import digest
-from cohortlab.history.importers.common import Converted, Foreign, Imported, RowError
-from cohortlab.history.importers.signs import signs_in
+from cohortlab.history.importers.common import Converted, Foreign, Imported, RowError, signs_in
 from cohortlab.results.records import TrialRecord
 
 PARTS = ("skill", "mcp")  # in the order in which a context's name has them

@@ -10,6 +10,21 @@ from pydantic.alias_generators import to_camel
 from cohortlab.files import digest
 from cohortlab.results.records import Environment, Outcome, Package, TrialRecord
 
+PART = r"(?:skills?|mcps?)"
+SPACE = r"[\s_-]*+"
+FILLER = rf"(?:(?:the|an?|any|using|use|agent|clerk|clerk's|supabase){SPACE}){{0,3}}"
+BEFORE = rf"(?:no[nt]?|neither|without|w/o|wo|sans|minus|except|exclud(?:e|ing)|excl\.?|disabled?){SPACE}{FILLER}"
+AND = rf"{SPACE}(?:n?or|and|&|/){SPACE}{FILLER}"
+AFTER = (
+    rf"{SPACE}(?:(?:server|tools){SPACE})?(?:[:=(]\s*+)?(?:turned{SPACE})?"
+    rf"(?:(?:off|disabled|false|free|less|none|removed|not{SPACE}(?:used|enabled))|no(?!{SPACE}[a-z])|(?<=[:=])0(?!\d))"
+)
+# A word starts and ends at anything but a letter, or where a capital follows a small letter.
+EDGE = r"(?-i:(?<![A-Za-z])|(?![A-Za-z])|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]))"
+MENTION = re.compile(
+    rf"{EDGE}(?:(?P<lacks>{PART}{AFTER}|{BEFORE}{PART}(?:{AND}{PART})?)|(?:with)?{PART}){EDGE}", re.IGNORECASE
+)
+
 
 class Foreign(BaseModel):
     """A row of another system's file. Keys that we have no use for are ignored."""
@@ -46,3 +61,21 @@ def known_environment(packages: Mapping[tuple[str, str], Any]) -> Environment | 
 def excerpt(text: object) -> str | None:
     """Without paths on the machine that ran it, since results.json is committed."""
     return re.sub(r"/(Users|home|private|var|tmp)/\S*", "<path>", str(text))[:500] if text else None
+
+
+def signs_in(text: str) -> set[tuple[str, bool]]:
+    """Each mention of `skill` or `mcp` as in `Opus (skills, no MCP)`, with whether it is said to be there."""
+    return {
+        (part.lower(), not mention["lacks"])
+        for mention in MENTION.finditer(text)
+        for part in re.findall("skill|mcp", mention[0], re.IGNORECASE)
+    }
+
+
+def without_denial_of_skills(name: str) -> str:
+    """`opus-no-skills-high` is the other arm of `opus-high`."""
+    for mention in MENTION.finditer(name):
+        if signs_in(mention[0]) == {("skill", False)}:
+            before, after = name[: mention.start()].rstrip(" _-("), name[mention.end() :].removeprefix(")")
+            return (before + after if before else after.lstrip(" _-")) or name
+    return name

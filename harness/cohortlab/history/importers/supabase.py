@@ -7,8 +7,15 @@ from typing import Any
 from pydantic import Field
 
 from cohortlab.files import digest
-from cohortlab.history.importers.common import Converted, Foreign, Imported, RowError, excerpt
-from cohortlab.history.importers.signs import signs_in, without_denial_of_skills
+from cohortlab.history.importers.common import (
+    Converted,
+    Foreign,
+    Imported,
+    RowError,
+    excerpt,
+    signs_in,
+    without_denial_of_skills,
+)
 from cohortlab.results.records import CheckResult, Outcome, TrialRecord
 
 WITHOUT_SKILLS = "no_skills"  # not `cold`: these experiments still have the MCP server

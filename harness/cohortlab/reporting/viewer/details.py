@@ -6,8 +6,7 @@ import tarfile
 from collections.abc import Iterator
 
 from cohortlab.errors import LabError, UnusableWork
-from cohortlab.grading.evidence import GENERATED, MAX_FILE_BYTES, is_built
-from cohortlab.grading.submission import Submission
+from cohortlab.grading.evidence import GENERATED, MAX_FILE_BYTES, Submission, is_built
 from cohortlab.history.database import Row
 from cohortlab.results.records import TrialRecord
 from cohortlab.results.run_folder import RunFolder

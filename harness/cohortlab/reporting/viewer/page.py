@@ -12,9 +12,9 @@ from cohortlab.analysis.lift import grouped
 from cohortlab.files import read_text
 from cohortlab.history.database import History, Row
 from cohortlab.history.scorecard import declared_packages
+from cohortlab.reporting.documents import render
 from cohortlab.reporting.groups import irregular_runs, not_counted
 from cohortlab.reporting.summary import Summary
-from cohortlab.reporting.templating import render
 from cohortlab.reporting.viewer.trend import trends
 from cohortlab.results.records import TrialRecord
 from cohortlab.results.run_folder import RunFolder

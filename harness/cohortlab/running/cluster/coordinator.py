@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Callable, Sequence
 
 from cohortlab.concurrency import for_each
 from cohortlab.errors import CohortlabError, InfraError, LabError, Reason
-from cohortlab.gateway.budget import Budget
+from cohortlab.gateway.ledger import Budget
 from cohortlab.lab.evals import Eval
 from cohortlab.notices import say
 from cohortlab.results.records import TrialRecord
@@ -56,30 +56,30 @@ class ClusterSchedule(Schedule):
     """All of an eval's trials go to one host, so that no host's speed can pass for a difference between arms."""
 
     def __init__(
-        self, resources: Resources, store: RunWriter, report: Callable[[TrialRecord], None], hosts: Sequence[Host]
+        self, resources: Resources, writer: RunWriter, report: Callable[[TrialRecord], None], hosts: Sequence[Host]
     ) -> None:
-        super().__init__(resources, store, report)
+        super().__init__(resources, writer, report)
         self._hosts, self._placed = hosts, dict[Eval, Host]()
         self._sizes: Counter[Eval] = Counter()
 
     async def take_all(self, trials: Sequence[Trial], concurrency: int) -> None:
         self._sizes.update(trial.cell.eval for trial in trials)
         shares: dict[Host, list[Trial]] = {}
-        hosts = {found: self._host_of(found) or self._hosts[0] for found, _ in self._sizes.most_common()}
+        hosts = {eval_: self._host_of(eval_) or self._hosts[0] for eval_, _ in self._sizes.most_common()}
         for trial in trials:
             shares.setdefault(hosts[trial.cell.eval], []).append(trial)
         take_all = super().take_all
         await for_each(shares, lambda host: take_all(shares[host], host.room), len(shares))
 
-    def _host_of(self, found: Eval) -> Host | None:
+    def _host_of(self, eval_: Eval) -> Host | None:
         def load(host: Host) -> float:
             return sum(self._sizes[each] for each, own in self._placed.items() if own is host) / host.room
 
-        if found not in self._placed or self._placed[found].lost:
+        if eval_ not in self._placed or self._placed[eval_].lost:
             if not (alive := [host for host in self._hosts if not host.lost]):
                 return None
-            self._placed[found] = min(alive, key=load)
-        return self._placed[found]
+            self._placed[eval_] = min(alive, key=load)
+        return self._placed[eval_]
 
     async def execute(self, running: TrialRun) -> TrialRecord:
         """Work that was saved before goes to a worker too, since its grading may need a key."""

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from cohortlab.errors import CohortlabError, InfraError, Reason
 from cohortlab.files import digest, replacing
-from cohortlab.gateway.budget import Budget, Exhausted
+from cohortlab.gateway.ledger import Budget, Exhausted
 from cohortlab.notices import say
 from cohortlab.results.records import Environment, TrialRecord
 from cohortlab.results.trial_folder import JOURNALS, TrialFolder

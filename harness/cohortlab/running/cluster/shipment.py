@@ -34,7 +34,7 @@ class Shipment:
         return {name: file for name, file in subtree(self.files, self.root).items() if re.fullmatch(r"[^/]+\.py", name)}
 
 
-def pack_lab(lab: LabFolder, plan: Plan, builder: Builder, settings: Sequence[PreparedCell]) -> Shipment:
+def pack_lab(lab: LabFolder, plan: Plan, builder: Builder, ready: Sequence[PreparedCell]) -> Shipment:
     folders, singles = {plan.cohort.folder, lab.root / "evals"}, {*lab.root.glob("*.py"), *_named_files(lab, plan)}
     top = Path(os.path.commonpath([lab.root, *map(os.path.normpath, (*folders, *singles))]))
 
@@ -49,7 +49,7 @@ def pack_lab(lab: LabFolder, plan: Plan, builder: Builder, settings: Sequence[Pr
             files |= {name(step.parent / path): file for path, file in files_beside(suite, step).items()}
         files |= {os.path.normpath(path): file for path, file in under(name(lab.root), carried_files(suite)).items()}
     locks = {lock.path: tree for lock, tree in builder.resolved.items()}
-    identities = {setting.cell.key: setting.identity for setting in settings}
+    identities = {prepared.cell.key: prepared.identity for prepared in ready}
     variants = {cell.context: cell.variant for cell in plan.cells if cell.variant}
     return Shipment(files, name(lab.root), plan.options, locks, identities, variants)
 

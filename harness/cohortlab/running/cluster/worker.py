@@ -15,11 +15,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from cohortlab.analysis.factors import changed_keys
 from cohortlab.concurrency import MAX_THREADS
 from cohortlab.environments.builder import Builder
 from cohortlab.errors import LabError
 from cohortlab.files import write_tree
-from cohortlab.gateway.budget import Budget, Exhausted
+from cohortlab.gateway.ledger import Budget, Exhausted
 from cohortlab.lab.folder import LabFolder
 from cohortlab.lab.root import own_modules
 from cohortlab.notices import listening_with
@@ -103,24 +104,22 @@ class Session:
             write_tree(self.folder / "locks" / path, files)
         builder.adopt(self.folder / "locks", preparation.locks_of(builder, plan))
         engine = self.stack.enter_context(connected())
-        settings = await preparation.make_ready(engine, builder, plan.cells, lab.variables)
-        self.settings = {}
-        for setting in settings:
-            expected = shipment.identities[setting.cell.key]
-            own = setting.identity.model_copy(update=expected.model_dump(include={"os_id", "proven", "cohort"}))
+        ready = await preparation.make_ready(engine, builder, plan.cells, lab.variables)
+        self.ready = {}
+        for prepared in ready:
+            expected = shipment.identities[prepared.cell.key]
+            own = prepared.identity.model_copy(update=expected.model_dump(include={"os_id", "proven", "cohort"}))
             if different := list(_differences(own, expected)):
                 raise LabError(
-                    f"it does not agree with the coordinator on the {', '.join(different)} of {setting.cell.key}"
+                    f"it does not agree with the coordinator on the {', '.join(different)} of {prepared.cell.key}"
                 )
-            self.settings[setting.cell.key] = replace(
-                setting, proven=bool(expected.proven), cohort=str(expected.cohort)
-            )
+            self.ready[prepared.cell.key] = replace(prepared, proven=bool(expected.proven), cohort=str(expected.cohort))
         self.resources = await self.stack.enter_async_context(open_resources(engine, lab, plan.options, self.budget))
         room = default_concurrency(engine, [cell.grader for cell in plan.cells])
-        return room, {key: setting.image.environment for key, setting in self.settings.items()}
+        return room, {key: prepared.image.environment for key, prepared in self.ready.items()}
 
     async def run(self, cell: str, rep: int) -> None:
-        trial = Trial(self.settings[cell], rep)
+        trial = Trial(self.ready[cell], rep)
         try:
             (folder := ReportingFolder(self, trial.artifacts)).path.mkdir(parents=True, exist_ok=True)
             record = await TrialRun(self.resources, trial, folder).run()
@@ -145,8 +144,7 @@ def _differences(own: Identity, expected: Identity) -> Iterator[str]:
     """The fields that differ, each with its differing parts if it has any."""
     for key, ours in own:
         if ours != (theirs := getattr(expected, key)):
-            parts = ours.keys() | theirs.keys() if isinstance(ours, dict) else ()
-            named = ", ".join(sorted(part for part in parts if ours.get(part) != theirs.get(part)))
+            named = ", ".join(changed_keys(ours, theirs)) if isinstance(ours, dict) else ""
             yield f"{key} ({named})" if named else key
 
 

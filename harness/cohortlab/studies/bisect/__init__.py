@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from cohortlab.analysis.changes import Match
 from cohortlab.analysis.lift import grouped
 from cohortlab.concurrency import run_to_end
-from cohortlab.errors import LabError, did_you_mean
-from cohortlab.gateway.budget import Budget
+from cohortlab.errors import LabError, require_known
+from cohortlab.gateway.ledger import Budget
 from cohortlab.history.comparison import Comparison
 from cohortlab.lab.folder import LabFolder
 from cohortlab.notices import say
 from cohortlab.options import BisectOptions, RunOptions
-from cohortlab.running.replay import Replayer
+from cohortlab.running.regrade import Replayer
 from cohortlab.running.resources import open_resources
 from cohortlab.sandbox.engine import Engine, connected
 from cohortlab.studies.bisect.findings import Findings
@@ -40,12 +40,7 @@ def bisect(lab: LabFolder, options: BisectOptions) -> Findings:
 
 def _chosen(matches: Sequence[Match], evals: Sequence[str]) -> list[Match]:
     names = {match: {match.before[0].eval, f"{match.before[0].suite}/{match.before[0].eval}"} for match in matches}
-    known = set[str]().union(*names.values())
-    for name in evals:
-        if name not in known:
-            raise LabError(
-                f"--eval: no eval with a grade in both runs has the id '{name}'. {did_you_mean(name, known)}"
-            )
+    require_known(evals, set[str]().union(*names.values()), "--eval: no eval with a grade in both runs has the id")
     return [match for match in matches if not evals or names[match].intersection(evals)]
 
 

@@ -212,9 +212,9 @@ class Mixes:
         return {kind: ecosystem(kind).differences(self._pair(kind, first, last)) for kind in self._asked}
 
     async def _build(self, locks: Locks, stamp: str = "") -> Image:
-        builder = Builder(self._cohort)
+        builder = Builder(self._cohort, stamp)
         builder.resolved |= {lock: locks[kind] for kind, lock in self._locks.items()}
-        self._built.append(image := await builder.image(self._engine, self._suite, stamp=stamp))
+        self._built.append(image := await builder.image(self._engine, self._suite))
         return image
 
 

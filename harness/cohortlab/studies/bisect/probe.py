@@ -8,7 +8,7 @@ from cohortlab.analysis.changes import Match
 from cohortlab.analysis.factors import Factor, environment_of, grading_differences
 from cohortlab.environments.builder import Image
 from cohortlab.errors import InfraError
-from cohortlab.grading.submission import Submission
+from cohortlab.grading.evidence import Submission
 from cohortlab.lab.contexts import Context
 from cohortlab.lab.evals import Answer
 from cohortlab.notices import say
@@ -18,7 +18,7 @@ from cohortlab.results.run_folder import RunFolder
 from cohortlab.running.identity import PreparedCell
 from cohortlab.running.plan import answer_cell
 from cohortlab.running.preparation import service_images_of
-from cohortlab.running.replay import Replayer
+from cohortlab.running.regrade import Replayer
 from cohortlab.sandbox.container import WORKSPACE
 from cohortlab.studies.bisect.mixes import Mix, Skipped
 

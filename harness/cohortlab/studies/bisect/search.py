@@ -9,7 +9,7 @@ from cohortlab.errors import InfraError, Reason
 from cohortlab.policy import POLICY
 from cohortlab.results.records import LOCKED_ECOSYSTEMS, SYSTEM_ECOSYSTEMS
 from cohortlab.results.run_folder import RunFolder
-from cohortlab.running.replay import Replayer
+from cohortlab.running.regrade import Replayer
 from cohortlab.studies.bisect.findings import Culprit, Findings, Unnarrowed
 from cohortlab.studies.bisect.mixes import INTERPRETERS, Mix, Mixes, Skipped
 from cohortlab.studies.bisect.narrowing import Narrowing, Stuck

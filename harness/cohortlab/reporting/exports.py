@@ -1,14 +1,22 @@
-"""The score files that Clerk's LLM leaderboard reads. docs/export.md describes their fields."""
+"""Runs in other systems' formats: the score files of Clerk's LLM leaderboard, or an exporter of the lab's own.
+
+docs/export.md describes their fields.
+"""
 
 import datetime
+import json
+import pkgutil
 import re
+import traceback
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
 
 from cohortlab.analysis.intervals import Pair, Tally, difference
 from cohortlab.analysis.lift import grouped
+from cohortlab.errors import LabError, did_you_mean
 from cohortlab.files import digest
 from cohortlab.results.records import RunRecord, TrialRecord
 
@@ -55,7 +63,7 @@ def left_out(runs: Runs) -> Counter[str]:
     """How many trials are in none of these files, by the cause."""
     causes = Counter[str]()
     for trial in (trial for run in runs.values() for trial in run.trials):
-        if trial.outcome not in ("pass", "fail"):
+        if not trial.is_graded:
             causes[trial.outcome] += 1
         elif trial.score is None:
             causes["without a score"] += 1
@@ -69,7 +77,7 @@ def _scored(runs: Runs) -> list[Scored]:
         Scored(name, trial, trial.score, not run.finished_at and run.kind != "import")
         for name, run in runs.items()
         for trial in run.trials
-        if trial.outcome in ("pass", "fail") and trial.score is not None
+        if trial.is_graded and trial.score is not None
     ]
     return sorted(found, key=lambda each: (each.trial.experiment, _key(each.trial), each.trial.context, each.trial.rep))
 
@@ -173,3 +181,35 @@ def _tally(cell: Sequence[Scored]) -> Tally:
 def _latest(trials: Iterable[TrialRecord]) -> str | None:
     time = max((trial.started_at for trial in trials if trial.started_at), default=None)
     return time.astimezone(datetime.UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z") if time else None
+
+
+Exporter = Callable[[Runs], object]  # from runs by name to a text, or to a value for JSON
+BUILT_IN: dict[str, Exporter] = {
+    "scores": scores,
+    "scores-mcp": mcp_scores,
+    "scores-skills": skill_scores,
+    "agent-scores": agent_scores,
+    "llm-scores": merged_scores,
+}
+
+
+def render(name: str, runs: Mapping[str, RunRecord]) -> str:
+    """In a built-in format, or by `module:function`."""
+    if name in BUILT_IN:
+        return _text(BUILT_IN[name](runs))
+    if ":" not in name:
+        raise LabError(f"No format '{name}'. {did_you_mean(name, BUILT_IN)} Name your own as module:function.")
+    try:
+        result = pkgutil.resolve_name(name)(runs)
+        if result is None:
+            raise TypeError("it returned nothing. Return a text, or a value for JSON")
+        return _text(result)
+    except (Exception, SystemExit) as error:
+        module = name.partition(":")[0].rpartition(".")[2]
+        own = [each for each in traceback.extract_tb(error.__traceback__) if Path(each.filename).stem == module]
+        where = f" at {own[-1].filename}, line {own[-1].lineno}" if own else ""
+        raise LabError(f"The exporter '{name}' failed{where}: {type(error).__name__}: {error}") from None
+
+
+def _text(result: object) -> str:
+    return result if isinstance(result, str) else json.dumps(result, indent=2, allow_nan=False) + "\n"
