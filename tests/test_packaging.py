@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 
 import pytest
 
@@ -24,9 +25,8 @@ def run(*argv, cwd):
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_a_new_lab_rehearses_from_an_installed_cohortlab(tmp_path, source):
     uv, copy = (sys.executable, "-m", "uv"), tmp_path / "copy"
-    shutil.copytree(
-        REPO, copy, ignore=shutil.ignore_patterns(".git", ".venv", ".*_cache", ".cohortlab", "results", ".env")
-    )
+    shutil.copytree(REPO, copy, ignore=shutil.ignore_patterns(".git", ".venv", ".*_cache", ".cohortlab", ".env"))
+    shutil.rmtree(copy / "results", ignore_errors=True)
     if source == "wheel":
         run(*uv, "build", "--quiet", "--out-dir", tmp_path, cwd=copy)
         (requirement,) = tmp_path.glob("*.whl")
@@ -43,3 +43,34 @@ def test_a_new_lab_rehearses_from_an_installed_cohortlab(tmp_path, source):
     run(cohortlab, "init", "mylab", cwd=tmp_path)
     scorecard = run(cohortlab, "run", "--rehearse", "--reps", 1, "--eval", "search_api", cwd=tmp_path / "mylab")
     assert "REHEARSAL" in scorecard and "100% [21-100]" in scorecard and "0% [0-79]" in scorecard
+    program = """if True:
+        import cohortlab
+        lab = cohortlab.Lab(".")
+        run = lab.run(eval="starter/sales_report", context=["cold"], reps=2, command="touch report.py")
+        print([trial.outcome for trial in run.trials], lab.sql("SELECT count(*) FROM trials").fetchall())
+    """
+    assert run(tmp_path / "env/bin/python", "-c", program, cwd=tmp_path / "mylab") == "['fail', 'fail'] [(4,)]\n"
+
+
+def test_the_oldest_libraries_that_are_declared_run_trials(lab, tmp_path):
+    """With both providers' SDKs, an MCP server, a service, and Codex's settings in TOML."""
+    uv, project = (sys.executable, "-m", "uv"), tomllib.loads((REPO / "pyproject.toml").read_text())["project"]
+    oldest = [line.replace(">=", "==") for line in project["dependencies"]]
+    run(*uv, "venv", "--python", sys.executable, "env", cwd=tmp_path)
+    run(*uv, "pip", "install", "--python", "env", "--editable", REPO, *oldest, cwd=tmp_path)
+    lab.proven_eval()
+    lab.skill()
+    lab.server()
+    lab.suite("""
+        mcp.local = { command = "python server.py", docs = ["lookup"] }
+        services.files = { command = "python -m http.server 8100", ports = [8100] }
+        experiments.claude = { agent = "api", model = "claude-sonnet-5" }
+        experiments.gpt = { agent = "api", model = "gpt-5.5" }
+        experiments.codex = { agent = "codex" }
+    """)
+    cohortlab = tmp_path / "env/bin/cohortlab"
+    run(cohortlab, "run", "--run", "r", "--rehearse", "--context", "skill_mcp", "--reps", 1, cwd=lab.root)
+    run(cohortlab, "view", "--details", "--out", "page.html", cwd=lab.root)
+    assert [(each["outcome"], each["mcp_tools_called"]) for each in lab.results("r")["trials"]] == [
+        ("pass", ["local/lookup"])
+    ] * 3
