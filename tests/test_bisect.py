@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 from cohortlab.history.comparison import Comparison
-from cohortlab.reporting.bisect import render_bisect
-from cohortlab.studies.bisect.findings import Findings, SwapResult
+from cohortlab.reporting.bisect import Bisection
+from cohortlab.studies.bisect.findings import SwapResult
 from cohortlab.studies.bisect.narrowing import first_failing, narrow
 from cohortlab.studies.bisect.swaps import Swap
 from labs import ASK, PRINTS_42, WRITE_42
@@ -64,7 +64,7 @@ def test_only_a_swap_that_ran_as_planned_clears_its_factor(skill, ending):
     usual = {"arm": "demo", "trials": 3, "price_usd": 1, "rehearsal": False, "run": "swap", "is_cause": False}
     usual |= {"change": 0, "low": -0.5, "high": 0.5, "ungraded": 0, "also_changed": [], "took_effect": True}
     swaps = [SwapResult("control", **usual), SwapResult("skill", **usual | skill)]
-    assert ending in render_bisect(Findings("a", "b", swaps=swaps, spent_usd=1))
+    assert ending in str(Bisection("a", "b", swaps=swaps, spent_usd=1))
 
 
 @pytest.mark.parametrize(("graded", "is_cause"), [(10, True), (4, False)])

@@ -96,3 +96,19 @@ def test_an_experiment_with_a_key_that_its_agent_ignores_opens_and_does_not_run(
     demo.suite(f"{SUITE}    experiments.odd = {{ {keys} }}")
     assert names(demo, experiment=["sh"]) == ["sh"]
     assert f"suite.toml: experiments.odd.{unused}: the agent" in demo.refuses("run", "--dry-run")
+
+
+@pytest.mark.parametrize(
+    ("agent", "name"),
+    [
+        ("claude-code", "CLAUDE_CONFIG_DIR"),
+        ("codex", "CODEX_HOME"),
+        ("opencode", "OPENCODE_CONFIG_DIR"),
+        ("gemini", "GEMINI_CLI_HOME"),
+    ],
+)
+@pytest.mark.parametrize("table", ["env", "experiments.own.env"])
+def test_a_variable_that_would_undo_an_agents_set_up_is_refused(lab, agent, name, table):
+    lab.eval()
+    lab.suite(f'experiments.own.agent = "{agent}"\n{table}.{name} = "/tmp/elsewhere"')
+    assert f"{name} would undo how {agent} is set up" in lab.refuses("run", "--dry-run")

@@ -76,3 +76,8 @@ def fenced(text: str, label: str = "text") -> str:
 def printable(text: str) -> str:
     """Text that cannot move the cursor, recolour or reorder a terminal."""
     return UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def xml_text(text: str) -> str:
+    """Without the characters that no XML document may hold."""
+    return re.sub("[\ufffe\uffff]", "\ufffd", printable(text))

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Makes a package in /tmp/out, from source/ or sdist/, with its ecosystem's package.sh.   pack.sh COMMAND
+# Makes a package in /tmp/out, from source/ or sdist/, with its ecosystem's script.   pack.sh COMMAND
 set -euo pipefail
 mkdir /tmp/out
 if [ -d sdist ]; then

@@ -77,6 +77,7 @@ class Agent(ABC):
     skill_folders: ClassVar[tuple[str, ...]] = ()  # under HOME, where it looks for skills
     instructions_file: ClassVar[str] = "AGENTS.md"  # likewise
     home_paths: ClassVar[tuple[str, ...]] = ()  # likewise, what it keeps for itself; none of it reaches grading
+    reserved_variables: ClassVar[str] = ""  # a pattern for those that would undo its set-up, which a lab may not set
     dialects: ClassVar[tuple[type[Dialect], ...]] = ()  # for a rehearsal, where no built-in agent's fits
     plays_answers: ClassVar[bool] = False  # it gets `job.answer` and no model, so its trials are rehearsals
     lists_context: ClassVar[bool] = False  # its requests show what it was given, so delivery can be proven

@@ -78,6 +78,7 @@ class ClaudeCode(CliAgent):
     skill_folders = (".claude/skills",)
     instructions_file = ".claude/CLAUDE.md"
     home_paths = (".claude", ".claude.json")
+    reserved_variables = "CLAUDE_(CONFIG_DIR|ENV_FILE)"
     dialects = (ClaudeCodeDialect,)
     meanings: ClassVar = {"Bash": ("command", "command"), "Skill": ("skill", "skill"), "WebFetch": ("url", "url")}
 

@@ -90,6 +90,7 @@ class Codex(CliAgent):
     skill_folders = (".agents/skills",)
     instructions_file = ".codex/AGENTS.md"
     home_paths = (".agents", ".codex")
+    reserved_variables = "CODEX_HOME"
     dialects = (CodeModeDialect, CodexDialect)
 
     def provider(self, experiment: Experiment) -> str:

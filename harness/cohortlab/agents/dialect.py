@@ -75,7 +75,8 @@ class XmlDialect(Dialect):
     @staticmethod
     def entries(text: str, known: Sequence[Skill]) -> Iterator[Entry]:
         for name, description, place in XML_ENTRY.findall(text):
-            yield Entry(html.unescape(name), description, place.startswith(f"{AGENT_PREFIX}/") or "/" not in place)
+            is_built_in = place.strip().startswith(f"{AGENT_PREFIX}/") or "/" not in place
+            yield Entry(html.unescape(name.strip()), description, is_built_in)
 
 
 def _call(tool: tuple[str, ...], *values: str) -> ToolCall:

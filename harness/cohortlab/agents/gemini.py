@@ -29,6 +29,7 @@ class Gemini(CliAgent):
     skill_folders = (".gemini/skills",)
     instructions_file = ".gemini/GEMINI.md"
     home_paths = (".gemini",)
+    reserved_variables = "GEMINI_CLI_HOME"
     dialects = (GeminiDialect,)
     tool_prefix = "mcp_{}_"
     meanings: ClassVar = {"run_shell_command": ("command", "command"), "activate_skill": ("skill", "name")}

@@ -22,6 +22,7 @@ class OpenCode(CliAgent):
     skill_folders = (".config/opencode/skills",)
     instructions_file = ".config/opencode/AGENTS.md"
     home_paths = (".config/opencode", ".local/share/opencode")
+    reserved_variables = "OPENCODE_CONFIG.*"
     dialects = (OpenCodeDialect,)
     tool_prefix = "{}_"
     meanings: ClassVar = {"bash": ("command", "command"), "skill": ("skill", "name"), "webfetch": ("url", "url")}

@@ -23,13 +23,14 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyRelation
 
     from cohortlab.api.affected import Affected
-    from cohortlab.api.importing import Imports
+    from cohortlab.api.importing import ImportedRun
     from cohortlab.api.running import Regraded, Run
     from cohortlab.lab.folder import LabFolder
+    from cohortlab.reporting import Reports
     from cohortlab.reporting.bisect import Bisection
     from cohortlab.reporting.comparison import ComparisonReport
     from cohortlab.reporting.groups import Groups
-    from cohortlab.reporting.lab import Checklist, Diagnosis, EvalProof, Images, Suites
+    from cohortlab.reporting.lab import Diagnosis, EvalProof, Images, SuiteListing
     from cohortlab.reporting.scorecard import ScorecardReport, Status
     from cohortlab.reporting.viewer.server import ReportServer
     from cohortlab.sandbox.container import Result
@@ -126,21 +127,21 @@ class Lab:
         return build(self._files, given)
 
     @verb(options.ListOptions)
-    def list(self, given: options.ListOptions) -> Suites:
+    def list(self, given: options.ListOptions) -> Reports[SuiteListing]:
         """The lab's suites, each with its evals."""
-        from cohortlab.api.listing import list_suites
+        from cohortlab.reporting.lab import list_suites
 
         return list_suites(self._files, given.suite)
 
     @verb(options.CanaryOptions)
-    def canary(self, given: options.CanaryOptions) -> Checklist[EvalProof]:
+    def canary(self, given: options.CanaryOptions) -> Reports[EvalProof]:
         """Prove the graders on their right and wrong answers. A red canary has an `exit_code`, and raises nothing."""
         from cohortlab.api.doctor import canary
 
         return canary(self._files, given)
 
     @verb(options.DoctorOptions)
-    def doctor(self, given: options.DoctorOptions) -> Checklist[Diagnosis]:
+    def doctor(self, given: options.DoctorOptions) -> Reports[Diagnosis]:
         """Check all that a run with these options needs. Each check that fails has its `fix`."""
         from cohortlab.api.doctor import doctor
 
@@ -213,7 +214,7 @@ class Lab:
         return affected(self._files, given.since)
 
     @verb(options.ImportOptions)
-    def import_(self, given: options.ImportOptions) -> Imports:
+    def import_(self, given: options.ImportOptions) -> Reports[ImportedRun]:
         """Add Pixeltable's, Supabase's or Clerk's results, as runs."""
         from cohortlab.api.importing import import_results
 

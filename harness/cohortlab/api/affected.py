@@ -8,8 +8,7 @@ from pathlib import Path
 
 from cohortlab.environments import git
 from cohortlab.errors import LabError
-from cohortlab.history.choosing import principal_runs
-from cohortlab.history.database import open_history
+from cohortlab.history.database import open_history, statement
 from cohortlab.lab.evals import Eval
 from cohortlab.lab.folder import LabFolder
 from cohortlab.lab.packages import is_remote
@@ -47,7 +46,8 @@ def _against(lab: LabFolder, evals: Sequence[str]) -> str | None:
     cells = {(cell.suite.name, cell.eval.id, cell.name, cell.context) for cell in planned}
     unpinned = {None, *(name for name, cohort in lab.cohorts.items() if cohort.floats)}
     with open_history(lab.root) as history:
-        runs = [run["run"] for run in principal_runs(history) if not run["scripted"] and run["cohort"] not in unpinned]
+        principal = history.rows(statement("principal"))
+        runs = [run["run"] for run in principal if not run["scripted"] and run["cohort"] not in unpinned]
         query = "SELECT DISTINCT run, suite, eval, experiment, context FROM trials AS t WHERE is_graded(t)"
         shared = Counter(run for run, *cell in history.connection.sql(query).fetchall() if tuple(cell) in cells)
     return max((run for run in runs if shared[run]), key=shared.__getitem__, default=None)

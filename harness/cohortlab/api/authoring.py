@@ -36,7 +36,8 @@ def new(lab: LabFolder, options: NewOptions) -> EvalProof | Path:
         raise LabError("Write `cohortlab new SUITE --package SPEC [--index URL]`, or `cohortlab new SUITE/ID`.")
     if not name:
         return _new_suite(lab, options)
-    folder = os.path.relpath(made := write_eval(lab.suite(suite), name))
+    owner = lab.suite(suite)
+    folder = os.path.relpath(made := write_eval(owner, name, ecosystem(owner.ecosystem).examples))
     next_step = f"cohortlab canary --eval {options.name}"
     say(f"Made {folder}. Put your own task, checks and answers in it, and run:\n\n  {next_step}")
     return made
@@ -53,10 +54,10 @@ def _new_suite(lab: LabFolder, options: NewOptions) -> EvalProof:
         source = _index_source(lab, options)
     newest = next(iter(lab.pinned_cohorts()), None) or lab.cohort(None)
     cohorts = [newest, *(cohort for cohort in lab.cohorts.values() if cohort.floats)]
-    before = {cohort.file: cohort.file.read_bytes() for cohort in cohorts}
+    own, before = ecosystem(kind), {cohort.file: cohort.file.read_bytes() for cohort in cohorts}
     with connected(options.start_engine) as engine:
         try:
-            write_suite(folder, kind, ecosystem(kind).name_in(requirement), requirement, source)
+            write_suite(folder, kind, own.name_in(requirement), requirement, source, own.examples)
             for cohort in cohorts:
                 cover(cohort, options.name)
             proof = run_to_end(_lock_and_prove(engine, LabFolder(lab.root), newest.name, options.name))

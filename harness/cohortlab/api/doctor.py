@@ -12,7 +12,8 @@ from cohortlab.lab.folder import LabFolder
 from cohortlab.lab.root import results_folder
 from cohortlab.notices import say
 from cohortlab.options import CanaryOptions, DoctorOptions, RunOptions
-from cohortlab.reporting.lab import Checklist, Diagnosis, EvalProof
+from cohortlab.reporting import Reports
+from cohortlab.reporting.lab import Diagnosis, EvalProof
 from cohortlab.running import preflight
 from cohortlab.running.canary import Canary, Proof, Use
 from cohortlab.running.plan import make_plan
@@ -27,7 +28,7 @@ class CanaryFailed(CohortlabError):
     exit_code = 1
 
 
-def canary(lab: LabFolder, options: CanaryOptions) -> Checklist[EvalProof]:
+def canary(lab: LabFolder, options: CanaryOptions) -> Reports[EvalProof]:
     cohort, evals = lab.select(options.cohort, options.suite, options.eval, options.where)
     suites = list(dict.fromkeys(lab.suite(eval_.suite) for eval_ in evals))
     proofs = [Proof(Use(load_grader(lab.suite(eval_.suite), eval_))) for eval_ in evals]
@@ -36,7 +37,7 @@ def canary(lab: LabFolder, options: CanaryOptions) -> Checklist[EvalProof]:
     with connected(options.start_engine) as engine:
         prover = Canary(engine, lab, builder, options.concurrency, options.fresh)
         run_to_end(prover.prove(proofs, lambda proof: say(finding_of(proof))))
-        result = Checklist(map(finding_of, proofs))
+        result = Reports(map(finding_of, proofs))
         for suite in suites:
             if problems := run_to_end(prover.real_inventions(suite)):
                 result.append(EvalProof(f"{suite.name}/suite.toml", "failed", False, problems, len(problems)))
@@ -59,8 +60,8 @@ def finding_of(proof: Proof) -> EvalProof:
     return EvalProof(proof.eval.key, state, proof.cached, proof.problems, len(proof.cells))
 
 
-def doctor(lab: LabFolder, given: DoctorOptions) -> Checklist[Diagnosis]:
-    result, plan, engine = Checklist[Diagnosis](), None, None
+def doctor(lab: LabFolder, given: DoctorOptions) -> Reports[Diagnosis]:
+    result, plan, engine = Reports[Diagnosis](), None, None
 
     @contextlib.contextmanager
     def check(name: str) -> Iterator[list[str]]:

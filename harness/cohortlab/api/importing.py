@@ -11,7 +11,7 @@ from cohortlab.files import digest
 from cohortlab.history.database import History, open_history
 from cohortlab.history.importers import Batch, read_batches
 from cohortlab.options import ImportOptions
-from cohortlab.reporting import Report
+from cohortlab.reporting import Report, Reports
 from cohortlab.results.run_folder import RunFolder
 from cohortlab.text import count, some
 
@@ -47,13 +47,8 @@ class ImportedRun(Report):
         return "\n".join(lines)
 
 
-class Imports(list[ImportedRun], Report):
-    def __str__(self) -> str:
-        return "\n".join(map(str, self))
-
-
-def import_results(root: Path, options: ImportOptions) -> Imports:
-    batches, imports = read_batches(file := Path(options.file)), Imports()
+def import_results(root: Path, options: ImportOptions) -> Reports[ImportedRun]:
+    batches, imports = read_batches(file := Path(options.file)), Reports[ImportedRun]()
     with open_history(root) as history:
         earlier = history.rows("SELECT trial_id, run, context FROM trials WHERE kind = 'import'")
         known = _known(history, batches, {row["trial_id"]: row["run"] for row in earlier})

@@ -17,7 +17,7 @@ from cohortlab.history.scorecard import scorecard_of
 from cohortlab.lab.folder import LabFolder
 from cohortlab.options import RegradeOptions, RunOptions
 from cohortlab.policy import exit_code
-from cohortlab.reporting import Gated, Report
+from cohortlab.reporting import Report
 from cohortlab.reporting.gates import apply_gates, check_gate_options
 from cohortlab.reporting.plan import Estimate
 from cohortlab.reporting.scorecard import ScorecardReport
@@ -34,7 +34,7 @@ R = TypeVar("R", bound="Run")
 
 
 @dataclass(repr=False)
-class Run(Gated):
+class Run(Report):
     """A stored run. A dry run has no name and no trials, and has an `estimate`."""
 
     name: str

@@ -21,7 +21,7 @@ from cohortlab.running.regrade import eval_of
 from cohortlab.running.resources import upstream_apis
 from cohortlab.sandbox.container import WORKSPACE, Result
 from cohortlab.sandbox.engine import Engine, connected
-from cohortlab.sandbox.setup import SandboxSetUp
+from cohortlab.sandbox.factory import SandboxFactory
 
 
 def shell(lab: LabFolder, options: ShellOptions) -> Result:
@@ -46,10 +46,10 @@ def shell(lab: LabFolder, options: ShellOptions) -> Result:
 
     async def enter(engine: Engine) -> Result:
         image = await builder.image(engine, suite, pins=record.pins if trial else suite.pins_of(eval_, Experiment()))
-        set_up = SandboxSetUp(engine, image.id, suite, eval_, start, remote, "grading")
-        async with contextlib.aclosing(network.gateway), set_up.opened(network) as sandbox:
+        sandboxes = SandboxFactory(engine, image.id, suite, eval_, start, remote, "grading")
+        async with contextlib.aclosing(network.gateway), sandboxes.opened(network) as sandbox:
             await sandbox.services.seed(all_of_them=not work)
-            await (set_up.restore(sandbox, work) if work else sandbox.container.put(under(WORKSPACE, start)))
+            await (sandboxes.restore(sandbox, work) if work else sandbox.container.put(under(WORKSPACE, start)))
             if options.attach:
                 about = f"{eval_.key}: {'the work of a trial' if work else 'its starting state'}"
                 return Result(await options.attach(sandbox, about), "", "")

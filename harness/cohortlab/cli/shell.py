@@ -15,7 +15,7 @@ from typing import TextIO
 from cohortlab.notices import say
 from cohortlab.sandbox.channel import CHUNK, DATA, Stream
 from cohortlab.sandbox.container import WORKSPACE, Container
-from cohortlab.sandbox.setup import Sandbox
+from cohortlab.sandbox.factory import Sandbox
 
 # The relay has pipes alone, so the terminal is made inside the container. It is the first one there.
 IN_A_TERMINAL = ["script", "--quiet", "--return", "--log-out", "/dev/null", "--command"]

@@ -20,8 +20,7 @@ TEXTS = ("varchar", "enum", "union")
 
 def print_rows(result: Any, form: str | None) -> None:
     try:
-        if result is not None:
-            # DuckDB's own conversions: exact for every type, and a repeated column name gets a number.
+        if result is not None:  # DuckDB converts each type exactly, and gives a repeated column name a number
             _print(result.query("answer", "SELECT * FROM answer"), form)
     except duckdb.Error as error:
         raise LabError(str(error)) from None

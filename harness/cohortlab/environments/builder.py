@@ -9,7 +9,7 @@ from pathlib import Path
 from cohortlab.environments import git, recipes
 from cohortlab.environments.builds import INDEX, Build, as_files, builds_in
 from cohortlab.environments.ecosystems import ecosystem
-from cohortlab.environments.layers import Layer, ensure, packages_layer, with_relay
+from cohortlab.environments.layers import Layer, ensure, with_relay
 from cohortlab.environments.locks import Lock
 from cohortlab.environments.recipes import read_back
 from cohortlab.environments.sources import build
@@ -144,12 +144,12 @@ class Builder:
 
         def add_programs(layer: Layer) -> Layer:
             if of_agent:
-                layer = packages_layer("agent", layer, "node", of_agent, recipes.AGENT_PREFIX)
+                layer = ecosystem("npm").install("agent", layer, of_agent, recipes.AGENT_PREFIX)
             for server, own in of_servers.items():
                 layer = recipes.server_layer(layer, server, own) if own else layer
             return layer
 
-        layer = await self._interpreters_layer(engine)
+        layer = recipes.interpreters_layer(await self.files(engine, self._interpreters))
         layer = recipes.runtime_layer(suite, layer, locks, add_programs, self._stamp)
         image = await ensure(engine, with_relay(layer))
         builds = {(kind, name): each for kind, files in locks.items() for name, each in builds_in(files).items()}
@@ -187,7 +187,9 @@ class Builder:
                 public[name] = version
         if fetched:
             files = await self._with_builds(engine, lock, files, builds_in(files) | fetched)
-        return await lock.moved(engine, await self._interpreters_layer(engine), files, public) if public else files
+        return (
+            await lock.moved(engine, await self._workshop_layer(engine, lock.kind), files, public) if public else files
+        )
 
     async def _as_of_today(self, engine: Engine, lock: Lock, files: Tree) -> Tree:
         """The cohort's lock with each source as it is now, what that depends on, and the swaps of --with."""
@@ -198,7 +200,7 @@ class Builder:
         return files
 
     async def _with_builds(self, engine: Engine, lock: Lock, files: Tree, builds: Mapping[str, Build]) -> Tree:
-        layer = await self._interpreters_layer(engine)
+        layer = await self._workshop_layer(engine, lock.kind)
         key = exact_digest(layer.tag, files, lock.requirements, self.cohort.config, as_files(builds))
         if not (kept := engine.state / "builds" / f"{key}.lock.tar").is_file():
             write_atomically(kept, pack(await lock.resolve(engine, layer, builds, files)))
@@ -215,8 +217,8 @@ class Builder:
     async def _build(self, engine: Engine, origin: Origin, spec: str) -> Build:
         """Each source is read once in a run."""
         if (origin, spec) not in self._builds:
-            layer, variables = await self._interpreters_layer(engine), LabFolder(origin.folder.parent.parent).variables
-            self._builds[origin, spec] = await build(engine, layer, origin, spec, variables)
+            layer, lab = await self._workshop_layer(engine, origin.kind), LabFolder(origin.folder.parent.parent)
+            self._builds[origin, spec] = await build(engine, layer, origin, spec, lab.variables)
         return self._builds[origin, spec]
 
     async def files(self, engine: Engine, lock: Lock) -> Tree:
@@ -230,12 +232,12 @@ class Builder:
         if lock.kind == "git":
             url, ref = lock.requirements
             return {"commit.txt": File(f"{git.commit_at(url, ref, self.cohort.cutoff)}\n".encode())}
-        layer = recipes.tools_layer() if lock.kind == "interpreters" else await self._interpreters_layer(engine)
+        layer = recipes.tools_layer() if lock.kind == "interpreters" else await self._workshop_layer(engine, lock.kind)
         await ensure(engine, layer)
         return await lock.resolve(engine, layer, await self._build_all(engine, lock), {})
 
-    async def _interpreters_layer(self, engine: Engine) -> Layer:
-        return recipes.interpreters_layer(await self.files(engine, self._interpreters))
+    async def _workshop_layer(self, engine: Engine, kind: str) -> Layer:
+        return recipes.workshop_layer(await self.files(engine, self._interpreters), kind)
 
 
 def _indexed(lock: Lock) -> dict[str, Origin]:

@@ -13,7 +13,7 @@ from cohortlab.errors import LabError
 
 FOLDER = "/run/host"
 PROXIES = re.compile(r"(https?|all|no)_proxy", re.IGNORECASE)
-INDEXES = re.compile(r"UV_(DEFAULT_INDEX|INDEX|INDEX_\w+|EXTRA_INDEX_URL)|npm_config_registry", re.IGNORECASE)
+INDEXES = re.compile(r"UV_(DEFAULT_INDEX|INDEX|INDEX_\w+|EXTRA_INDEX_URL)", re.IGNORECASE)
 NPM_SETTING = re.compile(r"\s*(registry|@[^:]+:registry|//\S+:\w+|strict-ssl|(https-)?proxy)\s*=")
 CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "PIP_CERT", "NODE_EXTRA_CA_CERTS")
 PIP_FILES = ("/etc/pip.conf", "~/Library/Application Support/pip/pip.conf", "~/.pip/pip.conf", "~/.config/pip/pip.conf")
@@ -32,7 +32,7 @@ def proxies() -> dict[str, str]:
 
 
 def indexes() -> dict[str, str]:
-    """Variables that point pip, uv and npm at the host's indexes. uv does not read pip's settings by itself."""
+    """Variables that point pip and uv at the host's indexes. uv does not read pip's settings by itself."""
     pip = configparser.RawConfigParser(strict=False)
     for file in map(Path, (*map(os.path.expanduser, PIP_FILES), os.environ.get("PIP_CONFIG_FILE", ""))):
         try:
@@ -51,9 +51,10 @@ def indexes() -> dict[str, str]:
     return found
 
 
-def build_settings() -> tuple[dict[str, str], dict[str, bytes]]:
+def build_settings(mirrors: tuple[str, ...] = ()) -> tuple[dict[str, str], dict[str, bytes]]:
     """Variables for a build's commands, and the files under FOLDER that they name."""
     variables = {**proxies(), **indexes(), "NPM_CONFIG_USERCONFIG": f"{FOLDER}/npmrc"}
+    variables |= {name: value for name, value in os.environ.items() if name.lower() in mirrors}
     npmrc = Path(os.environ.get("NPM_CONFIG_USERCONFIG") or Path.home() / ".npmrc")
     lines = _text(npmrc).splitlines()
     files = {"npmrc": os.path.expandvars("\n".join(filter(NPM_SETTING.match, lines))).encode()}

@@ -7,7 +7,7 @@ import io
 import re
 import socket
 import time
-from collections.abc import AsyncIterator, Iterable, Mapping
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,6 +17,7 @@ from cohortlab.environments import debian, host
 from cohortlab.errors import CohortlabError, InfraError
 from cohortlab.files import File, Tree, as_tree, bundled, digest, exact_digest, pack, under, with_lf
 from cohortlab.gateway.egress import copy
+from cohortlab.lab.packages import MIRROR_VARIABLES
 from cohortlab.notices import say
 from cohortlab.sandbox.container import RELAY, Container, build_container
 from cohortlab.sandbox.engine import ENGINE_ERRORS, LABEL, Engine
@@ -55,10 +56,20 @@ def image_files(folder: str, *names: str) -> dict[str, File]:
     return {name: File(with_lf(bundled(f"images/{folder}/{name}").read_bytes())) for name in names}
 
 
-def packages_layer(name: str, parent: Layer, runtime: str, lock: Tree, prefix: str) -> Layer:
-    """A lock's released packages, installed by the runtime's install.sh."""
-    released = {path: file for path, file in lock.items() if not path.startswith("sources/")}
-    return Layer(name, parent, {**image_files(runtime, "install.sh"), **released}, ("bash", "install.sh", prefix))
+def bash_file(name: str, text: str) -> dict[str, File]:
+    """For bash, which stops at the first fault."""
+    return as_tree({name: f"set -euo pipefail\n{text}\n"})
+
+
+def with_line(name: str, layer: Layer, line: str) -> Layer:
+    """One line of a Dockerfile."""
+    return Layer(name, layer, as_tree({"Dockerfile": f"ARG BASE\nFROM $BASE\n{line}\n"}))
+
+
+def with_apt(layer: Layer, packages: Sequence[str]) -> Layer:
+    return (
+        Layer("apt", layer, image_files("base", "apt.sh"), ("bash", "apt.sh", *sorted(packages))) if packages else layer
+    )
 
 
 def with_relay(layer: Layer) -> Layer:
@@ -157,7 +168,7 @@ class Workshop:
 @contextlib.asynccontextmanager
 async def workshop(engine: Engine, layer: Layer, files: Tree, **more: str) -> AsyncIterator[Workshop]:
     """One on `layer`, whose commands run beside `files` and have `more` variables."""
-    variables, settings = host.build_settings()
+    variables, settings = host.build_settings(MIRROR_VARIABLES)
     variables |= {"HOME": "/tmp/home", "UV_HTTP_TIMEOUT": "180", **more}  # caches land in /tmp, which is emptied
     async with build_container(engine, await ensure(engine, with_relay(layer))) as container:
         _carry_loopback(container, [*variables.values(), settings["npmrc"].decode()])

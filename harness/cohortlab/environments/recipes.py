@@ -13,18 +13,19 @@ from pathlib import Path
 
 from cohortlab.environments.builds import Build, builds_in
 from cohortlab.environments.ecosystems import ecosystem
-from cohortlab.environments.layers import DEBIAN, BuildError, Layer, image_files
+from cohortlab.environments.layers import DEBIAN, BuildError, Layer, image_files, with_apt, with_line
 from cohortlab.environments.source_files import read_shareable
-from cohortlab.files import File, Tree, digest, read_text, under, write_atomically
+from cohortlab.files import File, Tree, digest, read_text, read_tree, unpack, write_atomically
 from cohortlab.lab.models import Limits
 from cohortlab.lab.packages import ECOSYSTEMS
 from cohortlab.lab.suites import RUNTIMES, Suite
 from cohortlab.results.records import LOCKED_ECOSYSTEMS, SYSTEM_ECOSYSTEMS, Environment, Package
-from cohortlab.sandbox.container import trial_container
+from cohortlab.sandbox.container import Capture, Container, trial_container
 from cohortlab.sandbox.engine import Engine
 
 AGENT_PREFIX = "/opt/agent"
 SERVER_PREFIX = "/opt/servers"
+ECOSYSTEMS_FOLDER = Path(__file__).parent / "ecosystems"
 
 
 def tools_layer() -> Layer:
@@ -37,6 +38,11 @@ def interpreters_layer(lock: Tree) -> Layer:
     return Layer("interpreters", tools_layer(), files, ("bash", "interpreters.sh"))
 
 
+def workshop_layer(interpreters: Tree, kind: str) -> Layer:
+    """Where an ecosystem's packages are resolved and built."""
+    return ecosystem(kind).with_programs(interpreters_layer(interpreters))
+
+
 def runtime_layer(
     suite: Suite, layer: Layer, locks: Mapping[str, Tree], add_programs: Callable[[Layer], Layer], stamp: str
 ) -> Layer:
@@ -44,16 +50,18 @@ def runtime_layer(
     builds_last = not suite.config.setup and suite.config.runtime in RUNTIMES
     if suite.config.services:
         layer = Layer("service-user", layer, image_files("service", "Dockerfile"))
-    if apt := suite.config.packages.apt:
-        layer = Layer("apt", layer, image_files("base", "apt.sh"), ("bash", "apt.sh", *sorted(apt)))
+    layer = with_apt(layer, suite.config.packages.apt)
     for kind, lock in locks.items():
-        layer = ecosystem(kind).install(layer, lock) if lock else layer
+        if lock:
+            own, runtime = ecosystem(kind), ECOSYSTEMS[kind]
+            layer = with_line(runtime, own.with_programs(layer), f"ENV {own.variables}")
+            layer = own.install(f"{runtime}-packages", layer, lock, own.folder)
     if builds_last:
         layer = add_programs(layer)
     for kind, lock in reversed([*locks.items()]):
         layer = ecosystem(kind).install_builds(layer, lock) if builds_in(lock) else layer
     if stamp:
-        layer = Layer("stamp", layer, {"Dockerfile": File(f"ARG BASE\nFROM $BASE\nLABEL stamp={stamp}\n".encode())})
+        layer = with_line("stamp", layer, f"LABEL stamp={stamp}")
     if suite.config.setup:
         layer = Layer(
             "setup", layer, _with_its_folder(suite, suite.config.setup, "setup.sh"), ("bash", "-e", "setup.sh")
@@ -77,12 +85,12 @@ def _with_its_folder(suite: Suite, path: str | Path, name: str) -> Tree:
     return {**files_beside(suite, suite.folder / path), name: File(read_text(suite.folder / path).encode())}
 
 
-def server_layer(parent: Layer, name: str, locks: Mapping[str, Tree]) -> Layer:
-    files, places = image_files("base", "server.sh"), []
-    for kind, lock in locks.items():
-        files |= under(ECOSYSTEMS[kind], {**image_files(ECOSYSTEMS[kind], "install.sh"), **lock})
-        places.append(f"{ECOSYSTEMS[kind]}:{ecosystem(kind).server_folder}")
-    return Layer("server", parent, files, ("bash", "server.sh", f"{SERVER_PREFIX}/{name}", *places))
+def server_layer(layer: Layer, name: str, locks: Mapping[str, Tree]) -> Layer:
+    """Its folder stays closed until a trial's context opens it."""
+    folder = f"{SERVER_PREFIX}/{name}"
+    for own, lock in zip(map(ecosystem, locks), locks.values(), strict=True):
+        layer = own.install("server", own.with_programs(layer), lock, folder + own.server_folder)
+    return Layer("server", layer, {}, ("chmod", "700", folder))
 
 
 async def read_back(engine: Engine, image: str, builds: Mapping[tuple[str, str], Build]) -> Environment:
@@ -91,15 +99,14 @@ async def read_back(engine: Engine, image: str, builds: Mapping[tuple[str, str],
     A build's version gains its content's hash. Its commit is recorded apart, and counts in no id: a commit that
     only edits a skill leaves the environment as it was.
     """
-    scripts = image_files("base", "inventory.py")
-    for runtime in ECOSYSTEMS.values():
-        scripts |= image_files(runtime, f"{runtime}_packages.py")
-    if not (kept := engine.state / f"{digest(image, scripts)}.inventory").is_file():
+    reader = image_files("base", "inventory.py")["inventory.py"].data
+    if not (kept := engine.state / f"{digest(image, reader, read_tree(ECOSYSTEMS_FOLDER))}.inventory").is_file():
         async with trial_container(engine, image, Limits()) as container:
-            results = [await container.run(["/usr/bin/python3", "-I", "-"], stdin=[s.data]) for s in scripts.values()]
-        if failed := next((result for result in results if result.exit_code), None):
-            raise BuildError(f"Could not read what is installed in the image: {failed.stderr[-1000:]}")
-        write_atomically(kept, json.dumps([row for result in results for row in json.loads(result.stdout)]))
+            listed = json.loads(await _printed(container, "/usr/bin/python3 -I -", reader))
+            for own in map(ecosystem, ECOSYSTEMS):
+                archive = await _printed(container, f"find -L {own.manifests} -type f 2>/dev/null | tar -chT -")
+                listed += own.installed(unpack(archive))
+        write_atomically(kept, json.dumps(listed))
     (_, _, architecture), *packages = json.loads(kept.read_bytes())
     rows = []
     for kind, name, version in sorted(set(map(tuple, packages))):
@@ -113,3 +120,10 @@ async def read_back(engine: Engine, image: str, builds: Mapping[tuple[str, str],
         architecture=architecture,
         packages=[Package(ecosystem=kind, name=name, version=version) for kind, name, version in rows],
     )
+
+
+async def _printed(container: Container, command: str, stdin: bytes = b"") -> bytes:
+    output, complaints = bytearray(), Capture()
+    if await container.execute(["bash", "-c", command], output.extend, complaints, stdin=[stdin]):
+        raise BuildError(f"Could not read what is installed in the image: {complaints.text[-1000:]}")
+    return bytes(output)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from cohortlab.environments.builds import Build
 from cohortlab.environments.ecosystems import ecosystem
-from cohortlab.environments.layers import BuildError, Layer, image_files, workshop
+from cohortlab.environments.layers import BuildError, Layer, bash_file, image_files, workshop
 from cohortlab.environments.source_files import is_archive, read_origin
 from cohortlab.errors import LabError
 from cohortlab.files import Tree, decode, exact_digest, pack, under, unpack, write_atomically
@@ -65,6 +65,8 @@ def _read(spec: str, origin: Origin) -> tuple[str, str]:
 
 async def build(engine: Engine, layer: Layer, origin: Origin, spec: str, variables: Mapping[str, str]) -> Build:
     """`spec` is what the suite asks for, which chooses among an index's releases."""
+    if not ecosystem(origin.kind).endings:
+        raise LabError(f"{origin.name}: a {origin.kind} package cannot have a source of its own. Use a released one.")
     commit = None
     if origin.source.index:
         packed = await _download(engine, layer, origin, spec, variables)
@@ -91,7 +93,7 @@ def _contents(kind: str, filename: str, data: bytes) -> tuple[str, str, Mapping[
 
 async def _pack(engine: Engine, layer: Layer, origin: Origin, files: Tree) -> Tree:
     """The same files on the same interpreters are built once."""
-    files = {**files, **image_files("base", "pack.sh"), **image_files(ECOSYSTEMS[origin.kind], "package.sh")}
+    files = {**files, **image_files("base", "pack.sh"), **bash_file("package.sh", ecosystem(origin.kind).pack_script)}
     argv = ["bash", "pack.sh", origin.source.build or ""]
     if not (kept := engine.state / "builds" / f"{exact_digest(layer.tag, files, argv)}.tar").is_file():
         say(f"Building {origin.name} from its source")
@@ -111,8 +113,8 @@ async def _download(engine: Engine, layer: Layer, origin: Origin, spec: str, var
     settings = kind.index_variables(str(source.index), user, password)
     say(f"Fetching {origin.name} from its index")
     try:
-        script = image_files(ECOSYSTEMS[origin.kind], "download.sh")
-        return await _produce(engine, layer, script, ["bash", "download.sh", spec], settings)
+        files = bash_file("download.sh", f"mkdir /tmp/out\n{kind.download_script}")
+        return await _produce(engine, layer, files, ["bash", "download.sh", spec], settings)
     except BuildError as error:
         said = Secrets([password, pair] if password else []).redact(str(error).encode(), all_lengths=True).decode()
         raise LabError(

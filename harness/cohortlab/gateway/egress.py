@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import fnmatch
 import ipaddress
+import re
 import socket
 from collections import Counter
 from collections.abc import Sequence
@@ -66,12 +67,8 @@ class Proxy:
                     writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
                 else:  # a client would otherwise reuse this connection for its next host
                     path = url._replace(scheme="", netloc="").geturl() or "/"
-                    kept = [
-                        line
-                        for line in headers.splitlines(True)
-                        if not line.lower().startswith((b"connection:", b"proxy-"))
-                    ]
-                    far_writer.write(f"{method} {path} {version}\r\nConnection: close\r\n".encode() + b"".join(kept))
+                    kept = re.sub(rb"(?im)^(connection:|proxy-).*\n", b"", headers)
+                    far_writer.write(f"{method} {path} {version}\r\nConnection: close\r\n".encode() + kept)
                 sending = asyncio.create_task(copy(reader, far_writer))
                 try:
                     await copy(far_reader, writer)

@@ -74,10 +74,8 @@ class Forwarder:
             # Part of a cut stream has reached the agent, so only the agent can ask again.
             handed_back = response.prepared or not policy.transient
             self.monitor.failures += handed_back
-            spent = max(tries, self.monitor.failures) >= faults.MAX_TRIES or (
-                policy.transient and wait > faults.MAX_WAIT_S
-            )
-            if policy.halts or spent:
+            is_spent = max(tries, self.monitor.failures) >= faults.MAX_TRIES
+            if policy.halts or is_spent or (policy.transient and wait > faults.MAX_WAIT_S):
                 self.monitor.fail(fault)
             if self.monitor.ended.is_set() or handed_back:
                 break

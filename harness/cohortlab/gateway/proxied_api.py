@@ -47,11 +47,11 @@ class ProxiedApi:
             (name, value) for name, value in request.headers.items() if name.lower() not in WITHHELD | own | {"origin"}
         ]
         body = await request.clone(client_max_size=MAX_REQUEST_BYTES).read()
-        response, counts = web.StreamResponse(), self.port or request.method == "POST"
+        response, counts, base = web.StreamResponse(), self.port or request.method == "POST", self.url.rstrip("/")
         try:
             async with session.request(
                 request.method,
-                self.url.rstrip("/") + request.raw_path if self.port else self.url,
+                base + request.raw_path if self.port else self.url,
                 data=body or None,
                 headers=[*headers, *self.headers.items()],
                 proxy=proxy_for(self.url),
@@ -63,16 +63,11 @@ class ProxiedApi:
                     report(f"answered {answer.status}" if down else None)
                 response.set_status(answer.status)
                 for name, value in answer.headers.items():
-                    if (
-                        self.port
-                        and name.lower() == "location"
-                        and value.startswith(base := f"{self.url.rstrip('/')}/")
-                    ):
-                        value = f"/{value.removeprefix(base)}"
+                    if self.port and name.lower() == "location" and value.startswith(f"{base}/"):
+                        value = value.removeprefix(base)
                     if name.lower() not in NOT_RETURNED:
-                        response.headers.add(
-                            name, self.secrets.redact(value.encode(errors="replace"), all_lengths=True).decode()
-                        )
+                        shown = self.secrets.redact(value.encode(errors="replace"), all_lengths=True)
+                        response.headers.add(name, shown.decode())
                 await response.prepare(request)
                 held = b""
                 async for chunk in answer.content.iter_any():

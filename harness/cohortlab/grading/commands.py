@@ -13,9 +13,8 @@ if TYPE_CHECKING:
     from pygments.lexer import Lexer
     from tree_sitter import Language, Node
 
-SKILL_PATH = re.compile(
-    r"(?<!\S)\S*(?:\.(?:claude|agents|gemini|codex|cursor|config/opencode)/(?:skills|plugins)|\.cohortlab)/\S*"
-)
+# Every agent keeps its skills in a hidden folder, and the harness puts plugins in .cohortlab.
+SKILL_PATH = re.compile(r"(?<!\S)\S*(?<!\w)\.(?:(?:config/)?[\w-]+/skills|claude/plugins|cohortlab)/\S*")
 SUBSTITUTIONS = ("command_substitution", "process_substitution")
 CHAINS = ("list", "pipeline", "negated_command", "redirected_statement")
 VARIABLES = ("simple_expansion", "expansion")

@@ -88,17 +88,20 @@ class Evidence:
         paths = (*self.added, *unread)
         return [path for path in dict.fromkeys(paths) if any(fnmatch.fnmatchcase(path, each) for each in globs)]
 
+    def contents(self, paths: Iterable[str]) -> Iterator[tuple[str, bytes]]:
+        """Each of these files as the agent left it, comments and all."""
+        with snapshot.opened(self._archive) as files:
+            for path in paths:
+                yield path, content.read(MAX_READ_BYTES) if (content := files.open(path)[1]) else b""
+
     def added_to(self, glob: str) -> Iterator[str]:
-        """The lines that are new in each such file."""
+        """The lines that are new in each such file, without comments and blank lines."""
         paths = self.named(glob)
         yield from (self.added[path] for path in paths if path not in self._unread)
         if unread := [path for path in paths if path in self._unread]:
-            with snapshot.opened(self._archive) as files:
-                for path in unread:
-                    content = files.open(path)[1]
-                    data = content.read(MAX_READ_BYTES) if content else b""
-                    old, new = _text(path, self._unread[path]), _text(path, data)
-                    yield _added_lines(old, new) if old else new.replace("\r\n", "\n")
+            for path, data in self.contents(unread):
+                old, new = _text(path, self._unread[path]), _text(path, data)
+                yield _added_lines(old, new) if old else new.replace("\r\n", "\n")
 
     def _read(self, files: Snapshot, start: Tree, given: set[bytes]) -> dict[str, Source]:
         sources: dict[str, Source] = {}

@@ -18,7 +18,7 @@ from cohortlab.grading.workplace import Workplace
 from cohortlab.results.records import CheckResult
 from cohortlab.sandbox import snapshot
 from cohortlab.sandbox.engine import Engine
-from cohortlab.sandbox.setup import SandboxSetUp
+from cohortlab.sandbox.factory import SandboxFactory
 from cohortlab.sandbox.sidecar import ServiceBroke
 
 PASSED, WRONG_RESULT, CHECK_RAISED, CODE_FAILED = 5, 2, 1, 0  # a functional check's points
@@ -82,16 +82,18 @@ class FunctionalChecks:
                 executed = await self._once(confirming=confirmations > 0)
             except ServiceBroke as broke:
                 if confirmations:
-                    raise await self._set_up.blame(broke, time.monotonic() - began) from None
+                    raise await self._sandboxes.blame(broke, time.monotonic() - began) from None
                 continue
             if not executed.doubt:
                 return executed
         raise InfraError(Reason.HOST_OVERLOADED, f"{executed.doubt}, in each of {MAX_CONFIRMATIONS} further tries")
 
     @property
-    def _set_up(self) -> SandboxSetUp:
+    def _sandboxes(self) -> SandboxFactory:
         tools, grader, given = self.tools, self.grader, self.submission
-        return SandboxSetUp(tools.engine, tools.image, grader.suite, grader.eval, given.start, given.remote, "grading")
+        return SandboxFactory(
+            tools.engine, tools.image, grader.suite, grader.eval, given.start, given.remote, "grading"
+        )
 
     async def _once(self, confirming: bool) -> Executed:
         suite, seeded = self.grader.suite, self.grader.seeded
@@ -104,7 +106,7 @@ class FunctionalChecks:
                 seeded = []
             async with self._workplace(checker) as workplace:
                 await self._look_at_the_seed(checker, workplace, seeded)
-                await self._set_up.restore(workplace.sandbox, self.submission.folder, self.leave_out)
+                await self._sandboxes.restore(workplace.sandbox, self.submission.folder, self.leave_out)
                 slowdown = await workplace.slowdown(suite.config.limits.cpus) if confirming else None
                 return await self._run_checks(checker, workplace, slowdown)
 
@@ -113,7 +115,7 @@ class FunctionalChecks:
         """A fresh container and its services. Raises InfraError afterwards if anything but the work failed there."""
         access = self.tools.access()
         access.stand_in.delegate = checker.answer
-        async with self._set_up.opened(access) as sandbox:
+        async with self._sandboxes.opened(access) as sandbox:
             checker.workplace = workplace = Workplace(sandbox)
             await checker.ask("enter", self.submission.transcript)
             yield workplace

@@ -13,7 +13,7 @@ from cohortlab.errors import InfraError, did_you_mean
 from cohortlab.files import Tree
 from cohortlab.grading.mistakes import GraderMistake
 from cohortlab.sandbox.container import Capture, CommandFailed, Result
-from cohortlab.sandbox.setup import Sandbox
+from cohortlab.sandbox.factory import Sandbox
 from cohortlab.sandbox.snapshot import MAX_READ_BYTES, script
 
 P = ParamSpec("P")

@@ -1,1 +1,1 @@
-"""The results format, and the DuckDB database that is built from it."""
+"""SQL over all runs, and the importers."""

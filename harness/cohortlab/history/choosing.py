@@ -5,13 +5,9 @@ from cohortlab.history.database import History, Row, statement
 from cohortlab.text import count
 
 
-def principal_runs(history: History) -> list[Row]:
-    return history.rows(statement("principal"))
-
-
 def newest(history: History, measured: bool = False) -> str:
     """With `measured`, the newest that measured a model, if any did."""
-    runs = principal_runs(history)
+    runs = history.rows(statement("principal"))
     if not (runs := [row for row in runs if measured and row["graded"] and not row["scripted"]] or runs):
         return str(history.run(None)["run"])
     history.refuse_damage_since(runs[0]["worked_at"])

@@ -130,7 +130,8 @@ def link_runs(connection: duckdb.DuckDBPyConnection) -> None:
     connection.execute("DELETE FROM stored.links")
     rows = connection.sql("SELECT run, kind, source, started_at FROM stored.runs ORDER BY started_at, run").fetchall()
     runs = {row[0]: Run(*row) for row in rows}
-    copies = _mark_copies(connection) if len({(run.kind, run.started_at) for run in runs.values()}) < len(runs) else {}
+    has_twins = len({(run.kind, run.started_at) for run in runs.values()}) < len(runs)
+    copies = dict(connection.execute(statement("copies")).fetchall()) if has_twins else {}  # each with its original
     sharing = _sharing_work(connection) if any(run.is_regrade for run in runs.values()) else {}
     links = []
     for run in runs.values():
@@ -144,11 +145,6 @@ def link_runs(connection: duckdb.DuckDBPyConnection) -> None:
     if links:
         columns = [list(column) for column in zip(*links, strict=True)]
         connection.execute("INSERT INTO stored.links SELECT unnest($1), unnest($2), unnest($3), unnest($4)", columns)
-
-
-def _mark_copies(connection: duckdb.DuckDBPyConnection) -> dict[str, str]:
-    """Returns, for each copy, the run that stands for it."""
-    return dict(connection.execute(statement("copies")).fetchall())
 
 
 def _sharing_work(connection: duckdb.DuckDBPyConnection) -> dict[str, list[str]]:

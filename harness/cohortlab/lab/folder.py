@@ -125,12 +125,7 @@ def filter_evals(evals: Sequence[Eval], filters: Sequence[str]) -> list[Eval]:
     for each in filters:
         key, _, value = each.partition("=")
         if not any(eval_.has({key: [value]}) for eval_ in evals):
-            known = [
-                f"{name}={own}"
-                for eval_ in evals
-                for name in (*eval_.tags, "category")
-                for own in eval_.values_of(name)
-            ]
+            known = [f"{name}={own}" for e in evals for name in (*e.tags, "category") for own in e.values_of(name)]
             hint = did_you_mean(each, known) if known else "None has a category or a declared frontmatter key."
             raise LabError(f"No eval has '{each}'. {hint}")
         wanted.setdefault(key, []).append(value)

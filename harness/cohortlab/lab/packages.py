@@ -4,7 +4,7 @@ import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
@@ -13,7 +13,8 @@ from cohortlab.lab.fields import GitRef, GitUrl, Model, Secret, Url, key
 from cohortlab.lab.parsing import validate
 
 # To add one: name it here, give it a key in the two models below, and write environments/ecosystems/NAME.py.
-ECOSYSTEMS = {"python": "python", "npm": "node"}  # each with its runtime, which is a folder under images/
+ECOSYSTEMS = {"python": "python", "npm": "node"}  # each with its runtime, which is the program that runs its code
+MIRROR_VARIABLES = ("npm_config_registry",)  # in lower case, those of the host that builds get, beside pip's and uv's
 ARCHIVES = (".whl", ".tar.gz", ".tgz")
 PackageKey = Annotated[str, Field(pattern=rf"^({'|'.join(ECOSYSTEMS)}):[@\w][\w./-]*$")]
 
@@ -33,6 +34,15 @@ class Overrides(Model):
 
     python: dict[str, str] = key({}, '`name = "version"`.')
     npm: dict[str, str] = key({}, '`name = "version"`.')
+
+
+class Examples(NamedTuple):
+    """The programs in the evals that `cohortlab new` writes. `$package` stands for the package's name."""
+
+    main: str  # their file's name
+    installed: str  # a grader's expression for the package's installed version
+    version: tuple[str, str]  # one prints that version, and a wrong one prints the runtime's
+    total: tuple[str, str]  # one prints the sum of its arguments, and a wrong one joins them
 
 
 class PackageSource(Model):
@@ -84,13 +94,9 @@ def read_source(text: str, where: str) -> PackageSource | None:
         if with_ref := re.fullmatch(r"(\w+://[^/]*/[^@]*|(?!\w+://)(?:[^@/]+@[^/]+:[^@]*|[^@]+))@([^@:]+)", url):
             url, fields["ref"] = with_ref.groups()
         return validate(where, PackageSource, {"git": url if is_remote(url) else _absolute(url), **fields})
-    if (
-        text.startswith((".", "/", "~"))
-        or text.endswith(ARCHIVES)
-        or ("/" in text and not text.startswith(("@", *(f"{name}:" for name in ECOSYSTEMS))))
-    ):
-        return PackageSource(path=_absolute(text))
-    return None
+    has_folders = "/" in text and not text.startswith(("@", *(f"{name}:" for name in ECOSYSTEMS)))
+    is_path = has_folders or text.startswith((".", "~")) or text.endswith(ARCHIVES)
+    return PackageSource(path=_absolute(text)) if is_path else None
 
 
 def read_swap(swap: str) -> str:

@@ -9,17 +9,16 @@ from pathlib import Path
 import tomli_w
 
 from cohortlab.errors import LabError, naming_the_file
-from cohortlab.files import File, Tree, bundled, read_text, read_tree, under, write_atomically, write_tree
+from cohortlab.files import File, Tree, as_tree, bundled, read_text, read_tree, under, write_atomically, write_tree
 from cohortlab.lab.cohorts import Cohort
 from cohortlab.lab.evals import GIVEN_FOLDERS
-from cohortlab.lab.packages import ECOSYSTEMS, PackageSource, is_remote
+from cohortlab.lab.packages import ECOSYSTEMS, Examples, PackageSource, is_remote
 from cohortlab.lab.reference import schema_files
 from cohortlab.lab.suites import Suite
 
 TEMPLATE = Path(__file__).parent / "template"
 COHORT = "2026w39"
 STUBS = Path(__file__).parent / "stubs"
-FIRST_EVAL = "version"
 
 
 def create_lab(folder: Path) -> None:
@@ -41,28 +40,26 @@ def create_lab(folder: Path) -> None:
         write_tree(folder, files)
 
 
-def write_suite(folder: Path, kind: str, package: str, requirement: str, source: PackageSource | None) -> None:
+def write_suite(
+    folder: Path, kind: str, package: str, requirement: str, source: PackageSource | None, examples: Examples
+) -> None:
     skill = re.sub(r"[^a-z0-9]+", "-", folder.name.lower())
-    values = {"package": package, "kind": kind, "runtime": ECOSYSTEMS[kind], "skill": skill}
+    values = {"package": package, "kind": kind, "runtime": ECOSYSTEMS[kind], "skill": skill, "main": examples.main}
     values |= {"requirement": _quoted(requirement), "source": _table(f"{kind}:{package}", source, folder)}
-    files = {
-        **_stubs("suite", values),
-        **under(f"skills/{skill}", _stubs("skill", values)),
-        **under(FIRST_EVAL, _stubs(f"{kind}/{FIRST_EVAL}", values)),
-    }
-    write_tree(folder, files)
+    values["installed"], *answers = (e.replace("$package", package) for e in (examples.installed, *examples.version))
+    files = {**_stubs("suite", values), **under(f"skills/{skill}", _stubs("skill", values))}
+    write_tree(folder, files | under("version", _eval("version", values, *answers)))
 
 
-def write_eval(suite: Suite, name: str) -> Path:
+def write_eval(suite: Suite, name: str, examples: Examples) -> Path:
     if (folder := suite.folder / name).exists():
         raise LabError(f"{folder} exists already. Choose another id.")
     closed = [*(eval_.folders[-1] for eval_ in suite.evals), *(suite.folder / each for each in GIVEN_FOLDERS)]
     if inside := next(filter(folder.is_relative_to, closed), None):
         raise LabError(f"{inside} is not searched for evals. Choose another id.")
-    kind = next((kind for kind, runtime in ECOSYSTEMS.items() if runtime == suite.config.runtime), "python")
-    main = min(_stubs(f"{kind}/task/answer", {}), default="main")
-    values = {"runtime": ECOSYSTEMS[kind], "main": main, "frontmatter": _required_frontmatter(suite)}
-    write_tree(folder, {**_stubs("task", values), **_stubs(f"{kind}/task", values)})
+    runtime = ECOSYSTEMS[suite.ecosystem]
+    values = {"runtime": runtime, "main": examples.main, "frontmatter": _required_frontmatter(suite)}
+    write_tree(folder, _eval("task", values, *examples.total))
     return folder
 
 
@@ -85,6 +82,11 @@ def cover(cohort: Cohort, suite: str) -> None:
     if "[[matrix]]" in text and all(row.suite != suite for row in cohort.config.matrix):
         text = f'{text.rstrip()}\n\n[[matrix]]\nsuite = "{suite}"\ncontexts = ["cold", "skill"]\n'
     write_atomically(cohort.file, text)
+
+
+def _eval(name: str, values: dict[str, str], right: str, wrong: str) -> Tree:
+    answers = {f"answer/{values['main']}": f"{right}\n", f"wrong/first_try/{values['main']}": f"{wrong}\n"}
+    return {**_stubs(name, values), **as_tree(answers)}
 
 
 def _stubs(name: str, values: dict[str, str]) -> Tree:

@@ -82,6 +82,10 @@ class Suite:
     def service_files(self) -> dict[str, Tree]:
         return {name: read_tree(self.folder / "services" / name) for name in self.config.services}
 
+    @property
+    def ecosystem(self) -> str:
+        return next((kind for kind, runtime in ECOSYSTEMS.items() if runtime == self.config.runtime), "python")
+
     def variables_of(self, eval_: Eval, exported_only: bool = True) -> dict[str, str]:
         """The eval's frontmatter, as variables."""
         exported = {name for name, key in self.config.frontmatter.items() if key.export}

@@ -2,20 +2,9 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
-
-class Report:
-    """Data that a method of Lab returns. Its `str` is the text that the command prints."""
-
-    exit_code: int = 0  # the command's
-    remarks: Sequence[str] = ()  # what the command adds on stderr
-
-    def as_json(self) -> object:
-        """What the command prints with --json, apart from the conversion of the reports that are in it."""
-        if dataclasses.is_dataclass(self):
-            return {field.name: getattr(self, field.name) for field in dataclasses.fields(self) if field.repr}
-        return self
+T = TypeVar("T")
 
 
 class Gate(NamedTuple):
@@ -26,5 +15,22 @@ class Gate(NamedTuple):
     message: str
 
 
-class Gated(Report):
+class Report:
+    """Data that a method of Lab returns. Its `str` is the text that the command prints."""
+
+    exit_code: int = 0  # the command's
+    remarks: Sequence[str] = ()  # what the command adds on stderr
     gates: Sequence[Gate] = ()
+
+    def as_json(self) -> object:
+        """What the command prints with --json, apart from the conversion of the reports that are in it."""
+        if dataclasses.is_dataclass(self):
+            return {field.name: getattr(self, field.name) for field in dataclasses.fields(self) if field.repr}
+        return self
+
+
+class Reports(list[T], Report):
+    ending = ""  # a line after them all
+
+    def __str__(self) -> str:
+        return "\n".join([*map(str, self), self.ending]).rstrip()

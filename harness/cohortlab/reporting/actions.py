@@ -47,12 +47,10 @@ def actions_for(trials: Sequence[TrialRecord]) -> list[Action]:
     """The commonest cause first."""
     actions = []
     for cause, members in grouped((trial for trial in trials if trial.outcome != "pass"), _cause).items():
-        items = [
-            Item(
-                key, _tally([each.context for each in own]), len(own), _tally([n for each in own for n in _names(each)])
-            )
-            for key, own in grouped(members, lambda trial: f"{trial.suite}/{trial.eval}").items()
-        ]
+        items = []
+        for key, own in grouped(members, lambda trial: trial.eval_key).items():
+            names = [name for each in own for name in _names(each)]
+            items.append(Item(key, _tally([each.context for each in own]), len(own), _tally(names)))
         actions.append(Action(*CAUSES[cause], len(members), sorted(items, key=lambda item: (-item.trials, item.eval))))
     return sorted(actions, key=lambda action: (-action.trials, action.cause))
 

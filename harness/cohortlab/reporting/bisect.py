@@ -23,21 +23,17 @@ WHOLE_NAMES = {"grader": "grader (or another of the suite's files)"}
 
 class Bisection(Findings, Report):
     def __str__(self) -> str:
-        return render_bisect(self)
-
-
-def render_bisect(report: Findings) -> str:
-    parts = [*map(_culprit, report.culprits), *map(_unnarrowed, report.unnarrowed), *unexplained(report)]
-    if report.swaps:
-        parts.append(_swaps(report.swaps))
-    if report.not_swapped:
-        names = [WHOLE_NAMES.get(name, name) for name in report.not_swapped]
-        parts.append(f"These differ, and cannot be swapped: {some(names, len(names))}.")
-    elif report.still_passes and not report.swaps:
-        parts.append("Nothing recorded differs for those cells, which leaves the provider or chance.")
-    if not parts:
-        return f"No cell passes less often in {report.after} than in {report.before}: there is nothing to bisect."
-    return "\n\n".join([*parts, f"Model spend: {money(report.spent_usd)}"])
+        parts = [*map(_culprit, self.culprits), *map(_unnarrowed, self.unnarrowed), *unexplained(self)]
+        if self.swaps:
+            parts.append(_swaps(self.swaps))
+        if self.not_swapped:
+            names = [WHOLE_NAMES.get(name, name) for name in self.not_swapped]
+            parts.append(f"These differ, and cannot be swapped: {some(names, len(names))}.")
+        elif self.still_passes and not self.swaps:
+            parts.append("Nothing recorded differs for those cells, which leaves the provider or chance.")
+        if not parts:
+            return f"No cell passes less often in {self.after} than in {self.before}: there is nothing to bisect."
+        return "\n\n".join([*parts, f"Model spend: {money(self.spent_usd)}"])
 
 
 def unexplained(report: Findings) -> list[str]:

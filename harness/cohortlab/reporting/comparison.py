@@ -48,33 +48,29 @@ class ComparisonReport(Comparison, Report):
         }
 
     def __str__(self) -> str:
-        return _render(self)
-
-
-def _render(comparison: ComparisonReport) -> str:
-    changes, data = comparison.changes, comparison.as_json()
-    overall = changes.overall
-    heading = [
-        f"{data['before']} -> {data['after']}: {change(*overall[:3])} over {count(len(changes.matches), 'cell')}, "
-        f"{FINDINGS[overall.direction]}.",
-        *left_out_of(comparison),
-        *([REHEARSAL] * data["rehearsal"]),
-    ]
-    rows = [
-        (match.name, *match.pair, points(match.pair.change), FINDINGS[changes.direction_of(match)])
-        for match in sorted(changes.matches, key=lambda match: match.pair.change)
-        if match.pair.change
-    ]
-    if rows and len(changes.matches) > 1:
-        heading.append("With several cells, chance moves some of them, so each needs a larger change to stand out.")
-    differences = [f"  {name}: {some(details, 60)}" for name, details in comparison.factors]
-    parts = [
-        "\n".join(heading),
-        table(("cell", data["before"], data["after"], "points", "this cell"), rows) if rows else "",
-        "\n".join(["What differs:", *differences]) if differences else "",
-        _conclusion(comparison),
-    ]
-    return "\n\n".join(filter(None, parts))
+        changes, data = self.changes, self.as_json()
+        overall = changes.overall
+        heading = [
+            f"{data['before']} -> {data['after']}: {change(*overall[:3])} over {count(len(changes.matches), 'cell')}, "
+            f"{FINDINGS[overall.direction]}.",
+            *left_out_of(self),
+            *([REHEARSAL] * data["rehearsal"]),
+        ]
+        rows = [
+            (match.name, *match.pair, points(match.pair.change), FINDINGS[changes.direction_of(match)])
+            for match in sorted(changes.matches, key=lambda match: match.pair.change)
+            if match.pair.change
+        ]
+        if rows and len(changes.matches) > 1:
+            heading.append("With several cells, chance moves some of them, so each needs a larger change to stand out.")
+        differences = [f"  {name}: {some(details, 60)}" for name, details in self.factors]
+        parts = [
+            "\n".join(heading),
+            table(("cell", data["before"], data["after"], "points", "this cell"), rows) if rows else "",
+            "\n".join(["What differs:", *differences]) if differences else "",
+            _conclusion(self),
+        ]
+        return "\n\n".join(filter(None, parts))
 
 
 def left_out_of(comparison: Comparison) -> list[str]:

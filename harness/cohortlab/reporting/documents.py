@@ -3,8 +3,6 @@
 The same results always give the same bytes.
 """
 
-import re
-from collections.abc import Callable
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -15,7 +13,6 @@ from cohortlab.errors import LabError
 from cohortlab.files import write_atomically
 from cohortlab.reporting import groups, lift, plain, scorecard
 from cohortlab.reporting.summary import Summary
-from cohortlab.text import printable
 
 # A template may use each public function and constant of these modules.
 HELPERS = {name: each for module in (groups, lift, plain, scorecard, text) for name, each in vars(module).items()}
@@ -26,7 +23,7 @@ START, END = b"<!-- cohortlab:results:start -->", b"<!-- cohortlab:results:end -
 def render(template: Path, **values: object) -> str:
     """Markdown if the template is a .md file, and HTML or SVG otherwise."""
     is_markdown = template.suffix == ".md"
-    clean: Callable[[str], str] = text.markdown if is_markdown else _for_xml
+    clean = text.markdown if is_markdown else text.xml_text
     environment = Environment(
         loader=FileSystemLoader(template.parent),
         autoescape=not is_markdown,
@@ -38,10 +35,6 @@ def render(template: Path, **values: object) -> str:
     )
     environment.globals |= HELPERS
     return environment.get_template(template.name).render(values)
-
-
-def _for_xml(value: str) -> str:
-    return re.sub("[\ufffe\uffff]", "\ufffd", printable(value))
 
 
 def publish(root: Path, summary: Summary) -> list[str]:

@@ -10,6 +10,7 @@ import re
 import traceback
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -33,18 +34,6 @@ class Scored(NamedTuple):
     trial: TrialRecord
     value: float
     unfinished: bool  # its run is
-
-
-def scores(runs: Runs) -> list[Row]:
-    return _of_models(runs, "cold")
-
-
-def mcp_scores(runs: Runs) -> list[Row]:
-    return _of_models(runs, "mcp")
-
-
-def skill_scores(runs: Runs) -> list[Row]:
-    return _of_models(runs, "skill")
 
 
 def agent_scores(runs: Runs) -> list[Row]:
@@ -79,7 +68,9 @@ def _scored(runs: Runs) -> list[Scored]:
         for trial in run.trials
         if trial.is_graded and trial.score is not None
     ]
-    return sorted(found, key=lambda each: (each.trial.experiment, _key(each.trial), each.trial.context, each.trial.rep))
+    return sorted(
+        found, key=lambda each: (each.trial.experiment, each.trial.eval_key, each.trial.context, each.trial.rep)
+    )
 
 
 def _is_bare_model(trial: TrialRecord) -> bool:
@@ -87,12 +78,8 @@ def _is_bare_model(trial: TrialRecord) -> bool:
     return trial.agent in ("api", None) and "tools" not in trial.settings
 
 
-def _of_models(runs: Runs, context: str) -> list[Row]:
+def model_scores(runs: Runs, context: str) -> list[Row]:
     return [_trial_row(each) for each in _scored(runs) if _is_bare_model(each.trial) and each.trial.context == context]
-
-
-def _key(trial: TrialRecord) -> str:
-    return f"{trial.suite}/{trial.eval}"
 
 
 def _subject(trial: TrialRecord, mode: str | None = None, unfinished: bool = False) -> Row:
@@ -123,7 +110,7 @@ def _trial_row(scored: Scored) -> Row:
         "tokens": tokens,
         "costUsd": trial.cost_usd,
         "durationMs": None if trial.duration_s is None else round(1000 * trial.duration_s),
-        "evaluationPath": f"evals/{_key(trial)}",
+        "evaluationPath": f"evals/{trial.eval_key}",
         "evalKey": trial.eval,
         "runId": run,
         "context": trial.context,
@@ -157,7 +144,8 @@ def _merged_row(members: Sequence[Scored]) -> Row:
             if len(paired) == len(baseline):
                 row[f"{prefix}Score"] = fmean(paired)
                 row[improvement] = row[f"{prefix}Score"] - row["value"]
-                pairs = [Pair(_tally(cells["cold"][each]), _tally(cells[context][each])) for each in baseline]
+                sides = ((cells["cold"][version], cells[context][version]) for version in baseline)
+                pairs = [Pair(*(Tally.of(each.trial for each in cell) for cell in both)) for both in sides]
                 row[f"{prefix}Direction"] = difference(pairs, sum(bool(arms[name]) for name in MERGED)).direction
     return {**row, "provenance": {**provenance, "evalKeys": sorted({each.trial.eval for each in members})}}
 
@@ -174,10 +162,6 @@ def _means(cells: Mapping[str, Sequence[Scored]]) -> dict[str, float]:
     return {version: fmean(each.value for each in cell) for version, cell in cells.items()}
 
 
-def _tally(cell: Sequence[Scored]) -> Tally:
-    return Tally.of(each.trial for each in cell)
-
-
 def _latest(trials: Iterable[TrialRecord]) -> str | None:
     time = max((trial.started_at for trial in trials if trial.started_at), default=None)
     return time.astimezone(datetime.UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z") if time else None
@@ -185,9 +169,9 @@ def _latest(trials: Iterable[TrialRecord]) -> str | None:
 
 Exporter = Callable[[Runs], object]  # from runs by name to a text, or to a value for JSON
 BUILT_IN: dict[str, Exporter] = {
-    "scores": scores,
-    "scores-mcp": mcp_scores,
-    "scores-skills": skill_scores,
+    "scores": partial(model_scores, context="cold"),
+    "scores-mcp": partial(model_scores, context="mcp"),
+    "scores-skills": partial(model_scores, context="skill"),
     "agent-scores": agent_scores,
     "llm-scores": merged_scores,
 }

@@ -1,7 +1,6 @@
 """The options that make a command a CI gate, and their findings: in words, as JUnit XML, and as a Markdown summary."""
 
 import os
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -17,13 +16,11 @@ from cohortlab.history.database import Row
 from cohortlab.history.scorecard import Scorecard
 from cohortlab.options import Gates
 from cohortlab.policy import exit_code
-from cohortlab.reporting import Gate, Gated
+from cohortlab.reporting import Gate, Report
 from cohortlab.reporting.comparison import left_out_of
-from cohortlab.reporting.lift import describe_lift
-from cohortlab.reporting.scorecard import CELL_HEADER, REHEARSAL, cell_columns, findings, progress_of
 from cohortlab.results.records import RunRecord, TrialRecord
 from cohortlab.results.run_folder import RunFolder
-from cohortlab.text import change, count, markdown, printable, rates_between, some
+from cohortlab.text import change, count, rates_between, some, xml_text
 
 JUNIT_TAGS = {"fail": "failure", "infra_error": "error", "unverified": "skipped", "not_run": "skipped"}
 
@@ -39,7 +36,7 @@ def check_gate_options(root: Path, options: Gates) -> None:
                 raise LabError(f"{option}: cannot write a file at {path}. Choose another path.")
 
 
-def apply_gates(root: Path, card: Scorecard, options: Gates, result: Gated) -> None:
+def apply_gates(root: Path, card: Scorecard, options: Gates, result: Report) -> None:
     """Write the files that are asked for, and add to the result what the gates found. Their exit code comes first."""
     stored = RunFolder(root, card.run["run"])
     gates = [] if options.fail_under is None else [_floor_gate(stored.record, options.fail_under)]
@@ -51,7 +48,9 @@ def apply_gates(root: Path, card: Scorecard, options: Gates, result: Gated) -> N
     if options.junit:
         _write(Path(options.junit), junit(card.run, stored.record.trials, gates))
     if options.summary:
-        _write(Path(options.summary), summary(card, gates).encode())
+        from cohortlab.reporting.documents import TEMPLATES, render
+
+        _write(Path(options.summary), render(TEMPLATES / "gates.md", card=card, gates=gates).encode())
     reasons = {trial.reason for trial in stored.record.trials if trial.reason}
     reasons |= set() if card.run["finished"] else {Reason.INTERRUPTED}
     if any(gate.status == "failed" for gate in gates):
@@ -104,19 +103,19 @@ def _drop_gate(before: RunFolder, after: RunFolder) -> Gate:
 
 def junit(run: Row, trials: Sequence[TrialRecord], gates: Sequence[Gate]) -> bytes:
     """A test case for each gate and each trial, and a skipped one if the run is unfinished."""
-    root = ElementTree.Element("testsuites", name=_xml(run["run"]))
+    root = ElementTree.Element("testsuites", name=xml_text(run["run"]))
 
     def add_suite(name: str, cases: Sequence[tuple[str, str | None, str]]) -> None:
         tags = [tag for _, tag, _ in cases]
         counts = {"failures": tags.count("failure"), "errors": tags.count("error"), "skipped": tags.count("skipped")}
         totals = {key: str(value) for key, value in {"tests": len(cases), **counts}.items()}
-        suite = ElementTree.SubElement(root, "testsuite", totals, name=_xml(name))
+        suite = ElementTree.SubElement(root, "testsuite", totals, name=xml_text(name))
         for case, tag, text in cases:
-            element = ElementTree.SubElement(suite, "testcase", classname=_xml(name), name=_xml(case))
+            element = ElementTree.SubElement(suite, "testcase", classname=xml_text(name), name=xml_text(case))
             if tag:
-                ElementTree.SubElement(element, tag, message=_xml(text.partition("\n")[0])).text = _xml(text)
+                ElementTree.SubElement(element, tag, message=xml_text(text.partition("\n")[0])).text = xml_text(text)
             elif text:
-                ElementTree.SubElement(element, "system-out").text = _xml(text)
+                ElementTree.SubElement(element, "system-out").text = xml_text(text)
 
     if gates:
         add_suite(
@@ -137,24 +136,3 @@ def junit(run: Row, trials: Sequence[TrialRecord], gates: Sequence[Gate]) -> byt
 def _why(trial: TrialRecord) -> str:
     failed = [f"{check.name}: {check.detail or ''}" for check in trial.checks if check.required and not check.passed]
     return "\n".join(filter(None, [trial.reason, trial.detail, *failed]))
-
-
-def _xml(text: str) -> str:
-    return re.sub("[\ufffe\uffff]", "\ufffd", printable(text))
-
-
-def summary(card: Scorecard, gates: Sequence[Gate]) -> str:
-    run = card.run
-    parts = [f"## Run {markdown(run['run'])}", markdown(progress_of(run)) + "."]
-    if any(cell["rehearsal"] for cell in card.cells):
-        parts.append(f"**{REHEARSAL}**")
-    parts.append("\n".join(f"- **{markdown(gate.name)}: {gate.status}.** {markdown(gate.message)}" for gate in gates))
-    rows: list[tuple[str, ...]] = [("suite", "experiment", *CELL_HEADER)]
-    rows += [(cell["suite"], cell["experiment"], *cell_columns(cell)) for cell in card.cells]
-    lines = [f"| {' | '.join(map(markdown, row))} |" for row in rows]
-    parts.append("\n".join([lines[0], "|---" * len(rows[0]) + "|", *lines[1:]]))
-    for lift in card.lift:
-        first, *details = (markdown(line.strip()) for line in describe_lift(lift, card.bands))
-        title = f"{markdown(lift['suite'])}, {markdown(lift['experiment'])}. **{first}**"
-        parts.append("\n".join([title, *(f"- {line}" for line in details)]))
-    return "\n\n".join(filter(None, [*parts, *map(markdown, findings(card))])) + "\n"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from cohortlab.history.database import History, Row, statement
-from cohortlab.reporting import Gated
+from cohortlab.reporting import Report
 from cohortlab.text import UNKNOWN, count, money, percent, rate, rates_between, some, table
 
 OTHER_OUTCOMES = {"unverified": "unverified", "infra_errors": "infra error", "not_run": "not run", "missing": "missing"}
@@ -88,7 +88,7 @@ def irregular_runs(history: History) -> list[str]:
 
 
 @dataclass
-class Groups(Gated):
+class Groups(Report):
     """Figures for the trials of some runs, by the values of some dimensions."""
 
     runs: list[str]

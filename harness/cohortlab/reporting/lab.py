@@ -1,14 +1,17 @@
 """What the commands that look at a lab's own files find: `list`, `build`, `canary` and `doctor`."""
 
 import textwrap
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal, TypeVar
+from typing import Literal
 
-from cohortlab.reporting import Report
+from cohortlab.grading.graders import Grader, load_grader
+from cohortlab.lab.folder import LabFolder
+from cohortlab.lab.suites import Suite
+from cohortlab.reporting import Report, Reports
+from cohortlab.running.proofs import was_proven
 from cohortlab.text import count, printable, table
-
-T = TypeVar("T")
 
 
 @dataclass
@@ -44,12 +47,7 @@ class SuiteListing(Report):
         ]
         if benchmarks := [(each["name"], each["relation"], each["url"] or "") for each in self.benchmarks]:
             parts.append(table(("external benchmark", "relation", "address"), benchmarks))
-        return "\n\n".join(parts)
-
-
-class Suites(list[SuiteListing], Report):
-    def __str__(self) -> str:
-        return "\n\n".join(map(str, self))
+        return "\n\n".join(parts) + "\n"
 
 
 class Images(list[dict[str, str]], Report):
@@ -89,10 +87,21 @@ class Diagnosis(Report):
         return printable("\n".join([f"{'ok' if self.ok else 'FAILED':<8}{self.check}", *details]))
 
 
-class Checklist(list[T], Report):
-    """Each item has also gone to the progress callback, as soon as it was known."""
+def list_suites(lab: LabFolder, names: Sequence[str]) -> Reports[SuiteListing]:
+    return Reports(_list_suite(lab, lab.suite(name)) for name in names or lab.suites)
 
-    ending = ""
 
-    def __str__(self) -> str:
-        return "\n".join([*map(str, self), self.ending]).rstrip()
+def _list_suite(lab: LabFolder, suite: Suite) -> SuiteListing:
+    cohorts = [name for name, cohort in lab.cohorts.items() if cohort.covers(suite.name)]
+    names = (list(suite.config.experiments), list(suite.contexts), cohorts)
+    evals = [_list_eval(load_grader(suite, eval_)) for eval_ in suite.evals]
+    benchmarks = [each.model_dump() for each in suite.config.benchmarks]
+    return SuiteListing(suite.name, suite.config.description, *names, evals, benchmarks)
+
+
+def _list_eval(grader: Grader) -> EvalListing:
+    eval_, checks = grader.eval, dict.fromkeys(("functional", "static", "judged", "advisory"), 0)
+    checks |= Counter(check.kind if check.required else "advisory" for check in grader.checks.values())
+    answers = {"right": len(eval_.right_answers), "wrong": len(eval_.wrong_answers)}
+    proven = was_proven(grader.source.lab, grader)
+    return EvalListing(eval_.id, eval_.frontmatter.aliases, eval_.category, checks, answers, proven)

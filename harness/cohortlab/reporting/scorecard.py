@@ -9,7 +9,7 @@ from cohortlab.analysis.lift import grouped
 from cohortlab.history.choosing import why_unfinished
 from cohortlab.history.database import Row
 from cohortlab.history.scorecard import Scorecard
-from cohortlab.reporting import Gated, Report
+from cohortlab.reporting import Report
 from cohortlab.reporting.groups import groups_table, legend, not_counted, number, pooling_notes
 from cohortlab.reporting.lift import describe_lift
 from cohortlab.text import UNKNOWN, count, money, rate, some, table
@@ -20,27 +20,23 @@ REHEARSAL = (
 KINDS = {"regrade": "a regrade of {}", "replay": "a replay of {} on another environment", "import": "imported from {}"}
 
 
-class ScorecardReport(Scorecard, Gated):
+class ScorecardReport(Scorecard, Report):
     def __str__(self) -> str:
-        return render_scorecard(self)
-
-
-def render_scorecard(card: Scorecard) -> str:
-    parts = [f"Run {card.run['run']}: {progress_of(card.run)}"]
-    for section, group in itertools.groupby(card.cells, section_of):
-        cells = list(group)
-        arms = [arm for arm in card.arms if section_of(arm) == section]
-        labels = [[arm["context"]] for arm in arms]
-        parts += [
-            "\n".join(_heading(cells[0], card.packages_of(cells[0]))),
-            _table(cells),
-            "\n".join([groups_table(["context"], labels, arms), *pooling_notes(labels, arms)]),
-        ]
-        lifts = [lift for lift in card.lift if section_of(lift) == section]
-        parts += ["\n".join(describe_lift(lift, card.bands)) for lift in lifts]
-        if len(arms) > 1 and not lifts:
-            parts.append(f"No lift: the baseline, {card.baseline}, did not run here. Name another with --baseline.")
-    return "\n\n".join(filter(None, [*parts, "\n".join(findings(card)), "\n".join(_legend(card))]))
+        parts = [f"Run {self.run['run']}: {progress_of(self.run)}"]
+        for section, group in itertools.groupby(self.cells, section_of):
+            cells = list(group)
+            arms = [arm for arm in self.arms if section_of(arm) == section]
+            labels = [[arm["context"]] for arm in arms]
+            parts += [
+                "\n".join(_heading(cells[0], self.packages_of(cells[0]))),
+                table(CELL_HEADER, list(map(cell_columns, cells))),
+                "\n".join([groups_table(["context"], labels, arms), *pooling_notes(labels, arms)]),
+            ]
+            lifts = [lift for lift in self.lift if section_of(lift) == section]
+            parts += ["\n".join(describe_lift(lift, self.bands)) for lift in lifts]
+            if len(arms) > 1 and not lifts:
+                parts.append(f"No lift: the baseline, {self.baseline}, did not run here. Name another with --baseline.")
+        return "\n\n".join(filter(None, [*parts, "\n".join(findings(self)), "\n".join(_legend(self))]))
 
 
 def section_of(row: Row) -> tuple[str, str, str | None]:
@@ -130,10 +126,6 @@ def cell_columns(row: Row) -> tuple[str, ...]:
         number(row["median_turns"]),
         not_counted(row),
     )
-
-
-def _table(cells: Sequence[Row]) -> str:
-    return table(CELL_HEADER, [cell_columns(row) for row in cells])
 
 
 def _legend(card: Scorecard) -> list[str]:

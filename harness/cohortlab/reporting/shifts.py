@@ -74,7 +74,7 @@ class RunChange:
 
 def broken_answers(record: RunRecord, culprits: Sequence[str] = ()) -> str:
     """Empty unless the run left out evals whose own right answer fails."""
-    evals = sorted({f"{trial.suite}/{trial.eval}" for trial in record.trials if trial.reason == Reason.CANARY_FAILED})
+    evals = sorted({trial.eval_key for trial in record.trials if trial.reason == Reason.CANARY_FAILED})
     cause = f" Work that used to pass is broken by {some(culprits)}." if culprits else ""
     return f"On {record.cohort}, even the right answer fails {some(evals)}.{cause}" if evals else ""
 

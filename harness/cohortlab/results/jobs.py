@@ -2,7 +2,7 @@
 
 import datetime
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -62,12 +62,9 @@ def only_job(root: Path) -> Iterator[bool]:
     if not (ignore := state_folder(root) / ".gitignore").exists():
         write_atomically(ignore, "*\n")
     lock = FileLock(state_folder(root) / "lock", timeout=0)
-    try:
+    with suppress(Timeout):
         lock.acquire()
-    except Timeout:
-        yield False
-        return
     try:
-        yield True
+        yield lock.is_locked
     finally:
         lock.release()

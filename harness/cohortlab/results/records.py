@@ -112,6 +112,10 @@ class Identity(Record):
     artifacts: str | None = None  # the trial's folder, relative to the run's
 
     @property
+    def eval_key(self) -> str:
+        return f"{self.suite}/{self.eval}"
+
+    @property
     def pins(self) -> dict[str, str]:
         """The versions that it had in place of its cohort's, by `ecosystem:name`."""
         return {key.removeprefix("package:"): v for key, v in self.settings.items() if key.startswith("package:")}

@@ -12,6 +12,7 @@ from cohortlab.files import write_atomically
 from cohortlab.results.records import Usage
 
 MAX_TEXT = 2**20  # characters in one message or result
+NO_RESULT = {"content": None, "extra": {"failed": False}}
 MAX_TOTAL = 32 * 2**20  # past this, results and arguments are left out
 SKILL_FILE = re.compile(r"skills/([\w.@+-]+)/SKILL\.md")
 SKILL_REFERENCE = re.compile(r"/skills/([\w.-]+/(?!SKILL\.md)[\w./-]{1,100}\.md)")
@@ -96,9 +97,7 @@ class Transcript:
         uses = []
         for step in self._steps:
             for call in step.get("tool_calls", ()):
-                (result,) = step.get("observation", {}).get("results") or [
-                    {"content": None, "extra": {"failed": False}}
-                ]
+                (result,) = step.get("observation", {}).get("results") or [NO_RESULT]
                 name, arguments = call["function_name"], call["arguments"]
                 uses.append(ToolUse(name, arguments, result["content"], **result["extra"], **call["extra"]))
         return uses

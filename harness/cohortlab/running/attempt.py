@@ -25,7 +25,7 @@ from cohortlab.running.identity import Trial
 from cohortlab.running.resources import Resources
 from cohortlab.sandbox import snapshot
 from cohortlab.sandbox.container import HOME, WORKSPACE, Capture, Container
-from cohortlab.sandbox.setup import SandboxSetUp
+from cohortlab.sandbox.factory import SandboxFactory
 from cohortlab.sandbox.sidecar import ServiceBroke
 
 CANNOT_RUN = (126, 127)  # a shell's exit codes for a program that is not executable, or not there
@@ -50,9 +50,9 @@ class Attempt:
     async def run(self) -> None:
         """Raises InfraError if the work says nothing about the agent, and UnusableWork if it fails ungraded."""
         engine, prepared, suite, eval_ = self.resources.engine, self.trial.prepared, self.cell.suite, self.cell.eval
-        set_up = SandboxSetUp(engine, prepared.grading_image.id, suite, eval_, eval_.start, eval_.remote, "agent")
+        sandboxes = SandboxFactory(engine, prepared.grading_image.id, suite, eval_, eval_.start, eval_.remote, "agent")
         try:
-            async with set_up.opened(self.access, prepared.image.id) as (container, services, env):
+            async with sandboxes.opened(self.access, prepared.image.id) as (container, services, env):
                 await services.seed()
                 job = await self._prepare(container, env)
                 exit_code = await self._within_limits(job)
@@ -62,7 +62,7 @@ class Attempt:
                 await self._refuse_a_false_start(exit_code)
                 await services.save(self.folder.services)
         except ServiceBroke as broke:
-            raise await set_up.blame(broke, self.duration or 0) from None
+            raise await sandboxes.blame(broke, self.duration or 0) from None
         finally:
             self._keep_the_transcript()
 

@@ -10,15 +10,11 @@ VERDICTS = {True: "passed", False: "FAILED", None: "did not run"}
 
 
 def render_debug(record: TrialRecord, transcript: Transcript) -> str:
-    parts = [
-        f"# {record.suite}/{record.eval}, {record.experiment}, {record.context}, rep {record.rep}: {record.outcome}"
-    ]
-    parts += [_quoted(record.detail), "## Checks"]
+    title = f"# {record.eval_key}, {record.experiment}, {record.context}, rep {record.rep}: {record.outcome}"
+    parts = [title, _quoted(record.detail), "## Checks"]
     for check in record.checks:
-        parts += [
-            f"### {check.name}{'' if check.required else ' (advisory)'}: {VERDICTS[check.passed]}",
-            _quoted(check.detail),
-        ]
+        parts += [f"### {check.name}{' (advisory)' * (not check.required)}: {VERDICTS[check.passed]}"]
+        parts += [_quoted(check.detail)]
     parts += ["## Prompt", _quoted(transcript.prompt), "## Reply", _quoted(transcript.reply), "## Tool calls"]
     for use in transcript.tool_calls:
         parts += [_quoted(f"{use.name} {json.dumps(use.arguments, ensure_ascii=False)}\n\n{use.result or ''}")]

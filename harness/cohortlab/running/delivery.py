@@ -72,10 +72,8 @@ class Delivery:
         """Each other entry that this context should add, and whether the request has it."""
         cell = self.prepared.cell
         for server in context.server_names:
-            yield (
-                f"any tool of the MCP server '{server}'",
-                cell.agent.lists_server(conversation, cell.eval.prompt, server),
-            )
+            is_listed = cell.agent.lists_server(conversation, cell.eval.prompt, server)
+            yield f"any tool of the MCP server '{server}'", is_listed
         if context.instructions and context.instructions.strip():
             yield "the instructions file", is_quoted(context.instructions, conversation.listings(cell.eval.prompt))
 

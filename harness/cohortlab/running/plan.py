@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -90,10 +91,6 @@ class Plan:
     cohort: Cohort
     cells: Sequence[Cell]
     skipped: Sequence[str] = ()  # pairings that cannot run, and why
-
-    @property
-    def rehearse(self) -> bool:
-        return self.options.rehearse
 
     @property
     def budget(self) -> float:
@@ -192,9 +189,13 @@ def _obstacle(cell: Cell, options: RunOptions, cohort: Cohort) -> str | None:
     if cell.agent.plays_answers and not cell.answer:
         return f"{cell.eval.key} has no answer/ for the agent `{cell.experiment.agent}`."
     if not cell.eval.has(where := cell.experiment.where):
-        return f"other evals, as {cell.name} takes only those with {', '.join(map(_condition, where.items()))}."
+        conditions = ", ".join(f"{key}={' or '.join(values)}" for key, values in where.items())
+        return f"other evals, as {cell.name} takes only those with {conditions}."
     if options.rehearse and "rehearsal" not in cell.agent.supports:
         return f"{cell.experiment.agent} cannot be rehearsed: the scripted model does not speak its protocol."
+    for name in (*cell.suite.config.env, *cell.experiment.env):
+        if re.fullmatch(cell.agent.reserved_variables, name):
+            raise LabError(f"{cell.suite.file}: {name} would undo how {cell.experiment.agent} is set up; remove it.")
     parts = cell.parts.model_dump()
     if lacking := [kind for kind, given in parts.items() if given and kind not in cell.agent.supports]:
         return f"{cell.experiment.agent} cannot take the context {cell.context}: it has no {' or '.join(lacking)}."
@@ -206,10 +207,6 @@ def _refuse_overridden_swaps(plan: Plan) -> None:
         for kind, name in (key.split(":") for key in cell.pins):
             if ecosystem(kind).name_in(name) in plan.cohort.swaps.get(f"suites/{cell.suite.name}/{kind}", {}):
                 raise LabError(f"--with {name}: {cell.key} sets that package's version itself. Leave one of them out.")
-
-
-def _condition(pair: tuple[str, Sequence[str]]) -> str:
-    return f"{pair[0]}={' or '.join(pair[1])}"
 
 
 def _in_folders_of_their_own(cells: Sequence[Cell]) -> list[Cell]:

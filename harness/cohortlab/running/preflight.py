@@ -71,12 +71,8 @@ def check_prices(plan: Plan) -> None:
                     "Remove it from suite.toml, and bound the trials with `max_turns` and --timeout."
                 )
     for (who, provider, model), settings in {(who, by, each.model): each for who, by, each in _callers(plan)}.items():
-        if not PROVIDERS[provider].metered:
-            continue
-        if (
-            not settings.trial_budget_tokens
-            and Tariff(provider, str(model), settings.price).cost_of(input_tokens=1) is None
-        ):
+        needs_a_price = PROVIDERS[provider].metered and not settings.trial_budget_tokens
+        if needs_a_price and Tariff(provider, str(model), settings.price).cost_of(input_tokens=1) is None:
             cap = " or `trial_budget_tokens`" * who.startswith("the experiment")
             raise LabError(
                 f"No price is known for the model '{model}', so no budget could hold it. Check its name, "
@@ -105,7 +101,7 @@ def check_locks(builder: Builder, plan: Plan) -> None:
 def announcement(plan: Plan) -> str:
     trials: Counter[str] = Counter()
     for cell in plan.cells:
-        model = "the scripted model" if plan.rehearse and cell.provider else cell.experiment.model
+        model = "the scripted model" if plan.options.rehearse and cell.provider else cell.experiment.model
         trials[f"{cell.suite.name}: {cell.experiment.agent}" + (f" with {model}" if model else "")] += cell.reps
     live = not all(cell.rehearsal for cell in plan.cells)
     kind = f"Live run, with a budget of {money(plan.budget)}" if live else "Rehearsal, with no spend"
@@ -128,10 +124,7 @@ def require_private(address: str) -> None:
     """Whoever can reach a Dask port can run code there, so in the clear it must be on loopback."""
     parts = urlsplit(address if "://" in address else f"tcp://{address}")
     with contextlib.suppress(ValueError):
-        if (
-            parts.scheme == "tls"
-            or parts.hostname == "localhost"
-            or ipaddress.ip_address(str(parts.hostname)).is_loopback
-        ):
+        host = str(parts.hostname)
+        if parts.scheme == "tls" or host == "localhost" or ipaddress.ip_address(host).is_loopback:
             return
     raise LabError(f"{address} is beyond loopback, so it needs TLS. Use tls:// addresses; docs/cluster.md shows how.")

@@ -27,7 +27,7 @@ from cohortlab.results.records import Grade
 from cohortlab.results.trial_folder import TrialFolder
 from cohortlab.running.identity import PreparedCell
 from cohortlab.sandbox.engine import Engine
-from cohortlab.sandbox.setup import Phase, container_count
+from cohortlab.sandbox.factory import Phase, container_count
 
 MAX_DEFAULT_CONCURRENCY = 8  # more than this tends to meet a provider's rate limit
 UNLIMITED_TURNS = 10**6

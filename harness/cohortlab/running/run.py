@@ -86,7 +86,7 @@ class Runner:
             update={"started_at": datetime.datetime.now(datetime.UTC), "cohort": plan.cohort.name}
         )
         earlier = resume.done_so_far(self.folder, ready) if self.folder.exists else begun
-        budget = Budget(None if plan.rehearse else plan.budget, self.folder.spent)
+        budget = Budget(None if options.rehearse else plan.budget, self.folder.spent)
         trials, done = preparation.in_rounds(ready), {each.artifacts for each in earlier.trials if not each.reason}
         due = [trial for trial in trials if trial.artifacts not in done]
         left_out = {trial: why for trial in due if (why := vetted[uses[trial.cell]].objection)}
@@ -95,7 +95,7 @@ class Runner:
             del earlier  # the writer has its records, in far less memory
             try:
                 uncounted = " and ".join({cell.experiment.agent for cell in preflight.unmetered(plan)})
-                report = follow(len(due) - len(left_out), lambda: None if plan.rehearse else budget.spent, uncounted)
+                report = follow(len(due) - len(left_out), lambda: None if options.rehearse else budget.spent, uncounted)
                 schedule = Schedule(resources, writer, report)
                 if hosts:
                     from cohortlab.running.cluster.coordinator import ClusterSchedule

@@ -1,16 +1,20 @@
-"""An eval's services, and the steps that they take together: seeding, saving and restoring.
+"""An eval's services, and the steps that they take together: starting, seeding, saving and restoring.
 
 Each step is a key of `Service` in lab/models.py.
 """
 
+import asyncio
 import contextlib
 import re
 from collections.abc import AsyncIterator, Mapping
 from pathlib import Path
 
 from cohortlab.errors import InfraError, Reason
+from cohortlab.files import Tree, under
+from cohortlab.lab.suites import Suite
 from cohortlab.sandbox import snapshot
 from cohortlab.sandbox.container import Container
+from cohortlab.sandbox.engine import ENGINE_ERRORS
 from cohortlab.sandbox.sidecar import ServiceBroke, Sidecar
 
 DEAD = "sleep 2147483646"  # what images/service/boot.sh becomes once its service has failed
@@ -20,8 +24,19 @@ LOCAL, REMOTE = "/srv/local", "/srv/remote"
 class Services:
     """Where the work may have broken a service, the methods raise ServiceBroke."""
 
-    def __init__(self, sidecars: Mapping[str, Sidecar], hub: Container, has_remote: bool) -> None:
-        self.sidecars, self._hub, self._has_remote = sidecars, hub, has_remote
+    def __init__(self, sidecars: Mapping[str, Sidecar], hub: Container, local: Tree, remote: Tree) -> None:
+        self.sidecars, self._hub, self._has_remote = sidecars, hub, bool(remote)
+        self._seeds = {**under(LOCAL, local), **under(REMOTE, remote)} if sidecars else {}
+
+    async def start(self, suite: Suite, image: str) -> None:
+        """Each is ready before the next starts."""
+        for name, sidecar in self.sidecars.items():
+            files, limits = suite.service_files[name], suite.config.limits
+            try:
+                await asyncio.to_thread(sidecar.start, self._hub, image, limits, files, self._seeds)
+            except ENGINE_ERRORS as error:
+                raise sidecar.fault(f"could not start: {error}") from None
+            await sidecar.wait_until_ready(self._hub)
 
     async def raise_if_dead(self) -> None:
         """Stop the agent's processes first."""

@@ -10,10 +10,11 @@ from docker.errors import NotFound
 
 from cohortlab.concurrency import run_to_end
 from cohortlab.environments import host, recipes
-from cohortlab.environments.layers import Layer, ensure, image_files
+from cohortlab.environments.layers import Layer, ensure, image_files, with_apt
 from cohortlab.errors import CohortlabError, LabError, MissingKey
 from cohortlab.files import File, bundled, digest, pack, read_tree, under
 from cohortlab.lab.folder import LabFolder
+from cohortlab.lab.packages import MIRROR_VARIABLES
 from cohortlab.lab.root import find_root, own_modules
 from cohortlab.notices import say
 from cohortlab.options import SchedulerOptions
@@ -56,7 +57,7 @@ def _check_keys(lab: LabFolder, settings: Settings, secrets: Path | None) -> Non
 
 def scheduler_layer() -> Layer:
     """This very cohortlab, on its locked dependencies. It holds nothing of a lab or of the host."""
-    cron = Layer("scheduler-cron", recipes.tools_layer(), image_files("base", "apt.sh"), ("bash", "apt.sh", "cron"))
+    cron = with_apt(recipes.tools_layer(), ["cron"])
     installed = importlib.metadata.distribution("cohortlab")
     requirements = "\n".join(sorted(each for each in installed.requires or () if "extra ==" not in each))
     inputs = {
@@ -104,7 +105,7 @@ def start(engine: Engine, image: str, root: Path, secrets: Path | None) -> None:
     stop(engine, root)
     container = engine.api.create_container_from_config(config, container_name(root))["Id"]  # type: ignore[no-untyped-call]
     # Mirrors and proxies may hold logins, so they too go in as files, which `docker inspect` does not show.
-    variables, files = host.build_settings()
+    variables, files = host.build_settings(MIRROR_VARIABLES)
     files = {"own-ca.pem": files.pop("ca.pem"), **files}
     files |= {f"variables/{name}": value.encode() for name, value in variables.items()}
     engine.api.put_archive(container, "/", pack(under(host.FOLDER, {name: File(data) for name, data in files.items()})))

@@ -91,9 +91,8 @@ class Week:
 
     def _take_the_steps(self, start_engine: bool) -> None:
         with self._noting_errors():
-            plans = plan_job(
-                self.files, self.job.cohort or self.settings.cohort, self.settings.latest, self.job.rehearsal
-            )
+            cohort = self.job.cohort or self.settings.cohort
+            plans = plan_job(self.files, cohort, self.settings.latest, self.job.rehearsal)
             check_job(plans, self.files.variables)
             with connected(start_engine) as engine:
                 self._begin(engine, plans["pinned"])
@@ -174,10 +173,8 @@ class Week:
 
     def _compare(self) -> None:
         with open_history(self.lab.root) as history:
-            shifts = shifts_of(history, self.job.run("pinned"))
-        pinned = next(
-            (each.comparison for each in shifts if each.comparison.after.name == self.job.run("pinned")), None
-        )
+            shifts = shifts_of(history, name := self.job.run("pinned"))
+        pinned = next((each.comparison for each in shifts if each.comparison.after.name == name), None)
         if not pinned:
             self.verdict.lines.append("No earlier weekly run shares a graded cell with this one.")
         elif pinned.changes.unmatched:

@@ -4,26 +4,65 @@ Between two locks, a package is named by its place in node_modules: `sdk > codec
 """
 
 import base64
+import dataclasses
 import json
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
 from cohortlab.environments.builds import archives, builds_in
 from cohortlab.environments.ecosystems import Builds, Differences, Ecosystem, LockPair, Release, Request
-from cohortlab.environments.layers import Conflict, Layer, Workshop, image_files, packages_layer
+from cohortlab.environments.layers import Conflict, Layer, Workshop
 from cohortlab.files import Tree, unpack
+from cohortlab.lab.packages import Examples
 
 INSIDE = " > "
 LOCK = ("npm", "install", "--package-lock-only", "--omit-lockfile-registry-resolved")
 LOCK_QUIETLY = (*LOCK, "--ignore-scripts", "--no-audit", "--no-fund")
+MANIFEST = re.compile(r"(?:opt/agent/)?(?:node_modules/(@[^/]+/[^/]+|[^.@/][^/]*)/)+package\.json")
 Fields = Mapping[str, Any]
 
 
 class Npm(Ecosystem):
     lock_files = ("package.json", "package-lock.json")
+    install_script = """
+        mkdir -p "$1" /tmp/install
+        sed -i "s#file:$PWD/#file:/tmp/install/#" package.json package-lock.json
+        cp -r ./* /tmp/install && cd /tmp/install
+        npm ci --no-audit --no-fund --loglevel error
+        mv node_modules "$1"
+    """
+    folder = "/"  # Node finds /node_modules from any folder
+    variables = "PATH=/node_modules/.bin:$PATH NPM_CONFIG_UPDATE_NOTIFIER=false"
+    manifests = "/node_modules /opt/agent/node_modules -name package.json"
     archive, endings = "an npm tarball", (".tgz", ".tar.gz")
+    pack_script = """
+        has() { node -e 'process.exit(+!process.argv.some(s => require("./package.json").scripts?.[s]))' "$@"; }
+        if [ -z "$1" ] && has prepare prepack build; then
+          npm install --no-audit --no-fund --loglevel error
+          has prepare prepack || npm run build
+        fi
+        npm pack --loglevel error --pack-destination /tmp/out"""
+    download_script = r"""
+        printf '\n%s\n' "$SOURCE_LOGIN" >>"$NPM_CONFIG_USERCONFIG"
+        from=(--registry "$SOURCE_INDEX")
+        if [[ $1 == @* ]]; then from+=("--${1%%/*}:registry=$SOURCE_INDEX"); fi
+        npm pack --loglevel error --ignore-scripts "${from[@]}" --pack-destination /tmp/out -- "$1"
+    """
+    examples = Examples(
+        "main.mjs",
+        """work.run("node -p 'require(process.argv[1]).version' /node_modules/$package/package.json").check().stdout""",
+        (
+            'import { readFileSync } from "node:fs";\n\n'
+            'console.log(JSON.parse(readFileSync("/node_modules/$package/package.json", "utf8")).version);',
+            "console.log(process.version);",
+        ),
+        (
+            "console.log(process.argv.slice(2).reduce((sum, each) => sum + Number(each), 0));",
+            "console.log(process.argv.slice(2).reduce((sum, each) => sum + each, 0));",
+        ),
+    )
 
     def is_requirement(self, text: str) -> bool:
         return bool(re.fullmatch(r"(@[\w.-]+/)?\w[\w.-]*(@[^:]+)?", text))
@@ -69,13 +108,22 @@ class Npm(Ecosystem):
             await shop.write({"package.json": json.dumps(manifest, indent=2)})
         await shop.run(*LOCK_QUIETLY, "--save-exact", *(self.exactly(*each) for each in versions.items()))
 
-    def install(self, layer: Layer, lock: Tree) -> Layer:
-        layer = Layer("node", layer, image_files("node", "Dockerfile"))
-        return layer if builds_in(lock) else packages_layer("node-packages", layer, "node", lock, "/")
+    def installed(self, manifests: Tree) -> Iterator[tuple[str, str, str]]:
+        """Another package's optional build for this processor is part of the platform, and follows from it."""
+        for place in ("node_modules/", "opt/"):
+            matches = (MANIFEST.fullmatch(path) for path in manifests if path.startswith(place))
+            found = [(match[1], json.loads(manifests[match[0]].data)) for match in matches if match]
+            optional = {name for _, fields in found for name in fields.get("optionalDependencies", ())}
+            for name, fields in found:
+                yield "npm-native" if fields.get("cpu") and name in optional else "npm", name, fields.get("version", "")
+
+    def install(self, name: str, layer: Layer, lock: Tree, folder: str) -> Layer:
+        """npm installs a whole lock or nothing."""
+        return layer if builds_in(lock) else super().install(name, layer, lock, folder)
 
     def install_builds(self, layer: Layer, lock: Tree) -> Layer:
-        files = {**image_files("node", "install.sh", "builds.sh"), **{name: lock[name] for name in self.lock_files}}
-        return Layer("node-packages", layer, files | archives(builds_in(lock)), ("bash", "builds.sh"))
+        whole = super().install("node-packages", layer, lock, self.folder)
+        return dataclasses.replace(whole, files={**whole.files, **archives(builds_in(lock))})
 
     def project_name(self, text_of: Callable[[str], str]) -> str | None:
         return dict(json.loads(text_of("package.json") or "{}")).get("name")

@@ -15,12 +15,14 @@ from packaging.utils import canonicalize_name
 
 from cohortlab.environments.builds import archives, builds_in
 from cohortlab.environments.ecosystems import Builds, Differences, Ecosystem, LockPair, Release, Request
-from cohortlab.environments.layers import Conflict, Layer, Workshop, image_files, packages_layer
+from cohortlab.environments.layers import Conflict, Layer, Workshop
 from cohortlab.files import Tree
 from cohortlab.lab.cohorts import Cohort
+from cohortlab.lab.packages import Examples
 
-VENV = "/opt/venv"
-COMPILE = ("/opt/cohortlab/tools/bin/uv", "pip", "compile", "--python", "/opt/toolchain/bin/python", "--quiet")
+VENV, UV, PYTHON = "/opt/venv", "/opt/cohortlab/tools/bin/uv", "/opt/toolchain/bin/python"
+COMPILE = (UV, "pip", "compile", "--python", PYTHON, "--quiet")
+INSTALL = f"{UV} pip install --quiet --no-deps --compile-bytecode"  # agents cannot write the bytecode there
 PLAIN = ("--no-header", "--no-annotate")
 NO_SOLUTION = "No solution found|unsatisfiable"
 
@@ -28,8 +30,28 @@ NO_SOLUTION = "No solution found|unsatisfiable"
 class Python(Ecosystem):
     lock_files = ("requirements.txt",)
     tools = ("pip",)  # agents look around with it
+    install_script = f"""
+        {UV} venv --quiet --python {PYTHON} "$1"
+        {INSTALL} --python "$1" --require-hashes --requirement requirements.txt"""
+    folder, server_folder = VENV, "/venv"
+    variables = f"VIRTUAL_ENV={VENV} PATH={VENV}/bin:$PATH PYTHONUNBUFFERED=1 PIP_DISABLE_PIP_VERSION_CHECK=1"
+    manifests = VENV + "/lib/*/site-packages/*.{dist-info/METADATA,egg-info/PKG-INFO,egg-info} -maxdepth 0"
     archive, endings = "a wheel", (".whl",)
-    server_folder = "/venv"
+    pack_script = f"SOURCE_DATE_EPOCH=946684800 {UV} build --wheel --no-sources --python {PYTHON} --out-dir /tmp/out"
+    download_script = """
+        unset PIP_EXTRA_INDEX_URL
+        PIP_INDEX_URL=$SOURCE_INDEX python "$(echo /usr/share/python-wheels/pip-*.whl)/pip" download --quiet \
+          --no-input --disable-pip-version-check --retries 2 --no-deps --only-binary :all: --dest /tmp/out -- "$1"
+    """
+    examples = Examples(
+        "main.py",
+        """work.python("import importlib.metadata as m; print(m.version('$package'))").check().stdout""",
+        (
+            'from importlib.metadata import version\n\nprint(version("$package"))',
+            'import platform\n\nprint("Python", platform.python_version())',
+        ),
+        ("import sys\n\nprint(sum(map(int, sys.argv[1:])))", 'import sys\n\nprint("".join(sys.argv[1:]))'),
+    )
 
     def is_requirement(self, text: str) -> bool:
         with contextlib.suppress(InvalidRequirement):
@@ -62,13 +84,14 @@ class Python(Ecosystem):
         options = [*_for_all_platforms(request.cohort), *(f"--upgrade-package={name}" for name in wanted)]
         await _compile(shop, lines, request.builds, options)
 
-    def install(self, layer: Layer, lock: Tree) -> Layer:
-        layer = Layer("python", layer, image_files("python", "Dockerfile"))
-        return packages_layer("python-packages", layer, "python", lock, VENV)
+    def installed(self, manifests: Tree) -> Iterator[tuple[str, str, str]]:
+        for fields in (email.message_from_bytes(file.data) for file in manifests.values()):
+            yield "python", canonicalize_name(fields["Name"]), fields["Version"]
 
     def install_builds(self, layer: Layer, lock: Tree) -> Layer:
-        files = {**image_files("python", "builds.sh"), **archives(builds_in(lock))}
-        return Layer("python-builds", layer, files, ("bash", "builds.sh", VENV))
+        """The lock has installed what they depend on."""
+        command = ("sh", "-c", f"{INSTALL} --python {VENV} sources/*/*.whl")
+        return Layer("python-builds", layer, archives(builds_in(lock)), command)
 
     def project_name(self, text_of: Callable[[str], str]) -> str | None:
         project, setup = tomllib.loads(text_of("pyproject.toml")), configparser.RawConfigParser()

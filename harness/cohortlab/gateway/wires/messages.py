@@ -56,10 +56,8 @@ class Messages(Wire):
         body = self.body(turn)
         (block,) = body["content"]
         if block["type"] == "tool_use":
-            empty, delta = (
-                {**block, "input": {}},
-                {"type": "input_json_delta", "partial_json": json.dumps(block["input"])},
-            )
+            empty = {**block, "input": {}}
+            delta = {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
         else:
             empty, delta = {**block, "text": ""}, {"type": "text_delta", "text": block["text"]}
         start: Json = {**body, "content": [], "stop_reason": None, "usage": {**body["usage"], "output_tokens": 1}}

@@ -64,6 +64,7 @@ def convert(rows: Sequence[Row], source: str) -> Converted:
             name = row.eval or f"{row.framework}/{row.category}"
             reps[cell := (row.experiment or row.model, context, name)] += 1
             former_reps[former := (cell[0], _by_words_alone(row, source) or context, name)] += 1
+            passed = score == 1 if row.passed is None else row.passed
             trial = TrialRecord(
                 trial_id=digest("clerk", cell, score, row.updated_at or [whole, reps[cell]]),
                 suite=row.suite,
@@ -75,11 +76,7 @@ def convert(rows: Sequence[Row], source: str) -> Converted:
                 model=row.model,
                 context=context,
                 rep=reps[cell],
-                outcome="unverified"
-                if row.is_mean
-                else "pass"
-                if (score == 1 if row.passed is None else row.passed)
-                else "fail",
+                outcome="unverified" if row.is_mean else "pass" if passed else "fail",
                 score=score,
                 started_at=row.updated_at,
                 **({} if row.is_mean else _usage(row)),

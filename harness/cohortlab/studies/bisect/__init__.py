@@ -39,7 +39,7 @@ def bisect(lab: LabFolder, options: BisectOptions) -> Findings:
 
 
 def _chosen(matches: Sequence[Match], evals: Sequence[str]) -> list[Match]:
-    names = {match: {match.before[0].eval, f"{match.before[0].suite}/{match.before[0].eval}"} for match in matches}
+    names = {match: {match.before[0].eval, match.before[0].eval_key} for match in matches}
     require_known(evals, set[str]().union(*names.values()), "--eval: no eval with a grade in both runs has the id")
     return [match for match in matches if not evals or names[match].intersection(evals)]
 

@@ -13,7 +13,7 @@ from cohortlab.environments.builder import Builder, Image
 from cohortlab.environments.builds import as_files, builds_in
 from cohortlab.environments.ecosystems import Differences, LockPair, Release, ecosystem
 from cohortlab.environments.layers import BuildError, Conflict, workshop
-from cohortlab.environments.recipes import interpreters_layer
+from cohortlab.environments.recipes import workshop_layer
 from cohortlab.errors import LabError
 from cohortlab.files import Tree, digest
 from cohortlab.lab.cohorts import Cohort
@@ -143,10 +143,9 @@ class Mixes:
 
     async def releases(self, first: Locks, last: Locks, change: Change) -> list[str]:
         """Those between its two versions. Raises BuildError if the index does not say."""
-        async with workshop(self._engine, interpreters_layer(first["interpreters"]), {}) as shop:
-            return await ecosystem(change.kind).releases_between(
-                shop, self._pair(change.kind, first, last), change.name
-            )
+        kind, name = change.package
+        async with workshop(self._engine, workshop_layer(first["interpreters"], kind), {}) as shop:
+            return await ecosystem(kind).releases_between(shop, self._pair(kind, first, last), name)
 
     async def install(self, locks: Locks, stamp: str = "") -> Mix | Skipped:
         if (key := digest(locks) + stamp) not in self._mixes:
@@ -192,11 +191,10 @@ class Mixes:
         """With the last locks' builds for the packages that have moved, and the first's for the rest."""
         sides = enumerate(builds_in(side[kind]) for side in (first, last))
         builds = {name: build for second, own in sides for name, build in own.items() if (name in moved) == second}
-        if (
-            key := digest(first[kind], last[kind], sorted(moved), release, first["interpreters"])
-        ) not in self._resolved:
+        base = first["interpreters"]
+        if (key := digest(first[kind], last[kind], sorted(moved), release, base)) not in self._resolved:
             try:
-                async with workshop(self._engine, interpreters_layer(first["interpreters"]), as_files(builds)) as shop:
+                async with workshop(self._engine, workshop_layer(base, kind), as_files(builds)) as shop:
                     await ecosystem(kind).mix(shop, self._pair(kind, first, last), moved, release, builds)
                     self._resolved[key] = await shop.read(*ecosystem(kind).lock_files) | as_files(builds)
             except BuildError as error:

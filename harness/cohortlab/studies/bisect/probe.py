@@ -84,12 +84,9 @@ class Probe:
 
     async def confirm(self, good: Sequence[Mix], bad: Sequence[Mix]) -> None:
         """A grade that varies would lead the halving anywhere. Raises Unsteady unless each side repeats."""
-        for expected, mixes, label in (
-            (False, bad, "the failing side, again"),
-            (True, good, "the passing side, again"),
-        ):
+        for expected, mixes, side in ((False, bad, "failing"), (True, good, "passing")):
             for mix in [*dict.fromkeys(mixes)] * REPEATS:
-                if (not _failures(await self._grade(mix, label))) != expected:
+                if (not _failures(await self._grade(mix, f"the {side} side, again"))) != expected:
                     raise Unsteady
 
     def error(self, mix: Mix) -> str:

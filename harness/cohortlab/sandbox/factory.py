@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
 from cohortlab.errors import InfraError, Reason, UnusableWork
-from cohortlab.files import Tree, under
+from cohortlab.files import Tree
 from cohortlab.lab.evals import Eval
 from cohortlab.lab.suites import Suite
 from cohortlab.results.trial_folder import TrialFolder
 from cohortlab.sandbox import snapshot
 from cohortlab.sandbox.container import Container, trial_container
-from cohortlab.sandbox.engine import ENGINE_ERRORS, Engine
-from cohortlab.sandbox.services import LOCAL, REMOTE, Services
+from cohortlab.sandbox.engine import Engine
+from cohortlab.sandbox.services import Services
 from cohortlab.sandbox.sidecar import ServiceBroke, Sidecar
 
 Phase = Literal["agent", "grading"]
@@ -38,7 +38,7 @@ class Sandbox(NamedTuple):
 
 
 @dataclass(frozen=True)
-class SandboxSetUp:
+class SandboxFactory:
     engine: Engine
     runtime: str  # the suite's image
     suite: Suite
@@ -53,7 +53,6 @@ class SandboxSetUp:
         engine, suite, limits = self.engine, self.suite, self.suite.config.limits
         env = {**suite.config.env, **suite.variables_of(self.eval, exported_only=False), "COHORTLAB_PHASE": self.phase}
         sidecars = {name: Sidecar(engine, name, config, env) for name, config in suite.services_of(self.eval).items()}
-        seeds = {**under(LOCAL, self.start), **under(REMOTE, self.remote)} if sidecars else {}
         async with contextlib.AsyncExitStack() as stack:
             if network:  # first, so that requests under way are settled after the container's end
                 await stack.enter_async_context(network.opened())
@@ -62,14 +61,10 @@ class SandboxSetUp:
                 hub = await stack.enter_async_context(trial_container(engine, self.runtime, limits))
                 for port in reach:
                     container.forward(port, hub)
-            for name, sidecar in sidecars.items():
-                try:
-                    await asyncio.to_thread(sidecar.start, hub, self.runtime, limits, suite.service_files[name], seeds)
-                except ENGINE_ERRORS as error:
-                    raise InfraError(Reason.SERVICE_FAILED, f"the service '{name}' could not start: {error}") from None
-                await sidecar.wait_until_ready(hub)
+            services = Services(sidecars, hub, self.start, self.remote)
+            await services.start(suite, self.runtime)
             env = {**(network.connect(container) if network else {}), **suite.config.env}
-            yield Sandbox(container, Services(sidecars, hub, bool(self.remote)), env | suite.variables_of(self.eval))
+            yield Sandbox(container, services, env | suite.variables_of(self.eval))
             hub.channel.raise_if_lost()
 
     async def restore(self, sandbox: Sandbox, work: TrialFolder, leave_out: Sequence[str] = ()) -> None:
