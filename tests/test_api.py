@@ -123,6 +123,22 @@ def test_each_call_uses_its_own_labs_modules_as_they_are_now(tmp_path):
         cohortlab.Lab(labs[0].root).export("mine.formats:plain")
 
 
+def test_while_one_lab_is_at_work_another_never_gets_its_modules(tmp_path):
+    labs, seen = [TestLab.empty(tmp_path / name) for name in ("busy", "other", "alike")], []
+    for each, text in zip(labs, ("first", "other lab", "first"), strict=True):
+        write_run(each, "a", cell(1, 1))
+        each.write({"mine/formats.py": f"def plain(runs): return {text!r}"})
+
+    def meanwhile(event):
+        with pytest.raises(cohortlab.LabError, match=r"busy with a lab that has another formats\.py"):
+            cohortlab.Lab(labs[1].root).export("mine.formats:plain", run="a")
+        seen.append(cohortlab.Lab(labs[2].root).export("mine.formats:plain", run="a"))
+
+    assert cohortlab.Lab(labs[0].root, progress=meanwhile).export("mine.formats:plain") == "first"
+    assert seen == ["first"]
+    assert cohortlab.Lab(labs[1].root).export("mine.formats:plain") == "other lab"
+
+
 @pytest.mark.slow
 def test_a_run_works_inside_an_event_loop_and_reports_to_its_callback_alone(lab, capfd):
     lab.proven_eval()

@@ -9,6 +9,8 @@ from pathlib import Path
 
 from cohortlab.errors import LabError
 
+_in_use: list[Path] = []  # a process has one module of a name
+
 
 def find_root(start: str | os.PathLike[str] = ".") -> Path:
     if not (here := Path(start).expanduser().resolve()).is_dir():
@@ -38,7 +40,12 @@ def own_modules(root: Path) -> Iterator[None]:
 
     Afterwards they are forgotten, so that a process which lives on never runs another lab's code, or outdated code.
     """
+    for other in set(_in_use) - {root}:  # by another thread, or another run on a cluster's worker
+        for file in (*root.glob("*.py"), *root.glob("*/*.py")):
+            if (twin := other / file.relative_to(root)).is_file() and twin.read_bytes() != file.read_bytes():
+                raise LabError(f"This process is busy with a lab that has another {file.name}. Try again afterwards.")
     known = set(sys.modules)
+    _in_use.append(root)
     sys.path.append(str(root))
     importlib.invalidate_caches()
     try:
@@ -51,3 +58,4 @@ def own_modules(root: Path) -> Iterator[None]:
             if place.startswith((f"{top}.py", f"{top}/", f"{root}/evals/")) or place == str(top):
                 del sys.modules[name]
         sys.path.remove(str(root))
+        _in_use.remove(root)

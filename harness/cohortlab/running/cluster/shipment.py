@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +10,7 @@ from cohortlab.environments.builder import Builder
 from cohortlab.environments.contexts import carried_files
 from cohortlab.environments.recipes import files_beside
 from cohortlab.errors import LabError
-from cohortlab.files import File, Tree, read_tree, subtree, under
+from cohortlab.files import File, Tree, read_tree, under
 from cohortlab.lab.folder import LabFolder
 from cohortlab.options import RunOptions
 from cohortlab.results.records import Identity
@@ -27,11 +26,6 @@ class Shipment:
     locks: dict[str, Tree]  # as the coordinator resolved them, so that a cohort which floats is one cohort
     identities: dict[str, Identity]  # by cell; a worker's own must be the same
     variants: dict[str, Variant]
-
-    @property
-    def modules(self) -> Tree:
-        """The lab's own Python modules, which its agents and graders may import."""
-        return {name: file for name, file in subtree(self.files, self.root).items() if re.fullmatch(r"[^/]+\.py", name)}
 
 
 def pack_lab(lab: LabFolder, plan: Plan, builder: Builder, ready: Sequence[PreparedCell]) -> Shipment:

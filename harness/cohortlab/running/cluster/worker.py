@@ -80,8 +80,8 @@ class ReportingFolder(TrialFolder):
 
 
 class Session:
-    def __init__(self, name: str, shipment: Shipment, cap: float | None) -> None:
-        self.name, self.modules, self.budget = name, shipment.modules, SharedBudget(self, cap)
+    def __init__(self, name: str, cap: float | None) -> None:
+        self.name, self.budget = name, SharedBudget(self, cap)
         self.stack, self.tasks = contextlib.AsyncExitStack(), set[asyncio.Task[None]]()
         self.folder = Path(self.stack.enter_context(tempfile.TemporaryDirectory(prefix="cohortlab-"))).resolve()
         self.results = self.folder / "results"
@@ -92,8 +92,6 @@ class Session:
         self.outbox.put_nowait(message)
 
     async def prepare(self, shipment: Shipment) -> tuple[int, dict[str, Environment]]:
-        if any(other.modules != self.modules for other in _sessions.values()):  # a process has one module of a name
-            raise LabError("it is busy with a run whose lab has other Python modules. Try again when that has ended.")
         write_tree(self.folder / "lab", shipment.files, links=True)
         lab = LabFolder((self.folder / "lab" / shipment.root).resolve())
         self.imports.enter_context(own_modules(lab.root))
@@ -151,7 +149,7 @@ def _differences(own: Identity, expected: Identity) -> Iterator[str]:
 async def begin(name: str, shipment: Shipment, cap: float | None) -> None:
     """Builds its images in the background, and then says that it is ready."""
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(MAX_THREADS))
-    session = _sessions[name] = Session(name, shipment, cap)
+    session = _sessions[name] = Session(name, cap)
 
     async def prepare() -> None:
         try:
