@@ -42,6 +42,8 @@ def xml(place):
         (xml("/home/agent/.gemini/skills/pdf/SKILL.md"), PDF.description),
         (xml("/opt/agent/node_modules/builtin/pdf/SKILL.md"), None),
         (xml("&lt;built-in&gt;"), None),
+        (xml("bundled"), None),
+        (xml("user"), PDF.description),
         (xml("\n/home/agent/.own/skills/pdf/SKILL.md\n").replace(">pdf<", ">\npdf\n<"), PDF.description),
         (xml("\n/opt/agent/node_modules/builtin/pdf/SKILL.md\n"), None),
         (f"* pdf - {PDF.description}", PDF.description),

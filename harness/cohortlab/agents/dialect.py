@@ -10,6 +10,7 @@ from cohortlab.gateway.stand_in import example
 from cohortlab.gateway.wires.base import Conversation, Exchange, Json, ToolCall
 from cohortlab.lab.contexts import Skill
 
+BUILT_IN_PLACE = re.compile(rf"{AGENT_PREFIX}/.*|[^/]*(built-?in|bundled)[^/]*")
 XML_ENTRY = re.compile(  # a description is not escaped
     r"<name>([^<]*)</name>\s*<description>((?:(?!<name>[^<]*</name>\s*<description>).)*?)</description>"
     r"\s*<location>([^<]*)</location>",
@@ -75,8 +76,7 @@ class XmlDialect(Dialect):
     @staticmethod
     def entries(text: str, known: Sequence[Skill]) -> Iterator[Entry]:
         for name, description, place in XML_ENTRY.findall(text):
-            is_built_in = place.strip().startswith(f"{AGENT_PREFIX}/") or "/" not in place
-            yield Entry(html.unescape(name.strip()), description, is_built_in)
+            yield Entry(html.unescape(name.strip()), description, bool(BUILT_IN_PLACE.fullmatch(place.strip())))
 
 
 def _call(tool: tuple[str, ...], *values: str) -> ToolCall:

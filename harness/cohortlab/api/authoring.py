@@ -17,9 +17,10 @@ from cohortlab.files import write_atomically
 from cohortlab.grading.graders import load_grader
 from cohortlab.lab.cohorts import create_cohort, last_day_of
 from cohortlab.lab.folder import LabFolder
-from cohortlab.lab.packages import PackageSource
+from cohortlab.lab.packages import ECOSYSTEMS, PackageSource
 from cohortlab.lab.parsing import validate
 from cohortlab.lab.scaffold import cover, write_eval, write_suite
+from cohortlab.lab.suites import RUNTIMES
 from cohortlab.notices import say
 from cohortlab.options import BuildOptions, LockOptions, NewOptions
 from cohortlab.reporting.lab import EvalProof, Images
@@ -36,8 +37,8 @@ def new(lab: LabFolder, options: NewOptions) -> EvalProof | Path:
         raise LabError("Write `cohortlab new SUITE --package SPEC [--index URL]`, or `cohortlab new SUITE/ID`.")
     if not name:
         return _new_suite(lab, options)
-    owner = lab.suite(suite)
-    folder = os.path.relpath(made := write_eval(owner, name, ecosystem(owner.ecosystem).examples))
+    kind = RUNTIMES.get((owner := lab.suite(suite)).config.runtime, "python")
+    folder = os.path.relpath(made := write_eval(owner, name, ECOSYSTEMS[kind].runtime, ecosystem(kind).examples))
     next_step = f"cohortlab canary --eval {options.name}"
     say(f"Made {folder}. Put your own task, checks and answers in it, and run:\n\n  {next_step}")
     return made

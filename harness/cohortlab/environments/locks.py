@@ -45,12 +45,12 @@ class Lock:
     def _inputs(self, files: Tree) -> dict[str, object]:
         """What decides this lock. An override counts only if the package is in it."""
         config = self.cohort.config
-        own = [f"{origin.name} from its source" for origin in self.origins]
-        inputs: dict[str, object] = {"date": str(config.date), "requirements": sorted([*self.requirements, *own])}
-        if runtime := ECOSYSTEMS.get(self.kind):
+        built = [f"{origin.name} from its source" for origin in self.origins]
+        inputs: dict[str, object] = {"date": str(config.date), "requirements": sorted([*self.requirements, *built])}
+        if own := ECOSYSTEMS.get(self.kind):
             overrides = {self.ecosystem.name_in(name): v for name, v in getattr(config.overrides, self.kind).items()}
             locked = self.ecosystem.locked_names(files) if overrides else ()
-            inputs[runtime] = getattr(config, runtime, None)
+            inputs[own.runtime] = getattr(config, own.runtime, None)
             inputs["overrides"] = {name: version for name, version in overrides.items() if name in locked}
         return inputs
 

@@ -40,7 +40,7 @@ def interpreters_layer(lock: Tree) -> Layer:
 
 def workshop_layer(interpreters: Tree, kind: str) -> Layer:
     """Where an ecosystem's packages are resolved and built."""
-    return ecosystem(kind).with_programs(interpreters_layer(interpreters))
+    return with_apt(interpreters_layer(interpreters), ecosystem(kind).apt)
 
 
 def runtime_layer(
@@ -50,11 +50,12 @@ def runtime_layer(
     builds_last = not suite.config.setup and suite.config.runtime in RUNTIMES
     if suite.config.services:
         layer = Layer("service-user", layer, image_files("service", "Dockerfile"))
-    layer = with_apt(layer, suite.config.packages.apt)
+    kinds = {*locks, RUNTIMES.get(suite.config.runtime, "python")}
+    layer = with_apt(layer, [*suite.config.packages.apt, *(name for kind in kinds for name in ecosystem(kind).apt)])
     for kind, lock in locks.items():
         if lock:
-            own, runtime = ecosystem(kind), ECOSYSTEMS[kind]
-            layer = with_line(runtime, own.with_programs(layer), f"ENV {own.variables}")
+            own, runtime = ecosystem(kind), ECOSYSTEMS[kind].runtime
+            layer = with_line(runtime, layer, f"ENV {own.variables}")
             layer = own.install(f"{runtime}-packages", layer, lock, own.folder)
     if builds_last:
         layer = add_programs(layer)
@@ -89,7 +90,7 @@ def server_layer(layer: Layer, name: str, locks: Mapping[str, Tree]) -> Layer:
     """Its folder stays closed until a trial's context opens it."""
     folder = f"{SERVER_PREFIX}/{name}"
     for own, lock in zip(map(ecosystem, locks), locks.values(), strict=True):
-        layer = own.install("server", own.with_programs(layer), lock, folder + own.server_folder)
+        layer = own.install("server", with_apt(layer, own.apt), lock, folder + own.server_folder)
     return Layer("server", layer, {}, ("chmod", "700", folder))
 
 

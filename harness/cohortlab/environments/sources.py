@@ -37,7 +37,8 @@ def identify(spec: str) -> tuple[str, str, PackageSource | None]:
             fix = f"write ./{spec} for the folder, or {kind}:{spec} for the published package"
             raise LabError(f"--package {spec}: {fix}.")
     if not ecosystem(kind).is_requirement(requirement):
-        raise LabError(f"--package: '{requirement}' is not a path, git+URL@REF, a Python requirement or npm:NAME.")
+        others = f"To name its ecosystem, write {' or '.join(f'{each}:NAME' for each in ECOSYSTEMS)}."
+        raise LabError(f"--package: '{requirement}' is not a path, git+URL@REF, or a {kind} requirement. {others}")
     return kind, requirement, source
 
 

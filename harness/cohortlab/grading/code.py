@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, NamedTuple
 
+from cohortlab.lab.packages import ECOSYSTEMS
+
 if TYPE_CHECKING:
     from pygments.lexer import Lexer
     from pygments.token import _TokenType
@@ -25,7 +27,8 @@ JAVASCRIPT = re.compile(
     r"|(?P<comment>(?<![^\s;,(){}\]='\"])(?://[^\n]*|/\*.*?(?:\*/|\Z)))",
     re.DOTALL,
 )
-INTERPRETERS = {"python": "python", "node": "js", "deno": "js", "psql": "postgresql", "bash": "bash", "sh": "bash"}
+INTERPRETERS = {each.runtime: each.lexer for each in ECOSYSTEMS.values()}
+INTERPRETERS |= {"deno": "js", "psql": "postgresql", "bash": "bash", "sh": "bash"}
 INTERPRETER = re.compile(rf"(?<![\w.-])({'|'.join(INTERPRETERS)})[\d.]*(?!\S)")
 
 # The processor time that a lexer may take: a start, and a share for each character read. Real code needs a tenth.

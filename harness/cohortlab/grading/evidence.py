@@ -15,6 +15,7 @@ from typing import Literal
 from cohortlab.files import File, Tree, subtree, unpack
 from cohortlab.grading.code import Source, is_notebook, read_source
 from cohortlab.grading.commands import what_ran
+from cohortlab.lab.packages import ECOSYSTEMS
 from cohortlab.results.transcript import Transcript
 from cohortlab.results.trial_folder import TrialFolder
 from cohortlab.sandbox import snapshot
@@ -29,9 +30,8 @@ SCOPES: dict[Scope, str] = {
     "reply": "the agent's reply",
 }
 # Made by tools, not written by the agent.
-GENERATED = frozenset({".git", "node_modules", "__pycache__", ".venv", "venv", "site-packages", ".next", ".cache"})
-GENERATED |= {".pytest_cache", ".mypy_cache", ".ruff_cache", "package-lock.json", "uv.lock"}
-GENERATED |= {"pnpm-lock.yaml", ".ipynb_checkpoints"}
+GENERATED = frozenset({".git", ".next", ".cache", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".ipynb_checkpoints"})
+GENERATED |= {name for each in ECOSYSTEMS.values() for name in each.generated.split()}
 BUILT = "dist"  # a build's output where one of these is beside it, and otherwise a folder like any other
 PROJECT_FILES = ("package.json", "pyproject.toml", "setup.py", "tsconfig.json")
 # Beside the files that have no lexer:

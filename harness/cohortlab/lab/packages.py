@@ -12,8 +12,22 @@ from cohortlab.errors import LabError
 from cohortlab.lab.fields import GitRef, GitUrl, Model, Secret, Url, key
 from cohortlab.lab.parsing import validate
 
-# To add one: name it here, give it a key in the two models below, and write environments/ecosystems/NAME.py.
-ECOSYSTEMS = {"python": "python", "npm": "node"}  # each with its runtime, which is the program that runs its code
+
+class Conventions(NamedTuple):
+    """A new ecosystem needs these, any mirror and its two keys below, and environments/ecosystems/NAME.py."""
+
+    runtime: str  # the program that runs its code
+    lexer: str  # Pygments' name for that code
+    generated: str  # the files and folders that its tools write in a workspace, with spaces between them
+    home_paths: str  # likewise its caches in the home folder, and what its runtime would load into a grader's commands
+
+
+ECOSYSTEMS = {
+    "python": Conventions("python", "python", "__pycache__ .venv venv site-packages uv.lock", ".local/lib"),
+    "npm": Conventions(
+        "node", "js", "node_modules package-lock.json pnpm-lock.yaml", ".npm .node_modules .node_libraries"
+    ),
+}
 MIRROR_VARIABLES = ("npm_config_registry",)  # in lower case, those of the host that builds get, beside pip's and uv's
 ARCHIVES = (".whl", ".tar.gz", ".tgz")
 PackageKey = Annotated[str, Field(pattern=rf"^({'|'.join(ECOSYSTEMS)}):[@\w][\w./-]*$")]

@@ -44,20 +44,20 @@ def write_suite(
     folder: Path, kind: str, package: str, requirement: str, source: PackageSource | None, examples: Examples
 ) -> None:
     skill = re.sub(r"[^a-z0-9]+", "-", folder.name.lower())
-    values = {"package": package, "kind": kind, "runtime": ECOSYSTEMS[kind], "skill": skill, "main": examples.main}
-    values |= {"requirement": _quoted(requirement), "source": _table(f"{kind}:{package}", source, folder)}
+    values = {"package": package, "kind": kind, "runtime": ECOSYSTEMS[kind].runtime, "skill": skill}
+    values |= {"main": examples.main, "requirement": _quoted(requirement)}
+    values |= {"source": _table(f"{kind}:{package}", source, folder)}
     values["installed"], *answers = (e.replace("$package", package) for e in (examples.installed, *examples.version))
     files = {**_stubs("suite", values), **under(f"skills/{skill}", _stubs("skill", values))}
     write_tree(folder, files | under("version", _eval("version", values, *answers)))
 
 
-def write_eval(suite: Suite, name: str, examples: Examples) -> Path:
+def write_eval(suite: Suite, name: str, runtime: str, examples: Examples) -> Path:
     if (folder := suite.folder / name).exists():
         raise LabError(f"{folder} exists already. Choose another id.")
     closed = [*(eval_.folders[-1] for eval_ in suite.evals), *(suite.folder / each for each in GIVEN_FOLDERS)]
     if inside := next(filter(folder.is_relative_to, closed), None):
         raise LabError(f"{inside} is not searched for evals. Choose another id.")
-    runtime = ECOSYSTEMS[suite.ecosystem]
     values = {"runtime": runtime, "main": examples.main, "frontmatter": _required_frontmatter(suite)}
     write_tree(folder, _eval("task", values, *examples.total))
     return folder

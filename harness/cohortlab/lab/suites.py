@@ -12,7 +12,7 @@ from cohortlab.lab.models import ContextConfig, Experiment, Mode, Presets, Servi
 from cohortlab.lab.packages import ECOSYSTEMS, Origin
 from cohortlab.lab.parsing import read_model
 
-RUNTIMES = tuple(ECOSYSTEMS.values())
+RUNTIMES = {each.runtime: kind for kind, each in ECOSYSTEMS.items()}
 
 
 class Contexts(dict[str, ContextConfig]):
@@ -81,10 +81,6 @@ class Suite:
     @cached_property
     def service_files(self) -> dict[str, Tree]:
         return {name: read_tree(self.folder / "services" / name) for name in self.config.services}
-
-    @property
-    def ecosystem(self) -> str:
-        return next((kind for kind, runtime in ECOSYSTEMS.items() if runtime == self.config.runtime), "python")
 
     def variables_of(self, eval_: Eval, exported_only: bool = True) -> dict[str, str]:
         """The eval's frontmatter, as variables."""

@@ -10,6 +10,7 @@ from typing import IO
 
 from cohortlab.errors import InfraError, Reason, UnusableWork
 from cohortlab.files import bundled, replacing
+from cohortlab.lab.packages import ECOSYSTEMS
 from cohortlab.sandbox.channel import CHUNK
 from cohortlab.sandbox.container import HOME, WORKSPACE, Capture, Container, Sink
 
@@ -19,8 +20,8 @@ MAX_PATH_BYTES = 4000  # Linux opens no path of 4,096
 MAX_READ_BYTES = 128 * 2**20  # of one file, output or response, by a check
 MAX_LINKS = 40  # in a row, as on Linux
 INSIDE = f"{WORKSPACE.lstrip('/')}/"
-# In the home folder, and no part of the work: caches, and code that Python or Node would load into a grader's commands.
-NOT_WORK = (".cache", ".npm", ".local/lib", ".local/state", ".node_modules", ".node_libraries")
+# In the home folder, and no part of the work: caches, and code that a runtime would load into a grader's commands.
+NOT_WORK = (".cache", ".local/state", *(path for each in ECOSYSTEMS.values() for path in each.home_paths.split()))
 KILLED = 128  # and higher: the exit code of a process that a signal ended
 
 

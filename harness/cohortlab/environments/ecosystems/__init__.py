@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from cohortlab.environments.builds import Build
-from cohortlab.environments.layers import Layer, Workshop, bash_file, with_apt
+from cohortlab.environments.layers import Layer, Workshop, bash_file
 from cohortlab.files import Tree
 from cohortlab.lab.cohorts import Cohort
 from cohortlab.lab.packages import Examples
@@ -89,9 +89,6 @@ class Ecosystem(ABC):
     async def releases_between(self, shop: Workshop, pair: LockPair, name: str) -> list[str]:
         """Those that lie strictly between a package's two, in order. No index lists builds or addresses."""
         return []
-
-    def with_programs(self, layer: Layer) -> Layer:
-        return with_apt(layer, self.apt)
 
     def install(self, name: str, layer: Layer, lock: Tree, folder: str) -> Layer:
         """A lock's released packages. They stay the same while its builds change."""
