@@ -10,7 +10,7 @@ from measuring import once
 RUNS, EVALS = 500, 20
 AFRESH = """import duckdb; duckdb.sql('''
     SELECT t.eval, t.context, avg((t.outcome = 'pass')::INT), sum(t.cost_usd), median(t.turns)
-    FROM (SELECT unnest(trials) AS t FROM read_model('results/*/results.json')) GROUP BY ALL''').fetchall()"""
+    FROM (SELECT unnest(trials) AS t FROM read_json('results/*/results.json')) GROUP BY ALL''').fetchall()"""
 
 
 def measure(engine, folder):
