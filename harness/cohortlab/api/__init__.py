@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyRelation
 
     from cohortlab.api.affected import Affected
+    from cohortlab.api.building import Images
     from cohortlab.api.importing import ImportedRun
     from cohortlab.api.running import Regraded, Run
     from cohortlab.lab.folder import LabFolder
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
     from cohortlab.reporting.bisect import Bisection
     from cohortlab.reporting.comparison import ComparisonReport
     from cohortlab.reporting.groups import Groups
-    from cohortlab.reporting.lab import Diagnosis, EvalProof, Images, SuiteListing
+    from cohortlab.reporting.lab import Diagnosis, EvalProof, SuiteListing
     from cohortlab.reporting.scorecard import ScorecardReport, Status
     from cohortlab.reporting.viewer.server import ReportServer
     from cohortlab.sandbox.container import Result
@@ -108,21 +109,21 @@ class Lab:
     @verb(options.NewOptions)
     def new(self, given: options.NewOptions) -> EvalProof | Path:
         """Add an eval, and return its folder. Or add a suite for a package, and return its first eval's proof."""
-        from cohortlab.api.authoring import new
+        from cohortlab.api.new import new
 
         return new(self._files, given)
 
     @verb(options.LockOptions)
     def lock(self, given: options.LockOptions) -> builtins.list[Path]:
         """Write a cohort's locks, and return the folders of those that were written."""
-        from cohortlab.api.authoring import lock
+        from cohortlab.api.building import lock
 
         return lock(self._files, given)
 
     @verb(options.BuildOptions)
     def build(self, given: options.BuildOptions) -> Images:
         """Build a cohort's images ahead of a run."""
-        from cohortlab.api.authoring import build
+        from cohortlab.api.building import build
 
         return build(self._files, given)
 
@@ -230,13 +231,13 @@ class Lab:
     @verb(options.PublishOptions)
     def publish(self, given: options.PublishOptions) -> builtins.list[Path]:
         """Write RESULTS.md, a chart and the README's results."""
-        from cohortlab.api.publishing import publish
+        from cohortlab.reporting.documents import publish
 
         return publish(self.root, given)
 
     @verb(options.ViewOptions)
     def view(self, given: options.ViewOptions) -> Path | ReportServer:
         """Write the report to `out`. Without it, serve the report at the `url` of the server that is returned."""
-        from cohortlab.api.publishing import view
+        from cohortlab.reporting.viewer.server import view
 
         return view(self.root, given)

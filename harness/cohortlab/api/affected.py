@@ -32,7 +32,11 @@ class Affected(Report):
 
 
 def affected(lab: LabFolder, since: str) -> Affected:
-    evals = sorted({eval_.key for path in _changed(lab.root, since) for eval_ in _reached(lab, path)})
+    try:
+        changed = git.changed_since(lab.root, since)  # in the whole repository, of which the lab may be one folder
+    except LabError as error:
+        raise LabError(f"git cannot compare the lab with '{since}': {str(error).splitlines()[0]}") from None
+    evals = sorted({eval_.key for path in changed for eval_ in _reached(lab, path)})
     return Affected(evals, _against(lab, evals) if evals else None)
 
 
@@ -51,14 +55,6 @@ def _against(lab: LabFolder, evals: Sequence[str]) -> str | None:
         query = "SELECT DISTINCT run, suite, eval, experiment, context FROM trials AS t WHERE is_graded(t)"
         shared = Counter(run for run, *cell in history.connection.sql(query).fetchall() if tuple(cell) in cells)
     return max((run for run in runs if shared[run]), key=shared.__getitem__, default=None)
-
-
-def _changed(root: Path, since: str) -> list[Path]:
-    """In the whole repository, of which the lab may be one folder."""
-    try:
-        return git.changed_since(root, since)
-    except LabError as error:
-        raise LabError(f"git cannot compare the lab with '{since}': {str(error).splitlines()[0]}") from None
 
 
 def _reached(lab: LabFolder, path: Path) -> Iterator[Eval]:

@@ -59,7 +59,7 @@ class Builder:
             if asked or own:
                 name_in, tools = ecosystem(kind).name_in, ecosystem(kind).tools if of_suite else ()
                 origins = tuple(dataclasses.replace(origin, name=name_in(origin.name)) for origin in own)
-                unlisted = sorted({origin.name for origin in origins} - set(map(name_in, asked)))
+                unlisted = sorted({each.name for each in origins if each.name not in map(name_in, asked)})
                 locks[kind] = Lock(self.cohort, f"{path}/{kind}", kind, (*asked, *unlisted, *tools), origins)
         return locks
 

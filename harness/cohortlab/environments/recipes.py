@@ -25,7 +25,6 @@ from cohortlab.sandbox.engine import Engine
 
 AGENT_PREFIX = "/opt/agent"
 SERVER_PREFIX = "/opt/servers"
-ECOSYSTEMS_FOLDER = Path(__file__).parent / "ecosystems"
 
 
 def tools_layer() -> Layer:
@@ -100,10 +99,10 @@ async def read_back(engine: Engine, image: str, builds: Mapping[tuple[str, str],
     A build's version gains its content's hash. Its commit is recorded apart, and counts in no id: a commit that
     only edits a skill leaves the environment as it was.
     """
-    reader = image_files("base", "inventory.py")["inventory.py"].data
-    if not (kept := engine.state / f"{digest(image, reader, read_tree(ECOSYSTEMS_FOLDER))}.inventory").is_file():
+    (reader,), code = image_files("base", "inventory.py").values(), read_tree(Path(__file__).parent / "ecosystems")
+    if not (kept := engine.state / f"{digest(image, reader, code)}.inventory").is_file():
         async with trial_container(engine, image, Limits()) as container:
-            listed = json.loads(await _printed(container, "/usr/bin/python3 -I -", reader))
+            listed = json.loads(await _printed(container, "/usr/bin/python3 -I -", reader.data))
             for own in map(ecosystem, ECOSYSTEMS):
                 archive = await _printed(container, f"find -L {own.manifests} -type f 2>/dev/null | tar -chT -")
                 listed += own.installed(unpack(archive))

@@ -132,7 +132,10 @@ def link_runs(connection: duckdb.DuckDBPyConnection) -> None:
     runs = {row[0]: Run(*row) for row in rows}
     has_twins = len({(run.kind, run.started_at) for run in runs.values()}) < len(runs)
     copies = dict(connection.execute(statement("copies")).fetchall()) if has_twins else {}  # each with its original
-    sharing = _sharing_work(connection) if any(run.is_regrade for run in runs.values()) else {}
+    sharing = defaultdict(list)  # by regrade, the runs that hold some of its work, itself too, the earliest first
+    if any(run.is_regrade for run in runs.values()):
+        for regrade, other in connection.execute(statement("sharing")).fetchall():
+            sharing[regrade].append(other)
     links = []
     for run in runs.values():
         origin, replayed = _by_name(run, runs)
@@ -145,14 +148,6 @@ def link_runs(connection: duckdb.DuckDBPyConnection) -> None:
     if links:
         columns = [list(column) for column in zip(*links, strict=True)]
         connection.execute("INSERT INTO stored.links SELECT unnest($1), unnest($2), unnest($3), unnest($4)", columns)
-
-
-def _sharing_work(connection: duckdb.DuckDBPyConnection) -> dict[str, list[str]]:
-    """For each regrade, the runs that hold some of its work, itself among them, the earliest first."""
-    sharing = defaultdict(list)
-    for regrade, other in connection.execute(statement("sharing")).fetchall():
-        sharing[regrade].append(other)
-    return sharing
 
 
 def _by_name(run: Run, runs: dict[str, Run]) -> tuple[str, bool]:

@@ -105,6 +105,7 @@ class Options:
     """Each field is a keyword of a method of Lab, and an option of its command. A plain one is for Python alone."""
 
     def __init_subclass__(cls) -> None:
+        cls.__doc__ = cls.__doc__ or cls.__name__  # or dataclass would make one up, which doubles its time
         dataclasses.dataclass(cls, kw_only=True, eq=False, repr=False)
 
     def checked(self: Any) -> Any:

@@ -11,6 +11,10 @@ from markupsafe import Markup
 from cohortlab import text
 from cohortlab.errors import LabError
 from cohortlab.files import write_atomically
+from cohortlab.history import choosing
+from cohortlab.history.database import open_history
+from cohortlab.notices import say
+from cohortlab.options import PublishOptions
 from cohortlab.reporting import groups, lift, plain, scorecard
 from cohortlab.reporting.summary import Summary
 
@@ -37,8 +41,19 @@ def render(template: Path, **values: object) -> str:
     return environment.get_template(template.name).render(values)
 
 
-def publish(root: Path, summary: Summary) -> list[str]:
-    """Returns the files that it wrote. If the README cannot take the block, it writes none."""
+def publish(root: Path, options: PublishOptions) -> list[Path]:
+    """If the README cannot take the block, it writes nothing."""
+    with open_history(root) as history:
+        summary = Summary.of(history, options.run or choosing.newest_finished(history, not options.allow_rehearsal))
+        choosing.refuse_a_replay(history, summary.name)
+    if summary.rehearsal and not options.allow_rehearsal:
+        raise LabError(
+            f"The run {summary.name} is a rehearsal, which measures no model. Name a real one with --run, or add "
+            "--allow-rehearsal to publish it marked as one."
+        )
+    if not summary.card.total["n"]:
+        raise LabError(f"The run {summary.name} has no graded trial, so there is no result. Name another with --run.")
+    marked = "" if summary.card.run["finished"] else ", marked as unfinished"
     files = {
         "README.md": _with_block(root / "README.md", render(TEMPLATES / "block.md", summary=summary).encode()),
         "RESULTS.md": render(TEMPLATES / "results.md", summary=summary).encode(),
@@ -46,7 +61,8 @@ def publish(root: Path, summary: Summary) -> list[str]:
     }
     for name, content in files.items():
         write_atomically((root / name).resolve(), content)
-    return list(files)
+    say(f"Published {summary.name}{marked}: {', '.join(files)}")
+    return [root / name for name in files]
 
 
 def _with_block(readme: Path, block: bytes) -> bytes:

@@ -1,4 +1,4 @@
-"""What the commands that look at a lab's own files find: `list`, `build`, `canary` and `doctor`."""
+"""What the commands that look at a lab's own files find: `list`, `canary` and `doctor`."""
 
 import textwrap
 from collections import Counter
@@ -48,13 +48,6 @@ class SuiteListing(Report):
         if benchmarks := [(each["name"], each["relation"], each["url"] or "") for each in self.benchmarks]:
             parts.append(table(("external benchmark", "relation", "address"), benchmarks))
         return "\n\n".join(parts) + "\n"
-
-
-class Images(list[dict[str, str]], Report):
-    """Each has its `suite`, `agent`, `env_id` and `image`."""
-
-    def __str__(self) -> str:
-        return table(list(self[0]), [list(row.values()) for row in self])
 
 
 @dataclass

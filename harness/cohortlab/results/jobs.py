@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
 from pydantic import AwareDatetime, BaseModel
 
 from cohortlab.files import write_atomically
@@ -59,6 +58,8 @@ def all_jobs(root: Path, rehearsal: bool) -> list[Job]:
 @contextmanager
 def only_job(root: Path) -> Iterator[bool]:
     """Whether this process is the lab's only job. The lock ends with the process, however that ends."""
+    from filelock import FileLock, Timeout
+
     if not (ignore := state_folder(root) / ".gitignore").exists():
         write_atomically(ignore, "*\n")
     lock = FileLock(state_folder(root) / "lock", timeout=0)

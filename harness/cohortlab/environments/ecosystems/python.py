@@ -10,9 +10,6 @@ import zipfile
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from urllib.parse import quote
 
-from packaging.requirements import InvalidRequirement, Requirement
-from packaging.utils import canonicalize_name
-
 from cohortlab.environments.builds import archives, builds_in
 from cohortlab.environments.ecosystems import Builds, Differences, Ecosystem, LockPair, Release, Request
 from cohortlab.environments.layers import Conflict, Layer, Workshop
@@ -54,6 +51,8 @@ class Python(Ecosystem):
     )
 
     def is_requirement(self, text: str) -> bool:
+        from packaging.requirements import InvalidRequirement, Requirement
+
         with contextlib.suppress(InvalidRequirement):
             return not Requirement(text).url
         return False
@@ -86,7 +85,7 @@ class Python(Ecosystem):
 
     def installed(self, manifests: Tree) -> Iterator[tuple[str, str, str]]:
         for fields in (email.message_from_bytes(file.data) for file in manifests.values()):
-            yield "python", canonicalize_name(fields["Name"]), fields["Version"]
+            yield "python", self.name_in(fields["Name"]), fields["Version"]
 
     def install_builds(self, layer: Layer, lock: Tree) -> Layer:
         """The lock has installed what they depend on."""
@@ -107,7 +106,7 @@ class Python(Ecosystem):
             names = [name for name in wheel.namelist() if not re.search(r"(\.dist-info/(RECORD|WHEEL)|/)$", name)]
             files = {name: wheel.read(name) for name in names}
         metadata = next(files[name] for name in files if re.fullmatch(r"[^/]+\.dist-info/METADATA", name))
-        return canonicalize_name(email.message_from_bytes(metadata)["Name"] or ""), filename, files
+        return self.name_in(email.message_from_bytes(metadata)["Name"] or ""), filename, files
 
     def index_variables(self, url: str, user: str, password: str) -> dict[str, str]:
         login = f"{quote(user or '__token__', safe='')}:{quote(password, safe='')}@" if password else ""
@@ -141,6 +140,9 @@ class Python(Ecosystem):
 
 def _split(requirement: str) -> tuple[str, str]:
     """Its name, and its extras with their brackets. What only uv can read, such as a bare address, is its own name."""
+    from packaging.requirements import InvalidRequirement, Requirement  # slow to load, and a current lock needs none
+    from packaging.utils import canonicalize_name
+
     try:
         parsed = Requirement(requirement)
     except InvalidRequirement:

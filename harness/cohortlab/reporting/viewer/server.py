@@ -3,13 +3,21 @@
 import json
 import secrets
 import threading
+import webbrowser
 from collections.abc import Callable
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
-from cohortlab.errors import CohortlabError, LabError
+from cohortlab.errors import CohortlabError, LabError, naming_the_file
+from cohortlab.files import write_atomically
+from cohortlab.history import choosing
+from cohortlab.history.database import open_history
+from cohortlab.notices import say
+from cohortlab.options import ViewOptions
+from cohortlab.reporting.summary import Summary
+from cohortlab.reporting.viewer.page import Details, render_page
 from cohortlab.results.run_folder import RunFolder
 
 
@@ -64,3 +72,27 @@ class Handler(BaseHTTPRequestHandler):
 
     def log_message(self, format: str, *args: object) -> None:
         """The terminal keeps the address in sight."""
+
+
+def view(root: Path, options: ViewOptions) -> Path | ReportServer:
+    def page(run: str | None, details: Details = "served") -> str:
+        with open_history(root) as history:
+            summary = Summary.of(history, run or options.run or choosing.newest(history))
+            others = history.rows("SELECT run FROM runs ORDER BY started_at DESC, run") if details == "served" else []
+            return render_page(history, summary, details, [row["run"] for row in others])
+
+    if options.out:
+        text = page(None, "embedded" if options.details else "none")
+        with naming_the_file(f"--out: {options.out}"):
+            write_atomically(Path(options.out), text)
+        say(f"Wrote {options.out}, {'with' if options.details else 'without'} transcripts, diffs and check output.")
+        return Path(options.out)
+    with open_history(root) as history:
+        history.run(options.run or choosing.newest(history))
+    try:
+        server = ReportServer(root, options.port or 0, page)
+    except (OSError, OverflowError) as error:
+        raise LabError(f"--port: cannot listen on {options.port}: {error}. Choose another.") from None
+    if not options.no_open:
+        threading.Thread(target=webbrowser.open, args=[server.url], daemon=True).start()  # some browsers block
+    return server

@@ -1,12 +1,10 @@
-"""Adding to a lab, locking its cohorts and building their images."""
+"""Adding a suite or an eval to a lab."""
 
-import datetime
 import os
 import re
 import shutil
 from pathlib import Path
 
-from cohortlab.agents import BUILT_IN, load_agent
 from cohortlab.api.doctor import finding_of
 from cohortlab.concurrency import run_to_end
 from cohortlab.environments.builder import Builder
@@ -15,18 +13,16 @@ from cohortlab.environments.sources import identify
 from cohortlab.errors import LabError
 from cohortlab.files import write_atomically
 from cohortlab.grading.graders import load_grader
-from cohortlab.lab.cohorts import create_cohort, last_day_of
 from cohortlab.lab.folder import LabFolder
 from cohortlab.lab.packages import ECOSYSTEMS, PackageSource
 from cohortlab.lab.parsing import validate
 from cohortlab.lab.scaffold import cover, write_eval, write_suite
 from cohortlab.lab.suites import RUNTIMES
 from cohortlab.notices import say
-from cohortlab.options import BuildOptions, LockOptions, NewOptions
-from cohortlab.reporting.lab import EvalProof, Images
+from cohortlab.options import NewOptions
+from cohortlab.reporting.lab import EvalProof
 from cohortlab.running.canary import Canary, Proof, Use
 from cohortlab.sandbox.engine import Engine, connected
-from cohortlab.text import count
 
 
 def new(lab: LabFolder, options: NewOptions) -> EvalProof | Path:
@@ -91,42 +87,3 @@ async def _lock_and_prove(engine: Engine, lab: LabFolder, cohort: str, name: str
     await builder.relock(engine, builder.locks_for([suite]), refresh=False)
     await Canary(engine, lab, builder).prove([proof := Proof(Use(load_grader(suite, *suite.evals)))])
     return finding_of(proof)
-
-
-def lock(lab: LabFolder, options: LockOptions) -> list[Path]:
-    if is_new := options.cohort not in lab.cohorts:
-        last_day_of(options.cohort)
-    elif lab.cohorts[options.cohort].floats:
-        raise LabError(f"Cohort {options.cohort} floats: each run resolves it afresh, so it keeps no locks.")
-    with connected(options.start_engine) as engine:
-        if is_new:
-            cohort = create_cohort(lab.root / "cohorts" / options.cohort, next(iter(lab.pinned_cohorts()), None))
-        else:
-            cohort = lab.cohort(options.cohort, options.suite)
-        builder = Builder(cohort)
-        suites = list(map(lab.suite, options.suite)) or lab.suites_of(cohort)
-        agents = {*BUILT_IN, *(each.agent for suite in suites for each in suite.experiments.values())}
-        packages = [] if options.suite else [load_agent(name).packages for name in sorted(agents)]
-        locks = builder.locks_for(suites, packages, [(suite, name) for suite in suites for name in suite.contexts])
-        written = run_to_end(builder.relock(engine, locks, options.refresh))
-    say(f"Cohort {cohort.name}: wrote {count(len(written), 'lock')}, and {len(locks) - len(written)} were current.")
-    if written and cohort.config.date and cohort.config.date >= datetime.datetime.now(datetime.UTC).date():
-        say(f"Its last day, {cohort.config.date}, is not over, so the locks hold what has been released so far.")
-    return [each.folder for each in written]
-
-
-def build(lab: LabFolder, options: BuildOptions) -> Images:
-    cohort, evals = lab.select(options.cohort, options.suite, options.eval, options.where)
-    builder = Builder(cohort)
-    wanted = {
-        (suite, agent): load_agent(agent).packages
-        for suite in map(lab.suite, dict.fromkeys(eval_.suite for eval_ in evals))
-        for agent in options.agent or [each.agent for each in suite.experiments.values()] or ["answer"]
-    }
-    builder.check(builder.locks_for([suite for suite, _ in wanted], wanted.values()))
-    built = Images()
-    with connected(options.start_engine) as engine:
-        for (suite, agent), packages in wanted.items():
-            image = run_to_end(builder.image(engine, suite, packages))
-            built.append({"suite": suite.name, "agent": agent, "env_id": image.environment.env_id, "image": image.id})
-    return built
