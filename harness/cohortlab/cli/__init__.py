@@ -14,6 +14,7 @@ from cohortlab.errors import CohortlabError, disk_fault
 def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a terminal that is not UTF-8
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # looking for them reads every package's metadata
     command, keywords, form = parse(sys.argv[1:] if argv is None else argv)
     try:
         with uncollected():

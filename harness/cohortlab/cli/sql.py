@@ -21,7 +21,8 @@ TEXTS = ("varchar", "enum", "union")
 def print_rows(result: Any, form: str | None) -> None:
     try:
         if result is not None:  # DuckDB converts each type exactly, and gives a repeated column name a number
-            _print(result.query("answer", "SELECT * FROM answer"), form)
+            repeats = len({name.lower() for name in result.columns}) < len(result.columns)
+            _print(result.query("answer", "SELECT * FROM answer") if repeats else result, form)
     except duckdb.Error as error:
         raise LabError(str(error)) from None
 

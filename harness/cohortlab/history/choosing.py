@@ -38,14 +38,14 @@ def earlier_run(history: History, run: str) -> str | None:
 
 def job_of(history: History, run: str) -> str | None:
     """The weekly job whose pinned side this run is."""
-    row = history.run(run)
-    return row["part_of"] if (row["kind"], row["side"]) == ("run", "pinned") else None
+    rows = history.rows("FROM stored.runs WHERE run = $run AND kind = 'run' AND side = 'pinned'", run=run)
+    return rows[0]["part_of"] if rows else None
 
 
 def twin_of(history: History, run: str) -> str | None:
     """The run on the newest releases that the same weekly job made. A damaged one is not passed over."""
     job, query = job_of(history, run), "FROM runs WHERE part_of = $job AND kind = 'run' AND side = 'latest'"
-    twins = [row["run"] for row in history.rows(query, job=job) if not row["copy_of"]]
+    twins = [row["run"] for row in (history.rows(query, job=job) if job else ()) if not row["copy_of"]]
     twins += [history.run(name)["run"] for name in history.damaged if name == f"{job}-latest"]
     return next(iter(twins), None)
 
