@@ -7,6 +7,29 @@ from cohortlab.sandbox.engine import connected
 from labs import TestLab
 from provider import Provider
 
+OF_ACCOUNTS = (
+    "ANTHROPIC_",
+    "CLAUDE_CODE_",
+    "OPENAI_",
+    "GEMINI_",
+    "CURSOR_",
+    "AWS_",
+    "AZURE_",
+    "GOOGLE_",
+    "GCLOUD_",
+    "CLOUD_ML_",
+)
+# The clouds' libraries would otherwise read the developer's files, and ask the machine's metadata address.
+NO_LOOK_UPS = {
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "AWS_CONFIG_FILE": os.devnull,
+    "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+    "BOTO_CONFIG": os.devnull,
+    "NO_GCE_CHECK": "true",
+    "CLOUDSDK_CONFIG": "/nonexistent",
+    "AZURE_TOKEN_CREDENTIALS": "EnvironmentCredential",
+}
+
 
 @pytest.fixture(scope="session")
 def engine():
@@ -19,8 +42,10 @@ def engine():
 def _surroundings(request, monkeypatch):
     """No test sees the developer's keys or reaches a real provider, and only slow ones can reach Docker."""
     for name in list(os.environ):
-        if name.startswith(("ANTHROPIC_", "OPENAI_", "GEMINI_", "GOOGLE_GEMINI_", "CURSOR_", "MCP_", "COHORTLAB_")):
+        if name.startswith((*OF_ACCOUNTS, "MCP_", "COHORTLAB_")):
             monkeypatch.delenv(name)
+    for name, value in NO_LOOK_UPS.items():
+        monkeypatch.setenv(name, value)
     if request.node.get_closest_marker("slow"):
         request.getfixturevalue("engine")
     else:

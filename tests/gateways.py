@@ -8,9 +8,9 @@ import threading
 from concurrent.futures import Future
 from urllib.parse import urlsplit
 
+from cohortlab.gateway.accounts import Accounts
 from cohortlab.gateway.grant import TokenGrant
 from cohortlab.gateway.ledger import Budget
-from cohortlab.gateway.providers import upstreams
 from cohortlab.gateway.server import Gateway
 from cohortlab.gateway.serving import listening
 from cohortlab.gateway.stand_in import StandIn
@@ -24,11 +24,11 @@ class Served:
     def __init__(self, url, grant):
         self.url, self.grant = url, grant
 
-    def post(self, path="/v1/messages", token=None, body=None, **fields):
+    def post(self, path="/v1/messages", token=None, body=None, headers=(), **fields):
         """The status and the body."""
         body = body or json.dumps({"model": MODEL, "max_tokens": 1000, "messages": HELLO, **fields})
         with contextlib.closing(http.client.HTTPConnection(urlsplit(self.url).netloc, timeout=60)) as connection:
-            connection.request("POST", path, body, {"x-api-key": token or self.grant.token})
+            connection.request("POST", path, body, {"x-api-key": token or self.grant.token, **dict(headers)})
             response = connection.getresponse()
             return response.status, response.read()
 
@@ -38,9 +38,9 @@ def gateway(provider, cap=None, **settings):
     ready, done = Future(), Future()
 
     async def serve():
-        grant = TokenGrant(Experiment(**settings), upstreams(provider.env), Budget(cap))
+        grant = TokenGrant(Experiment(**settings), Accounts(provider.env).open_to(settings.get("agent")), Budget(cap))
         async with (
-            contextlib.aclosing(Gateway()) as server,
+            contextlib.aclosing(Gateway(provider.env)) as server,
             server.serve({grant.token: grant, "app": StandIn()}) as accept,
             listening(accept) as url,
         ):

@@ -67,8 +67,8 @@ class Provider(InBackground, ThreadingHTTPServer):
 
     @property
     def env(self):
-        urls = {"ANTHROPIC_BASE_URL": self.url, "OPENAI_BASE_URL": f"{self.url}/v1"}
-        return {**urls, "ANTHROPIC_API_KEY": KEY, "OPENAI_API_KEY": KEY}
+        urls = {"ANTHROPIC_BASE_URL": self.url, "OPENAI_BASE_URL": f"{self.url}/v1", "GOOGLE_GEMINI_BASE_URL": self.url}
+        return {**urls, "ANTHROPIC_API_KEY": KEY, "OPENAI_API_KEY": KEY, "GEMINI_API_KEY": KEY}
 
     def first(self, *responses):
         """Answer the next requests with these, which are replies or functions of a request, and then as before."""

@@ -126,7 +126,7 @@ def test_a_declared_api_that_drops_its_answer_midway_is_down(provider):
     async def main():
         api = ProxiedApi.declared("acme", provider.url, {}, {}, 4000)
         async with (
-            contextlib.aclosing(Gateway()) as server,
+            contextlib.aclosing(Gateway({})) as server,
             NetworkAccess(server, apis=[api]).opened() as access,
             listening(access.acceptors[4000]) as url,
         ):

@@ -15,7 +15,7 @@ from cohortlab.environments.builder import Builder
 from cohortlab.errors import InfraError
 from cohortlab.files import File, pack, under, unpack
 from cohortlab.gateway.meter import Meter
-from cohortlab.gateway.providers import Secrets
+from cohortlab.gateway.redaction import Secrets
 from cohortlab.gateway.wires import wire_for
 from cohortlab.gateway.wires.base import Turn
 from cohortlab.lab.folder import LabFolder

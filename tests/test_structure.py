@@ -93,7 +93,7 @@ def test_the_agent_that_the_docs_point_to_imports_from_cohortlab_agents_alone():
 def test_each_library_that_the_harness_imports_is_declared():
     project = tomllib.loads((REPO / "pyproject.toml").read_text())["project"]
     lines = [*project["dependencies"], *(line for extra in project["optional-dependencies"].values() for line in extra)]
-    assert all(re.search(r">=\d", line) for line in lines)
+    assert all(re.search(r">=\d", line) for line in lines if not line.startswith("cohortlab["))
     nodes = [node for module in MODULES.values() for node in ast.walk(module)]
     imported = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
     imported |= {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}

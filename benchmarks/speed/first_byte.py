@@ -15,9 +15,9 @@ import time
 import aiohttp
 from aiohttp import web
 
+from cohortlab.gateway.accounts import Accounts
 from cohortlab.gateway.grant import TokenGrant
 from cohortlab.gateway.ledger import Budget
-from cohortlab.gateway.providers import upstreams
 from cohortlab.gateway.server import Gateway
 from cohortlab.gateway.serving import listening
 from cohortlab.gateway.wires.base import Turn
@@ -49,11 +49,11 @@ async def provide(addresses):
 
 async def carry(addresses, upstream):
     providers, budget = (
-        upstreams({"ANTHROPIC_API_KEY": "made-up-key-0123456789", "ANTHROPIC_BASE_URL": upstream}),
+        Accounts({"ANTHROPIC_API_KEY": "made-up-key-0123456789", "ANTHROPIC_BASE_URL": upstream}).open_to(),
         Budget(1000),
     )
     grants = {str(number): TokenGrant(Experiment(), providers, budget) for number in range(STREAMS)}
-    async with Gateway().serve(grants) as accept, listening(accept) as url:
+    async with Gateway({}).serve(grants) as accept, listening(accept) as url:
         addresses.put(url)
         await asyncio.Event().wait()
 

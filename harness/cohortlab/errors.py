@@ -31,6 +31,9 @@ class Reason(StrEnum):
 
     BAD_KEY = "bad_key"
     NO_CREDIT = "no_credit"
+    USAGE_LIMIT = "usage_limit"
+    BAD_CERTIFICATE = "bad_certificate"
+    AGENT_TOO_OLD = "agent_too_old"
     UNKNOWN_MODEL = "unknown_model"
     RATE_LIMITED = "rate_limited"
     PROVIDER_DOWN = "provider_down"
@@ -50,6 +53,7 @@ class Reason(StrEnum):
     WORKER_LOST = "worker_lost"
     DISK_FULL = "disk_full"
     CANARY_FAILED = "canary_failed"
+    JUDGE_REFUSED = "judge_refused"
     GRADER_ERROR = "grader_error"
     HARNESS_BUG = "harness_bug"
     RUN_BUDGET = "run_budget"

@@ -20,6 +20,9 @@ class Policy(NamedTuple):
 POLICY = {
     Reason.BAD_KEY: Policy(halts="experiment"),
     Reason.NO_CREDIT: Policy(halts="experiment"),
+    Reason.USAGE_LIMIT: Policy("not_run", halts="experiment"),
+    Reason.BAD_CERTIFICATE: Policy(halts="experiment"),
+    Reason.AGENT_TOO_OLD: Policy(halts="experiment"),
     Reason.UNKNOWN_MODEL: Policy(halts="experiment"),
     Reason.RATE_LIMITED: Policy(transient=True),
     Reason.PROVIDER_DOWN: Policy(transient=True),
@@ -39,6 +42,7 @@ POLICY = {
     Reason.WORKER_LOST: Policy(halts="run"),  # only once the last is gone; until then trials move to the others
     Reason.DISK_FULL: Policy(halts="run"),
     Reason.CANARY_FAILED: Policy("not_run"),
+    Reason.JUDGE_REFUSED: Policy(keeps_work=True),
     Reason.GRADER_ERROR: Policy(keeps_work=True),
     Reason.HARNESS_BUG: Policy(halts="run"),
     Reason.RUN_BUDGET: Policy("not_run", halts="run"),

@@ -12,6 +12,7 @@ from cohortlab.agents.dialect import Dialect
 from cohortlab.environments.recipes import AGENT_PREFIX, SERVER_PREFIX
 from cohortlab.files import File, under
 from cohortlab.gateway.access import NetworkAccess
+from cohortlab.gateway.accounts.base import Account
 from cohortlab.gateway.grant import TokenGrant
 from cohortlab.gateway.meter import parse_object
 from cohortlab.gateway.wires.base import Conversation, Json
@@ -50,6 +51,11 @@ class Job:
         return str(self.experiment.model)
 
     @property
+    def account(self) -> Account | None:
+        """The one that its model is reached through. A CLI may need to know the `kind`, to speak as it would to it."""
+        return next(iter(self.grant.accounts.values())) if len(self.grant.accounts) == 1 else None
+
+    @property
     def servers(self) -> dict[str, Json]:
         """The context's MCP servers, each a `command` with no arguments or a `url` on the container's loopback."""
         return {
@@ -72,7 +78,7 @@ class Agent(ABC):
 
     packages: ClassVar[tuple[str, ...]] = ()  # from npm, pinned by the cohort; the first gives the agent's version
     default_model: ClassVar[str | None] = None
-    # An agent may also support `plugins`, `effort` and `tools`.
+    # An agent may also support `plugins`, `effort`, `tools`, `protocol`, and `providers` if the model chooses one.
     supports: ClassVar[frozenset[str]] = frozenset({"skills", "mcp", "instructions", "rehearsal"})
     skill_folders: ClassVar[tuple[str, ...]] = ()  # under HOME, where it looks for skills
     instructions_file: ClassVar[str] = "AGENTS.md"  # likewise
@@ -85,6 +91,10 @@ class Agent(ABC):
 
     def provider(self, experiment: Experiment) -> str | None:
         """Whose key it needs. With None, it needs no model, and may call any provider for which there is a key."""
+        return None
+
+    def output_limit(self, experiment: Experiment) -> int | None:
+        """The tokens that its requests allow in an answer, if they set a limit. It only informs the plan."""
         return None
 
     def files(self, job: Job) -> dict[str, File]:
@@ -102,6 +112,10 @@ class Agent(ABC):
         if context.instructions is not None:
             files[f"{HOME}/{self.instructions_file}"] = File(context.instructions.encode())
         return files
+
+    def own_count(self, stdout: str) -> tuple[int, int] | None:
+        """The input and output tokens of all its work, as it reports them."""
+        return None
 
     def is_main_request(self, conversation: Conversation) -> bool:
         """Side calls, such as one for a title, offer no tools."""

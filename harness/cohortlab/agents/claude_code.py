@@ -8,6 +8,8 @@ from typing import ClassVar
 from cohortlab.agents.base import GIVEN, MCP_STARTUP_S, PROGRAMS, CliAgent, Job, Withheld
 from cohortlab.agents.dialect import Dialect, Entry, Lookup
 from cohortlab.files import File
+from cohortlab.gateway.grant import GATEWAY_URL
+from cohortlab.gateway.meter import parse_object
 from cohortlab.gateway.wires.base import Conversation, Json, ToolCall, text_of
 from cohortlab.lab.contexts import Skill
 from cohortlab.lab.models import Experiment
@@ -21,12 +23,18 @@ SWITCHES = (
 )
 # Subagents and side calls would otherwise use other models, and the score would not be this model's.
 MODEL_VARIABLES = (
-    *(f"ANTHROPIC_DEFAULT_{size}_MODEL" for size in ("HAIKU", "SONNET", "OPUS")),
+    *(f"ANTHROPIC_DEFAULT_{size}_MODEL" for size in ("HAIKU", "SONNET", "OPUS", "FABLE")),
     "CLAUDE_CODE_SUBAGENT_MODEL",
 )
 # Behind any base URL, the CLI takes a model's context window to be 200,000 tokens, cuts its list of skills to match,
 # and turns off its search for tools. The gateway passes requests on unchanged, so none of that is called for.
 DIRECT = "_CLAUDE_CODE_ASSUME_FIRST_PARTY_BASE_URL"
+# Not knowing a subscription's plan, the CLI would spend 17 s asking Anthropic for an organisation's settings, which
+# behind a gateway it otherwise does without. With `max` it sends the same requests as with no plan.
+PLAN = "CLAUDE_CODE_SUBSCRIPTION_TYPE"
+# Before WebFetch opens a page, the CLI would ask Anthropic about its host, which a trial cannot reach.
+SETTINGS = {"skipWebFetchPreflight": True}
+TOKEN_VARIABLES = ("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_FOUNDRY_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN")
 MCP_WAITS = ("MCP_TIMEOUT", "MCP_CONNECT_TIMEOUT_MS", "CLAUDE_CODE_MCP_STARTUP_WAIT_MS")
 
 
@@ -71,6 +79,25 @@ def _end_of(description: str, text: str, start: int) -> int:
     return next(differences, start + len(description))
 
 
+def _model_id(job: Job) -> str:
+    return job.account.model_id(job.model) if job.account else job.model
+
+
+def _signed_in(job: Job) -> dict[str, str]:
+    """The CLI asks each kind of account only for what it has, so it must know which one is behind the gateway."""
+    kind, token = job.account.kind if job.account else "", job.grant.token
+    if kind == "subscription":
+        return {"CLAUDE_CODE_OAUTH_TOKEN": token, PLAN: job.env.get(PLAN, "max")}
+    if kind not in ("bedrock", "vertex", "foundry"):
+        return {"ANTHROPIC_AUTH_TOKEN": token}
+    cloud, url = kind.upper(), GATEWAY_URL + "/v1" * (kind == "vertex")
+    variables = {f"CLAUDE_CODE_USE_{cloud}": "1", f"ANTHROPIC_{cloud}_BASE_URL": url}
+    if kind == "foundry":
+        return variables | {"ANTHROPIC_FOUNDRY_API_KEY": token}
+    place = {"ANTHROPIC_VERTEX_PROJECT_ID": "trial", "CLOUD_ML_REGION": "global"} if kind == "vertex" else {}
+    return variables | place | {f"CLAUDE_CODE_SKIP_{cloud}_AUTH": "1", "ANTHROPIC_AUTH_TOKEN": token}
+
+
 class ClaudeCode(CliAgent):
     packages = ("@anthropic-ai/claude-code",)
     default_model = "claude-sonnet-5"
@@ -78,16 +105,21 @@ class ClaudeCode(CliAgent):
     skill_folders = (".claude/skills",)
     instructions_file = ".claude/CLAUDE.md"
     home_paths = (".claude", ".claude.json")
-    reserved_variables = "CLAUDE_(CONFIG_DIR|ENV_FILE)"
+    reserved_variables = "CLAUDE_(CONFIG_DIR|ENV_FILE|CODE_USE_(BEDROCK|VERTEX|FOUNDRY|MANTLE)|CODE_OAUTH_TOKEN)"
     dialects = (ClaudeCodeDialect,)
     meanings: ClassVar = {"Bash": ("command", "command"), "Skill": ("skill", "skill"), "WebFetch": ("url", "url")}
 
     def provider(self, experiment: Experiment) -> str:
         return "anthropic"
 
+    def output_limit(self, experiment: Experiment) -> int:
+        named = re.search(r"-(\d)(?:-(\d)\b)?", str(experiment.model))
+        version = (int(named[1]), int(named[2] or 0)) if named else (0, 0)
+        return 128_000 if version >= (5, 5) else 64_000 if version >= (4, 6) else 32_000
+
     def argv(self, job: Job) -> Sequence[str]:
         argv = [f"{PROGRAMS}/claude", "--print", "--output-format", "stream-json", "--verbose"]
-        argv += ["--dangerously-skip-permissions", "--model", job.model]
+        argv += ["--dangerously-skip-permissions", "--model", _model_id(job), "--settings", json.dumps(SETTINGS)]
         if job.experiment.effort:
             argv += ["--effort", job.experiment.effort]
         for plugin in job.context.plugins:
@@ -96,20 +128,25 @@ class ClaudeCode(CliAgent):
 
     def files(self, job: Job) -> dict[str, File]:
         # The CLI reads the same variables as code under test does, so its shell gets the other token back.
-        shell = f"export ANTHROPIC_API_KEY={job.access.app_token}\nunset ANTHROPIC_AUTH_TOKEN\n"
+        shell = f"export ANTHROPIC_API_KEY={job.access.app_token}\nunset {' '.join(TOKEN_VARIABLES)}\n"
         return super().files(job) | {f"{GIVEN}/shell.sh": File(shell.encode())}
 
     def variables(self, job: Job) -> Mapping[str, str]:
         return {
             # Given an API key, it would first spend 17 s asking Anthropic for the settings of the key's organisation.
             "ANTHROPIC_API_KEY": "",
-            "ANTHROPIC_AUTH_TOKEN": job.grant.token,
+            **_signed_in(job),
             "CLAUDE_ENV_FILE": f"{GIVEN}/shell.sh",
             DIRECT: job.env.get(DIRECT, "1" if job.model.startswith("claude") else "0"),
             **dict.fromkeys(SWITCHES, "1"),
-            **dict.fromkeys(MODEL_VARIABLES, job.model),
+            **dict.fromkeys(MODEL_VARIABLES, _model_id(job)),
             **dict.fromkeys(MCP_WAITS, str(MCP_STARTUP_S * 1000)),
         }
+
+    def own_count(self, stdout: str) -> tuple[int, int] | None:
+        usage = parse_object(stdout.strip().rpartition("\n")[2].encode()).get("usage", {})
+        inputs = (usage.get(f"{kind}input_tokens", 0) for kind in ("", "cache_read_", "cache_creation_"))
+        return (sum(inputs), usage["output_tokens"]) if "output_tokens" in usage else None
 
     def withholds(self, skill: Skill) -> Withheld | None:
         if str(skill.fields.get("disable-model-invocation")).lower() in ("true", "yes", "on", "1"):

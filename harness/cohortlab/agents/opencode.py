@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 from cohortlab.agents import GATEWAY_URL, MCP_STARTUP_S, PROGRAMS, CliAgent, Experiment, Job, Json, XmlDialect
-from cohortlab.gateway.providers import provider_of
+from cohortlab.gateway.providers import chosen_provider
 
 SWITCHES = ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS", "SHARE")
 
@@ -18,7 +18,7 @@ class OpenCodeDialect(XmlDialect):
 class OpenCode(CliAgent):
     packages = ("opencode-ai",)
     default_model = "claude-sonnet-5"
-    supports = CliAgent.supports | {"effort"}
+    supports = CliAgent.supports | {"effort", "providers"}
     skill_folders = (".config/opencode/skills",)
     instructions_file = ".config/opencode/AGENTS.md"
     home_paths = (".config/opencode", ".local/share/opencode")
@@ -28,7 +28,7 @@ class OpenCode(CliAgent):
     meanings: ClassVar = {"bash": ("command", "command"), "skill": ("skill", "name"), "webfetch": ("url", "url")}
 
     def provider(self, experiment: Experiment) -> str:
-        return experiment.provider or provider_of(str(experiment.model))
+        return chosen_provider(experiment)
 
     def argv(self, job: Job) -> Sequence[str]:
         # With a title of its own, it makes no call to a second model for one.
@@ -38,7 +38,10 @@ class OpenCode(CliAgent):
 
     def variables(self, job: Job) -> Mapping[str, str]:
         provider = self.provider(job.experiment)
-        gateway = {"options": {"baseURL": f"{GATEWAY_URL}/v1", "apiKey": job.grant.token}, "models": {job.model: {}}}
+        gateway = {
+            "options": {"baseURL": f"{GATEWAY_URL}/v1" + "beta" * (provider == "google"), "apiKey": job.grant.token},
+            "models": {job.model: {}},
+        }
         config = {
             "autoupdate": False,
             "share": "disabled",

@@ -112,7 +112,7 @@ def attribution(cells: Mapping[Match, Sequence[Factor]], fully_recorded: bool) -
 def _variants(trials: Sequence[TrialRecord]) -> list[TrialRecord]:
     """One trial for each setup in a cell. There are several only if the lab changed before a run was resumed."""
     hashes = attrgetter("env_id", "os_id", "task_hash", "grader_hash", "context_hash", "experiment_hash", "model")
-    return list({(hashes(trial), *trial.limits.items()): trial for trial in trials}.values())
+    return list({(hashes(trial), trial.route, *trial.limits.items()): trial for trial in trials}.values())
 
 
 def changed_keys(before: Mapping[Any, object], after: Mapping[Any, object]) -> list[Any]:
@@ -131,6 +131,8 @@ def _differences(old: TrialRecord, new: TrialRecord) -> Iterator[tuple[str, str]
         yield AGENT, arrow(str(old.agent), old.agent_version, new.agent_version)
     if differs("model"):
         yield MODEL, arrow("", old.model, new.model)
+    if differs("route"):
+        yield "route", arrow("", old.route, new.route)
     if differs("rehearsal"):
         yield MODEL, arrow("", *("a rehearsal" if trial.rehearsal else "live" for trial in (old, new)))
     for part in (parts := changed_keys(old.context_parts, new.context_parts)):

@@ -6,7 +6,8 @@ from typing import Any
 
 from cohortlab.concurrency import run_to_end
 from cohortlab.environments.builder import Builder, with_swaps
-from cohortlab.errors import CohortlabError, Reason
+from cohortlab.errors import CohortlabError, LabError, Reason
+from cohortlab.gateway.ledger import Budget
 from cohortlab.grading.graders import load_grader
 from cohortlab.lab.folder import LabFolder
 from cohortlab.lab.root import results_folder
@@ -14,11 +15,13 @@ from cohortlab.notices import say
 from cohortlab.options import CanaryOptions, DoctorOptions, RunOptions
 from cohortlab.reporting import Reports
 from cohortlab.reporting.lab import Diagnosis, EvalProof
-from cohortlab.running import preflight
+from cohortlab.running import callers, preflight
+from cohortlab.running.callers import Caller
 from cohortlab.running.canary import Canary, Proof, Use
+from cohortlab.running.first_contact import call_as_agent, call_directly
 from cohortlab.running.plan import make_plan
 from cohortlab.running.probe import Probe, probe_delivery
-from cohortlab.sandbox.engine import connected
+from cohortlab.sandbox.engine import Engine, connected
 from cohortlab.text import count
 
 LOOK_CLOSER = "`cohortlab run --rehearse --debug` keeps the agent's requests and its output."
@@ -61,6 +64,8 @@ def finding_of(proof: Proof) -> EvalProof:
 
 
 def doctor(lab: LabFolder, given: DoctorOptions) -> Reports[Diagnosis]:
+    if given.live and given.rehearse:
+        raise LabError("--live calls real providers, and --rehearse calls none. Leave one of them out.")
     result, plan, engine = Reports[Diagnosis](), None, None
 
     @contextlib.contextmanager
@@ -74,15 +79,17 @@ def doctor(lab: LabFolder, given: DoctorOptions) -> Reports[Diagnosis]:
         say(diagnosis)
 
     with check("lab files"):
-        plan = make_plan(lab, RunOptions(**vars(given)))
+        plan = make_plan(lab, RunOptions(**{name: value for name, value in vars(given).items() if name != "live"}))
     if plan:
         with check("locks"):
             preflight.check_locks(builder := Builder(plan.cohort), plan)
         plan_is_locked = result[-1].ok
-        with check("keys"):
-            preflight.check_keys(plan, lab.variables)
+        with check("keys") as notes:
+            notes += callers.accounts_in_words(plan)
+            callers.check_keys(plan)
         with check("prices"):
-            preflight.check_prices(plan)
+            callers.check_prices(plan)
+        may_call = given.live and result[-1].ok and result[-2].ok
     with check("disk"):
         preflight.check_disk(results_folder(lab.root))
     with contextlib.ExitStack() as stack:
@@ -98,7 +105,26 @@ def doctor(lab: LabFolder, given: DoctorOptions) -> Reports[Diagnosis]:
                     )
             with check("delivery") as notes:
                 _delivery(run_to_end(probe_delivery(engine, lab, builder, plan)), notes)
+        budget = Budget(plan.budget if plan else 0)
+        for caller in callers.one_for_each_model(plan) if plan and may_call else ():
+            with check(f"live: {caller.settings.model} on {caller.account and caller.account.title}") as notes:
+                notes.append(_contact(engine if plan_is_locked else None, lab, builder, caller, budget))
     return result
+
+
+def _contact(engine: Engine | None, lab: LabFolder, builder: Builder, caller: Caller, budget: Budget) -> str:
+    assert caller.account
+    if not caller.account.provider.metered:
+        return "Nothing was sent, since no budget could hold the request. Try it with one trial."
+    if not caller.account.only_for:
+        contact = run_to_end(call_directly(lab.variables, caller, budget))
+    elif engine:
+        contact = run_to_end(call_as_agent(engine, lab, builder, caller))
+    else:
+        raise CohortlabError(f"Only {caller.account.only_for} may use it, which needs the engine and the locks.")
+    if not contact.ok:
+        raise CohortlabError(contact.sentence)
+    return contact.sentence
 
 
 def _delivery(probes: Sequence[Probe], notes: list[str]) -> None:

@@ -42,7 +42,7 @@ def shell(lab: LabFolder, options: ShellOptions) -> Result:
     else:
         builder.check(builder.locks_for([suite]))
     work, start, _, remote = run.work_of(record) if trial else (None, eval_.start, {}, eval_.remote)
-    network = NetworkAccess(Gateway(), apis=upstream_apis(suite, lab.variables))  # nothing in it can spend
+    network = NetworkAccess(Gateway(lab.variables), apis=upstream_apis(suite, lab.variables))  # nothing in it can spend
 
     async def enter(engine: Engine) -> Result:
         image = await builder.image(engine, suite, pins=record.pins if trial else suite.pins_of(eval_, Experiment()))

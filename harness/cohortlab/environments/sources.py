@@ -15,7 +15,7 @@ from cohortlab.environments.layers import BuildError, Layer, bash_file, image_fi
 from cohortlab.environments.source_files import is_archive, read_origin
 from cohortlab.errors import LabError
 from cohortlab.files import Tree, decode, exact_digest, pack, under, unpack, write_atomically
-from cohortlab.gateway.providers import Secrets, filled_in
+from cohortlab.gateway.redaction import Secrets, filled_in
 from cohortlab.lab.packages import ECOSYSTEMS, Origin, PackageSource, read_source
 from cohortlab.notices import say
 from cohortlab.sandbox.container import Capture

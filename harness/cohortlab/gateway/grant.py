@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 
 from aiohttp import web
 
+from cohortlab.gateway.accounts.base import Account
 from cohortlab.gateway.ledger import Budget, Ledger
 from cohortlab.gateway.monitor import WorkMonitor
-from cohortlab.gateway.providers import PROVIDERS, Upstream
+from cohortlab.gateway.providers import PROVIDERS
 from cohortlab.gateway.wires.base import Json, Wire
 from cohortlab.lab.models import Experiment
 from cohortlab.results.trial_folder import Call
@@ -32,7 +33,7 @@ class TokenGrant:
     """A stand-in for the provider's key, which is good for one experiment's model and budget."""
 
     experiment: Experiment
-    upstreams: Mapping[str, Upstream]
+    accounts: Mapping[str, Account]  # by provider
     run_budget: Budget
     on_request: Callable[[Wire, Json], None] = lambda wire, request: None  # may raise InfraError
     on_call: Callable[[Call], None] = lambda call: None
@@ -42,15 +43,19 @@ class TokenGrant:
     monitor: WorkMonitor = field(default_factory=WorkMonitor)
 
     def __post_init__(self) -> None:
-        self.ledger = Ledger(self.experiment, self.run_budget)
+        cap = max((account.token_cap or 0 for account in self.accounts.values()), default=None)
+        self.ledger = Ledger(self.experiment, self.run_budget, cap)
+        self.routes: set[str] = set()  # of the accounts that it has used
 
     @property
     def variables(self) -> dict[str, str]:
         """Every provider's usual variables, holding the token and the gateway's address."""
         return variables_for(self.token, (name for name, provider in PROVIDERS.items() if provider.metered))
 
-    def allows(self, model: str) -> bool:
-        return model in self.models if self.models else self.experiment.model in (None, model)
+    def allows(self, model: str, account: Account | None = None) -> bool:
+        """By its own name, or by the account's."""
+        own = self.models or list(filter(None, [self.experiment.model]))
+        return not own or model in own or (account is not None and model in map(account.model_id, own))
 
     def record(self, call: Call, began: float = math.inf) -> None:
         self.ledger.add(call)

@@ -48,7 +48,9 @@ class Meter:
     def whole(self, body: bytes) -> None:
         """Take in a response that is not streamed."""
         if response := parse_object(body):
-            self.reading = Reading(response.get(self.wire.usage_key) or {}, True, error_in(response))
+            self.reading = Reading(finished=True, error=error_in(response))
+            with contextlib.suppress(AttributeError, TypeError):
+                self.wire.absorb_whole(self.reading, response)
         self.size = 0 if self.reading.error else len(body)
 
     def _absorb(self, data: bytes) -> None:

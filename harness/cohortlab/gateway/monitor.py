@@ -16,7 +16,10 @@ class WorkMonitor:
     def __init__(self) -> None:
         self.clock, self.ended = Clock(), asyncio.Event()
         self.stopped_by: StoppedBy | None = None
-        self.failures = 0  # in a row
+        self.failures, self.max_tries = 0, faults.MAX_TRIES  # in a row
+        self.abandoned_tries = 0  # since the last answer, of requests that the agent hung up on
+        self.abandoned: InfraError | None = None  # what the agent was waiting out when it last hung up
+        self.unqueued = Clock()  # it stands still only while a request waits for room in a budget
         self.fault: InfraError | None = None  # the last one, until a later call succeeds
         self.refusal: InfraError | None = None  # likewise, for a request that the token does not allow
         self.answering = False  # the model has begun an answer
@@ -41,6 +44,14 @@ class WorkMonitor:
         if not self.ended.is_set():
             self.fault, self._faulted_at = fault, time.monotonic()
 
+    def hung_up(self, fault: InfraError, tries: int) -> None:
+        """The agent would wait no longer. If it asks again, that request goes on counting from these tries."""
+        if not self.ended.is_set():
+            self.note(fault)
+            self.abandoned, self.abandoned_tries = fault, max(self.abandoned_tries, tries)
+            if tries >= self.max_tries:
+                self.fail(fault)
+
     def stop(self, limit: StoppedBy) -> None:
         """End the trial at one of the agent's own limits. It is graded on what it left."""
         if not self.ended.is_set():
@@ -58,7 +69,7 @@ class WorkMonitor:
         if began < math.inf:
             self._answered_at = max(self._answered_at, began)
         if began >= self._faulted_at and not self.ended.is_set():
-            self.fault, self.refusal, self.failures = None, None, 0
+            self.fault, self.refusal, self.failures, self.abandoned_tries = None, None, 0, 0
 
     async def time_out(self, timeout: float) -> None:
         """Wait for the agent's time to run out. If it is then waiting for the provider, see whose doing that is."""

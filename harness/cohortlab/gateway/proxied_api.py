@@ -8,7 +8,8 @@ import aiohttp
 from aiohttp import web
 
 from cohortlab.gateway.forwarding import MAX_REQUEST_BYTES, WITHHELD, refusal
-from cohortlab.gateway.providers import Secrets, filled_in, proxy_for
+from cohortlab.gateway.outbound import proxy_for
+from cohortlab.gateway.redaction import Secrets, filled_in
 
 NOT_RETURNED = frozenset(
     {"connection", "keep-alive", "transfer-encoding", "content-length", "content-encoding", "set-cookie"}

@@ -7,27 +7,31 @@ from functools import cached_property
 import aiohttp
 from aiohttp import web
 
-from cohortlab.errors import InfraError, Reason, disk_fault
+from cohortlab.errors import InfraError, LabError, Reason, disk_fault
 from cohortlab.gateway.egress import EgressLog
-from cohortlab.gateway.forwarding import MAX_REQUEST_BYTES, Forwarder, refusal
+from cohortlab.gateway.forwarding import MAX_REQUEST_BYTES, Forwarder, as_model_request, refusal
 from cohortlab.gateway.grant import TokenGrant
-from cohortlab.gateway.ledger import Exhausted, Tariff
-from cohortlab.gateway.meter import parse_object
+from cohortlab.gateway.ledger import Exhausted
+from cohortlab.gateway.outbound import Trust
 from cohortlab.gateway.providers import PROVIDERS
 from cohortlab.gateway.serving import serving
 from cohortlab.gateway.stand_in import StandIn
-from cohortlab.gateway.wires import counts_tokens, wire_for
-from cohortlab.gateway.wires.base import Json, Wire
+from cohortlab.gateway.wires import wire_for
+from cohortlab.gateway.wires.base import ModelRequest
 from cohortlab.sandbox.container import Acceptor
 
 MAX_SILENCE_S = 300
+ELSEWHERE = (404, "The trial's token is not good for this endpoint.")
 
 
 class Gateway:
+    def __init__(self, variables: Mapping[str, str]) -> None:
+        self.trust = Trust(variables)
+
     @cached_property
     def session(self) -> aiohttp.ClientSession:
         return aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0),
+            connector=aiohttp.TCPConnector(limit=0, ssl=self.trust.context),
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(sock_connect=30, sock_read=MAX_SILENCE_S),
         )
@@ -65,7 +69,7 @@ class Gateway:
         if isinstance(holder, TokenGrant) and holder.relay:
             return await holder.relay(request)
         if request.method != "POST" or not (wire := wire_for(request.path)):
-            return refusal(404, "The trial's token is not good for this endpoint.")
+            return refusal(*ELSEWHERE)
         try:
             body = await request.clone(client_max_size=MAX_REQUEST_BYTES).read()
         except web.HTTPRequestEntityTooLarge:
@@ -73,47 +77,60 @@ class Gateway:
         except (OSError, web.RequestPayloadError, aiohttp.http.HttpProcessingError):
             return refusal(400, "The body could not be read.")
         try:
-            if not (fields := parse_object(body)):
+            if not (asked := as_model_request(wire, request, body)).fields:
                 raise ValueError("not an object")
             if isinstance(holder, StandIn):
-                return await holder.handle(wire, request.path, fields, len(body))
-            model, limit = wire.model(request.path, fields), max(0, int(wire.output_limit(fields) or 0))
-            if refused := _admit(holder, wire, model, fields, log):
+                return (
+                    refusal(*ELSEWHERE)
+                    if wire.cloud
+                    else await holder.handle(wire, asked.path, asked.fields, len(body))
+                )
+            if refused := _admit(holder, asked, log):
                 return refused
-            if not counts_tokens(request.path):
-                holder.on_request(wire, fields)
+            account = holder.accounts[wire.provider]
+            tariff = account.tariff(asked.model, holder.experiment.price)
+            worst_case = tariff.worst_case(asked, account.last_tier)
+            if not asked.counts_tokens:
+                holder.on_request(wire, asked.fields)
         except InfraError as fault:
             assert isinstance(holder, TokenGrant)
             holder.monitor.fail(fault)
             return refusal(400, str(fault))
         except (AttributeError, LookupError, TypeError, ValueError, OverflowError):
             return refusal(400, "The body is not a request of this API.")
-        tariff = Tariff(wire.provider, model, holder.experiment.price)
-        forwarder = Forwarder(self.session, holder, holder.upstreams[wire.provider], wire, tariff, request, body)
-        if counts_tokens(request.path):
-            return await forwarder.count_tokens()
-        return await _take_turn(holder, forwarder, tariff.worst_case(len(body), min(limit, 10**9)))
+        holder.routes.add(account.route)
+        forwarder = Forwarder(self.session, self.trust, holder, account, tariff, asked, request)
+        return await (forwarder.count_tokens() if asked.counts_tokens else _take_turn(holder, forwarder, worst_case))
 
 
-def _admit(grant: TokenGrant, wire: Wire, model: str, fields: Json, log: EgressLog) -> web.Response | None:
+def _admit(grant: TokenGrant, asked: ModelRequest, log: EgressLog) -> web.Response | None:
     """The refusal of a request that the token does not allow."""
-    experiment = grant.experiment
-    if wire.uses_the_web(fields):
+    experiment, wire, model, account = (
+        grant.experiment,
+        asked.wire,
+        asked.model,
+        grant.accounts.get(asked.wire.provider),
+    )
+    if wire.uses_the_web(asked.fields):
         log.add("the provider's web tools", experiment.web_tools)
         if not experiment.web_tools:
             grant.monitor.refusal = InfraError(Reason.MODEL_REFUSED, "the agent asked for web tools, which are off")
             return refusal(400, "Web tools are off in this trial.")
-    if not grant.allows(model):
+    if not grant.allows(model, account):
         allowed = " and ".join(grant.models) or experiment.model
         grant.monitor.refusal = InfraError(Reason.MODEL_REFUSED, f"the agent asked for {model[:100]}, not {allowed}")
         return refusal(403, f"The trial's token is good for {allowed} alone.")
-    if wire.provider not in grant.upstreams:
-        if experiment.model is None or not grant.upstreams:
+    if not account:
+        if experiment.model is None or not grant.accounts:
             raise InfraError(
                 Reason.BAD_KEY, f"a model was called, but {PROVIDERS[wire.provider].key_variable} is not set"
             )
         return refusal(403, f"The trial's token is not good for {wire.provider}.")
-    return None
+    try:
+        account.check()  # a run's preflight cannot know which accounts a program will call
+    except LabError as error:
+        raise InfraError(Reason.BAD_KEY, f"a model was called, but: {error}") from None
+    return None if account.serves(asked) else refusal(*ELSEWHERE)
 
 
 async def _take_turn(grant: TokenGrant, forwarder: Forwarder, worst_case: float) -> web.StreamResponse:
@@ -123,13 +140,15 @@ async def _take_turn(grant: TokenGrant, forwarder: Forwarder, worst_case: float)
         grant.monitor.stop("budget")
     if not grant.monitor.ended.is_set():
         grant.ledger.turns += 1
+        counts = None
         try:
-            response, answered = await forwarder.forward(worst_case)
-            grant.ledger.turns -= not answered
+            response, counts = await forwarder.forward(worst_case)
             return response
         except Exhausted as exhausted:
             if exhausted.budget is grant.ledger.budget:
                 grant.monitor.stop("budget")
             else:
                 grant.monitor.fail(exhausted.budget.fault)
+        finally:
+            grant.ledger.turns -= bool(forwarder.enduring) if counts is None else not counts
     return refusal(402, "The trial has ended.")

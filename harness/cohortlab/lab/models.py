@@ -9,6 +9,8 @@ from pydantic import ConfigDict, Field, RootModel, model_validator
 from cohortlab.lab.fields import Docker, GitRef, GitUrl, Model, Name, Names, Port, Text, Texts, Url, Variables, key
 from cohortlab.lab.packages import Overrides, PackageKey, Packages, PackageSource
 
+ModelProvider = Literal["anthropic", "openai", "google"]
+
 
 class Limits(Model):
     """For each container."""
@@ -57,8 +59,9 @@ class Experiment(Model):
     preset: str | None = key(None, "From evals/presets.toml; the keys here override its own.")
     agent: str = key("claude-code", "A built-in agent, or your own as `module:Class`.")
     model: str | None = key(None, "Default: the agent's. A trial's token is good for this model alone.")
-    provider: Literal["anthropic", "openai"] | None = key(
-        None, "For `api` and `opencode`. Default: by the model's name."
+    provider: ModelProvider | None = key(None, "For `api` and `opencode`. Default: by the model's name.")
+    protocol: Literal["responses", "chat"] | None = key(
+        None, "For `api`, which of OpenAI's APIs. Default: `responses`, or `chat` with `OPENAI_BASE_URL`."
     )
     effort: Name | None = key(None, "Reasoning effort, as the agent spells it.")
     tools: tuple[Literal["shell", "files"], ...] = key((), "For the agent `api`.")
@@ -132,7 +135,7 @@ class JudgeConfig(Model):
     """The model that answers judged checks."""
 
     model: str | None = key(None, "Without one, or `--judge-model`, there is no judge.")
-    provider: Literal["anthropic", "openai"] | None = key(None, "Default: by the model's name.")
+    provider: ModelProvider | None = key(None, "Default: by the model's name.")
     price: Price | None = key(None, "For a model whose price is not known.")
     quality: bool = key(False, "Add the judge's layer to the composite.")
     rubrics: dict[Name, str] = key({}, "Questions that graders share, by name.")

@@ -71,10 +71,11 @@ class Gates(Options):
         return any(value is not None for value in (self.fail_under, self.against, self.junit, self.summary))
 
 
-class DoctorOptions(Concurrent, Selection): ...
+class DoctorOptions(Concurrent, Selection):
+    live: bool = flag("also send each account one real request, for a few cents")
 
 
-class RunOptions(Gates, DoctorOptions):
+class RunOptions(Gates, Concurrent, Selection):
     run: RunName = option("name the run", "NAME", run_name)
     skip_existing: bool = flag("finish the named run, or add reps to it")
     dry_run: bool = flag("print the plan and an estimate of its cost, and stop")

@@ -1,35 +1,50 @@
 """The scripted model behind --rehearse, which drives real agents and measures no model.
 
-It is served over the providers' protocols, on loopback, so that the gateway treats it as any other upstream.
+It is served over the providers' protocols, on loopback, so that the gateway treats it as any other provider.
 """
 
 import contextlib
 import json
 import secrets
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 
 from aiohttp import web
 
+from cohortlab.gateway.accounts.base import Account
 from cohortlab.gateway.forwarding import MAX_REQUEST_BYTES
-from cohortlab.gateway.ledger import BYTES_PER_TOKEN
-from cohortlab.gateway.providers import PROVIDERS, Upstream
-from cohortlab.gateway.wires import counts_tokens, respond, wire_for
+from cohortlab.gateway.prices import BYTES_PER_TOKEN
+from cohortlab.gateway.providers import PROVIDERS, Provider
+from cohortlab.gateway.wires import respond, wire_for
 from cohortlab.gateway.wires.base import Conversation, Turn
+from cohortlab.rehearsal.refusals import refusal_of
 from cohortlab.rehearsal.script import Script
 
 
+class ScriptedAccount(Account):
+    """It holds no key of the user's. It stands in for a router where they have one, so that the same API is spoken."""
+
+    def __init__(self, provider: Provider, url: str, key: str, router: str | None) -> None:
+        super().__init__(provider, {provider.url_variable: url, provider.key_variable: key})
+        self._router = router
+
+    @property
+    def other_address(self) -> str | None:
+        return self._router
+
+
 class ScriptedProvider:
-    def __init__(self) -> None:
+    def __init__(self, variables: Mapping[str, str]) -> None:
         self.url = ""
+        self._routers = {name: provider.other_address(variables) for name, provider in PROVIDERS.items()}
         self._scripts: dict[str, Script] = {}
         self._secret = secrets.token_hex(16)  # other users of the host must not read the answers
 
-    def upstreams(self, script: Script) -> dict[str, Upstream]:
-        name = f"{self._secret}-{id(script.eval)}-{id(type(script.agent))}"
-        self._scripts[name] = script
+    def accounts(self, script: Script) -> dict[str, Account]:
+        folder = f"{self._secret}-{id(script.eval)}-{id(type(script.agent))}"
+        self._scripts[folder] = script
         return {
-            provider.name: Upstream(provider, f"{self.url}/{name}{provider.prefix}", self._secret)
-            for provider in PROVIDERS.values()
+            name: ScriptedAccount(each, f"{self.url}/{folder}{each.prefix}", self._secret, self._routers[name])
+            for name, each in PROVIDERS.items()
         }
 
     async def handle(self, request: web.Request) -> web.Response:
@@ -40,7 +55,9 @@ class ScriptedProvider:
         tokens = len(body) // BYTES_PER_TOKEN
         fields = json.loads(body)
         try:
-            conversation = Conversation() if counts_tokens(path) else wire.read(fields)
+            conversation = Conversation() if path.endswith(wire.counting) else wire.read(fields)
+            if not self._routers[wire.provider] and (refusal := refusal_of(wire, path, fields)):
+                return web.json_response({"type": "error", "error": refusal.error}, status=refusal.status)
         except (AttributeError, LookupError, TypeError):
             raise web.HTTPBadRequest from None
         content = script.next_turn(conversation)
@@ -51,8 +68,8 @@ class ScriptedProvider:
 
 
 @contextlib.asynccontextmanager
-async def scripted_provider() -> AsyncIterator[ScriptedProvider]:
-    provider = ScriptedProvider()
+async def scripted_provider(variables: Mapping[str, str]) -> AsyncIterator[ScriptedProvider]:
+    provider = ScriptedProvider(variables)
     app = web.Application(client_max_size=MAX_REQUEST_BYTES)
     app.router.add_post("/{script}/{path:.+}", provider.handle)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)

@@ -8,8 +8,9 @@ from cohortlab.analysis.lift import grouped
 from cohortlab.analysis.stopping import smallest_detectable_lift
 from cohortlab.history.database import History, Row, statement
 from cohortlab.reporting import Report
+from cohortlab.running.announcement import announcement
+from cohortlab.running.callers import unmetered
 from cohortlab.running.plan import Cell, Plan
-from cohortlab.running.preflight import announcement, unmetered
 from cohortlab.text import UNKNOWN, count, money, percent, table
 
 

@@ -72,11 +72,12 @@ class Usage(Record):
 
     turns: int | None = None
     cost_usd: float | None = None
-    cost_estimated: bool | None = None  # some response came without its usage, and was charged by its size
+    cost_estimated: bool | None = None  # some response had no usage, or a service tier with no listed price
     input_tokens: int | None = None
     output_tokens: int | None = None
     cache_read_tokens: int | None = None
     cache_write_tokens: int | None = None
+    refusals: int | None = None  # turns in which the model declined, or the provider's filter stopped it
 
 
 class Identity(Record):
@@ -139,6 +140,8 @@ class TrialRecord(Grade, Usage, Identity):
 
     started_at: Moment | None = None
     duration_s: float | None = None
+    budget_wait_s: float | None = None  # for room in a budget, which is no part of its duration
+    route: str | None = None  # the kind of account that its model was reached through
     reason: str | None = None
     stopped_by: StoppedBy | None = None
     delivery: Literal["confirmed", "unconfirmed"] | None = None  # whether the context was seen to reach the model

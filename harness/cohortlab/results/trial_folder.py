@@ -36,6 +36,7 @@ class Call:
     cache_write_tokens: int | None = 0
     role: str = "agent"  # or `app` for code under test, or `judge`
     attempt: int = 1
+    refused: bool = False  # the model declined, or the provider's filter stopped it
 
     @classmethod
     def unmetered(cls, model: str, fault: str | None = None) -> "Call":

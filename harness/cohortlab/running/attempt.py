@@ -44,6 +44,7 @@ class Attempt:
         self.stdout, self.stderr = Capture(), Capture()
         self.started_at = datetime.datetime.now(datetime.UTC)
         self.duration: float | None = None
+        self.waited: float | None = None  # for room in a budget
         self.stopped_by: StoppedBy | None = None
         self._not_work: list[str] = []  # paths that stay out of the snapshot
 
@@ -103,7 +104,7 @@ class Attempt:
 
     async def _within_limits(self, job: Job) -> int | None:
         """The agent's exit code, or None if a limit or a fault ended its work."""
-        began = time.monotonic()
+        began, worked = time.monotonic(), self.monitor.unqueued.elapsed
         working = asyncio.create_task(self.cell.agent.work(job))
         time_out = self.monitor.time_out(self.cell.limits.timeout)
         endings = (self.monitor.ended.wait(), time_out, job.container.channel.lost())
@@ -117,7 +118,8 @@ class Attempt:
                 self.monitor.blame_the_silence()
             return working.result()
         finally:
-            self.duration = round(time.monotonic() - began, 3)
+            self.duration = round(worked := self.monitor.unqueued.elapsed - worked, 3)
+            self.waited = round(max(0, time.monotonic() - began - worked), 3)
             self.monitor.ended.set()
             for task in tasks:
                 task.cancel()
@@ -128,6 +130,8 @@ class Attempt:
         grant = self.grant
         self.access.raise_for_faults()
         self.stopped_by = self.monitor.stopped_by or ("memory" if exit_code and out_of_memory else None)
+        if self.monitor.abandoned and exit_code and not self.stopped_by:  # a side call's answer is no recovery
+            raise self.monitor.abandoned
         if self.cell.provider:
             answered = grant.ledger.has_an_answer or (self.monitor.answering and self.stopped_by == "timeout")
             if self.monitor.refusal and (exit_code or not answered) and not self.stopped_by:
@@ -146,7 +150,7 @@ class Attempt:
         Without a key, as with a shell line that probes a grader, only the shell's own word for that counts.
         """
         answered = self.grant.ledger.has_an_answer
-        failed = exit_code if self.grant.upstreams else exit_code in CANNOT_RUN
+        failed = exit_code if self.grant.accounts else exit_code in CANNOT_RUN
         if failed and not (answered or self.stopped_by or self.cell.answer):
             left = self.trial.submission(self.folder)
             self._keep_the_transcript()
@@ -174,11 +178,14 @@ class Attempt:
     @property
     def record(self) -> TrialRecord:
         """All that is known before grading."""
+        routes = {each.route for each in self.grant.accounts.values()} if self.cell.provider else self.grant.routes
         record = TrialRecord(
             **dict(self.identity),
             outcome="not_run",
             started_at=self.started_at,
             duration_s=self.duration,
+            budget_wait_s=self.waited,
+            route=None if self.cell.rehearsal else " and ".join(sorted(routes)) or None,
             stopped_by=self.stopped_by,
             delivery=self.delivery.state,
             listed_by_name=self.delivery.listed_by_name,

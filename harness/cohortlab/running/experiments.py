@@ -8,20 +8,24 @@ from cohortlab.agents import BUILT_IN, load_agent
 from cohortlab.agents.command import Command
 from cohortlab.errors import LabError, require_known
 from cohortlab.files import digest
+from cohortlab.gateway.providers import chosen_provider, provider_of
 from cohortlab.lab.models import Experiment
 from cohortlab.lab.suites import Suite
 from cohortlab.options import RunOptions
 
 PROVIDER_MODEL = re.compile(r"(claude|gpt|gemini)-.*|o\d.*", re.IGNORECASE)  # always in lower case, unlike local ones
+AGENT_OF = {"anthropic": "claude-code", "google": "gemini", "openai": "api"}  # for a model that is named alone
 NOT_IN_A_NAME = re.compile(r"[^\w.@+-]")
 
 
-def choose_experiments(suite: Suite, usual: Sequence[str], options: RunOptions) -> dict[str, Experiment]:
+def choose_experiments(
+    suite: Suite, usual: Sequence[str], options: RunOptions, variables: Mapping[str, str]
+) -> dict[str, Experiment]:
     """`usual` names those of the cohort's matrix, if it names any."""
     require_known(usual, suite.experiments, f"The cohort's matrix names no experiment of {suite.name}:")
     chosen: dict[str, Experiment] = {}
-    for name, experiment in _selected(suite, usual, options):
-        if chosen.setdefault(name, completed := _completed(name, experiment, options)) != completed:
+    for name, experiment in _selected(suite, usual, options, variables):
+        if chosen.setdefault(name, completed := _completed(name, experiment, options, variables)) != completed:
             raise LabError(f"Two experiments of this run would be named '{name}'. Declare one in {suite.file}.")
     return chosen
 
@@ -36,7 +40,9 @@ def refuse_unused_options(options: RunOptions, experiments: Sequence[Experiment]
         raise LabError(f"--model has no use here, since the agent `{agents}` calls no model. Leave it out.")
 
 
-def _selected(suite: Suite, usual: Sequence[str], options: RunOptions) -> Iterator[tuple[str, Experiment]]:
+def _selected(
+    suite: Suite, usual: Sequence[str], options: RunOptions, variables: Mapping[str, str]
+) -> Iterator[tuple[str, Experiment]]:
     declared = suite.experiments
     agents = [agent.lower() if agent.lower() in BUILT_IN else agent for agent in options.agent]
     models = [model.lower() if PROVIDER_MODEL.fullmatch(model) else model for model in options.model]
@@ -53,7 +59,7 @@ def _selected(suite: Suite, usual: Sequence[str], options: RunOptions) -> Iterat
         ]:
             names = [name for name in matching if name in usual] or matching
         else:
-            usual_agent = "api" if model and not model.startswith("claude") else "claude-code"
+            usual_agent = AGENT_OF[provider_of(model, variables) if model else "anthropic"]
             made_up = {"agent": usual_agent, **_for_its_agent(usual_agent, given)}
             yield _name(None, made_up, declared), Experiment.model_validate(made_up)
             continue
@@ -80,7 +86,7 @@ def _takes_a_model(agent: str) -> bool:
 def _overridden(suite: Suite, name: str, changes: dict[str, str], command: str | None) -> tuple[str, Experiment]:
     """What was overridden joins the name, so that the history never shows two things under one."""
     experiment = suite.experiments[name]
-    of_the_old_model = {"price": None, "provider": None} if "model" in changes else {}
+    of_the_old_model = {"price": None, "provider": None, "protocol": None} if "model" in changes else {}
     if "agent" not in changes:
         _refuse_unused_keys(suite, name, experiment.model_copy(update=of_the_old_model))
     has_another_command = experiment.agent == "command" and command and experiment.command not in (None, command)
@@ -112,7 +118,7 @@ def _name(base: str | None, parts: Mapping[str, str], declared: Mapping[str, Exp
     return f"{name}-{digest(parts)[:6]}" if is_ambiguous else name
 
 
-def _completed(name: str, experiment: Experiment, options: RunOptions) -> Experiment:
+def _completed(name: str, experiment: Experiment, options: RunOptions, variables: Mapping[str, str]) -> Experiment:
     agent = load_agent(experiment.agent)
     model = None if agent.plays_answers else experiment.model or agent.default_model
     command = options.command or experiment.command if isinstance(agent, Command) else None
@@ -120,7 +126,12 @@ def _completed(name: str, experiment: Experiment, options: RunOptions) -> Experi
         raise LabError(f"The experiment '{name}' runs a command, and has none. Give one with --command.")
     if model is None and agent.provider(experiment):
         raise LabError(f"The experiment '{name}' has no model. Give one with --model.")
-    for setting in ("effort", "tools"):
+    for setting in ("effort", "tools", "protocol"):
         if getattr(experiment, setting) and setting not in agent.supports and agent.provider(experiment):
             raise LabError(f"The experiment '{name}' sets `{setting}`, which {experiment.agent} does not have.")
-    return experiment.model_copy(update={"model": model, "command": command})
+    completed = experiment.model_copy(update={"model": model, "command": command})
+    provider = experiment.provider or provider_of(str(model), variables)
+    if experiment.protocol and provider != "openai":
+        raise LabError(f"The experiment '{name}' sets `protocol`, which is for OpenAI's models alone.")
+    is_unusual = "providers" in agent.supports and provider != chosen_provider(completed)
+    return completed.model_copy(update={"provider": provider}) if is_unusual else completed

@@ -14,6 +14,7 @@ from cohortlab.environments.contexts import check_context
 from cohortlab.environments.ecosystems import ecosystem
 from cohortlab.errors import LabError, did_you_mean, require_known
 from cohortlab.files import Tree, digest
+from cohortlab.gateway.accounts import Accounts
 from cohortlab.grading.graders import Grader, load_grader
 from cohortlab.lab.cohorts import Cohort
 from cohortlab.lab.evals import Answer, Eval
@@ -90,6 +91,7 @@ class Plan:
     options: RunOptions
     cohort: Cohort
     cells: Sequence[Cell]
+    accounts: Accounts
     skipped: Sequence[str] = ()  # pairings that cannot run, and why
 
     @property
@@ -143,7 +145,7 @@ def make_plan(lab: LabFolder, options: RunOptions, variants: Mapping[str, Varian
     asked = [
         cell
         for suite, row, row_evals in rows
-        for cell in _cells(suite, row, [graders[eval_] for eval_ in row_evals], chosen, variants or {})
+        for cell in _cells(lab, suite, row, [graders[eval_] for eval_ in row_evals], chosen, variants or {})
     ]
     for cell in asked:
         if why := _obstacle(cell, chosen, cohort):
@@ -155,7 +157,7 @@ def make_plan(lab: LabFolder, options: RunOptions, variants: Mapping[str, Varian
     refuse_unused_options(chosen, [cell.experiment for cell in asked])
     distinct = _without_twins(_in_folders_of_their_own(list(cells.values())), options.baseline or "cold", skipped)
     cohort = with_swaps(cohort, dict.fromkeys(cell.suite for cell in distinct), options.with_)
-    plan = Plan(options, cohort, distinct, list(skipped))
+    plan = Plan(options, cohort, distinct, Accounts(lab.variables), list(skipped))
     _refuse_overridden_swaps(plan)
     for suite, name in dict.fromkeys((cell.suite, cell.context) for cell in plan.cells if not cell.variant):
         check_context(suite, name, lab.variables)
@@ -167,10 +169,15 @@ def make_plan(lab: LabFolder, options: RunOptions, variants: Mapping[str, Varian
 
 
 def _cells(
-    suite: Suite, row: MatrixRow, graders: Sequence[Grader], options: RunOptions, variants: Mapping[str, Variant]
+    lab: LabFolder,
+    suite: Suite,
+    row: MatrixRow,
+    graders: Sequence[Grader],
+    options: RunOptions,
+    variants: Mapping[str, Variant],
 ) -> Iterator[Cell]:
     limits = suite.config.limits.model_copy(update={"timeout": options.timeout} if options.timeout else {})
-    for name, experiment in choose_experiments(suite, row.experiments, options).items():
+    for name, experiment in choose_experiments(suite, row.experiments, options, lab.variables).items():
         agent = load_agent(experiment.agent)
         usual_reps = DEFAULT_ROUNDS if options.until_decided else row.reps or experiment.reps or DEFAULT_REPS
         contexts = [*options.context, *["mcp"] * options.mcp] or row.contexts or experiment.contexts or ["cold"]

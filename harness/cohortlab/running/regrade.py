@@ -56,7 +56,9 @@ class Replayer:
         with tempfile.TemporaryDirectory() as scratch:
             folder = keep_in.regrading(record) if keep_in else TrialFolder(Path(scratch))
             earlier = own if (own := run.regrading(record)).verdicts.is_file() else work.folder
-            judge = self.resources.judge(judge_of(grader.suite, model) if model else None, folder, earlier)
+            judge = self.resources.judge(
+                judge_of(grader.suite, model, self.resources.variables) if model else None, folder, earlier
+            )
             grade = await self.resources.grade(work, grader, image.id, judge, None if record.rehearsal else folder)
             cost = total([call for call in folder.calls if call.role == "judge"]).cost_usd
         return grade.model_copy(update={"judge_cost_usd": cost})

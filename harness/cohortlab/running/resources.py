@@ -6,9 +6,10 @@ from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from cohortlab.gateway.access import NetworkAccess
+from cohortlab.gateway.accounts import Accounts
 from cohortlab.gateway.grant import TokenGrant
 from cohortlab.gateway.ledger import Budget
-from cohortlab.gateway.providers import Upstream, provider_of, upstreams
+from cohortlab.gateway.providers import provider_of
 from cohortlab.gateway.proxied_api import ProxiedApi
 from cohortlab.gateway.server import Gateway
 from cohortlab.grading.checkers import Checkers, open_checkers
@@ -33,13 +34,13 @@ MAX_DEFAULT_CONCURRENCY = 8  # more than this tends to meet a provider's rate li
 UNLIMITED_TURNS = 10**6
 
 
-def judge_of(suite: Suite, model: str | None) -> Experiment | None:
+def judge_of(suite: Suite, model: str | None, variables: Mapping[str, str]) -> Experiment | None:
     """The suite's judge, or the model that the command names in its place."""
     own = suite.config.judge
     if not (name := model or own.model):
         return None
     settings = own.model_dump(include={"provider", "price"}, exclude_none=True) if name == own.model else {}
-    return Experiment.model_validate({"model": name, "provider": provider_of(name), **settings})
+    return Experiment.model_validate({"model": name, "provider": provider_of(name, variables), **settings})
 
 
 def upstream_apis(suite: Suite, variables: Mapping[str, str]) -> list[ProxiedApi]:
@@ -58,17 +59,17 @@ class Resources:
     checkers: Checkers
     scripted: ScriptedProvider | None
     budget: Budget
-    providers: Mapping[str, Upstream]
+    accounts: Accounts
     variables: Mapping[str, str] = field(repr=False)
     options: RunOptions
 
     def agent_access(self, prepared: PreparedCell, folder: TrialFolder) -> tuple[TokenGrant, NetworkAccess]:
         cell = prepared.cell
-        available = {} if prepared.cell.rehearsal else self.providers
+        available = {} if cell.rehearsal else self.accounts.open_to(cell.experiment.agent)
         if self.scripted:
-            available = self.scripted.upstreams(Script(cell.eval, (prepared.context, *prepared.rivals), cell.agent))
-        upstreams = {name: upstream for name, upstream in available.items() if cell.provider in (None, name)}
-        grant = TokenGrant(cell.experiment, upstreams, self.budget, on_call=functools.partial(folder.charge, "agent"))
+            available = self.scripted.accounts(Script(cell.eval, (prepared.context, *prepared.rivals), cell.agent))
+        accounts = {name: account for name, account in available.items() if cell.provider in (None, name)}
+        grant = TokenGrant(cell.experiment, accounts, self.budget, on_call=functools.partial(folder.charge, "agent"))
         apis = [
             ProxiedApi.declared(server.name, server.config.url, server.config.headers, self.variables)
             for server in prepared.context.servers
@@ -82,7 +83,7 @@ class Resources:
         app_grant, unlimited = None, Experiment(max_turns=UNLIMITED_TURNS)
         if bill and (models := suite.config.app_models):
             charge = functools.partial(bill.charge, "app")
-            app_grant = TokenGrant(unlimited, self.providers, self.budget, on_call=charge, models=models)
+            app_grant = TokenGrant(unlimited, self.accounts.open_to(), self.budget, on_call=charge, models=models)
         return NetworkAccess(self.gateway, grant, app_grant, [*apis, *upstream_apis(suite, self.variables)])
 
     async def grade(
@@ -98,21 +99,21 @@ class Resources:
     def judge(self, experiment: Experiment | None, folder: TrialFolder, earlier: TrialFolder | None = None) -> Judge:
         """With no experiment, it can only repeat the verdicts that are kept with the trial, or in `earlier`."""
         charge = functools.partial(folder.charge, "judge")
-        grant = TokenGrant(experiment, self.providers, self.budget, on_call=charge) if experiment else None
+        grant = TokenGrant(experiment, self.accounts.open_to(), self.budget, on_call=charge) if experiment else None
         return Judge(self.gateway, grant, folder.verdicts, (earlier or folder).verdicts)
 
 
 @contextlib.asynccontextmanager
 async def open_resources(
-    engine: Engine, lab: LabFolder, options: RunOptions, budget: Budget | None = None
+    engine: Engine, lab: LabFolder, options: RunOptions, budget: Budget | None = None, accounts: Accounts | None = None
 ) -> AsyncIterator[Resources]:
-    """Without a budget, and in a rehearsal, nothing that uses them can reach a real provider."""
-    providers = upstreams(lab.variables) if budget and not options.rehearse else {}
+    """Without a budget, and in a rehearsal, nothing can reach a real provider. A plan's `accounts` are signed in."""
+    accounts = (accounts or Accounts(lab.variables)) if budget and not options.rehearse else Accounts({})
     async with contextlib.AsyncExitStack() as stack:
         checkers = stack.enter_context(open_checkers())
-        scripted = await stack.enter_async_context(scripted_provider()) if options.rehearse else None
-        gateway = await stack.enter_async_context(contextlib.aclosing(Gateway()))
-        yield Resources(engine, gateway, checkers, scripted, budget or Budget(None), providers, lab.variables, options)
+        scripted = await stack.enter_async_context(scripted_provider(lab.variables)) if options.rehearse else None
+        gateway = await stack.enter_async_context(contextlib.aclosing(Gateway(lab.variables)))
+        yield Resources(engine, gateway, checkers, scripted, budget or Budget(None), accounts, lab.variables, options)
 
 
 def default_concurrency(engine: Engine, graders: Iterable[Grader], phase: Phase = "agent") -> int:

@@ -2,15 +2,16 @@
 
 import dataclasses
 import datetime
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from cohortlab.analysis.factors import changed_keys, versions_in
+from cohortlab.analysis.factors import arrow, changed_keys, versions_in
 from cohortlab.errors import LabError
 from cohortlab.options import RunOptions, Selection
 from cohortlab.results.records import LOCKED_ECOSYSTEMS, Identity, RunRecord, TrialRecord
 from cohortlab.results.run_folder import RunFolder
 from cohortlab.results.trial_folder import TrialFolder
+from cohortlab.running.callers import account_of
 from cohortlab.running.identity import PreparedCell
 from cohortlab.running.plan import Plan
 
@@ -43,7 +44,7 @@ def refuse_new_cells(run: RunFolder, plan: Plan) -> None:
     _refuse(run, changes)
 
 
-def done_so_far(run: RunFolder, ready: Sequence[PreparedCell]) -> RunRecord:
+def done_so_far(run: RunFolder, plan: Plan, ready: Sequence[PreparedCell]) -> RunRecord:
     """A trial's own file is never older than results.json, which a kill may have left behind."""
     header, folders = run.read(), run.trials_on_disk()
     records = {record.trial_id: record for record in header.trials}
@@ -55,6 +56,7 @@ def done_so_far(run: RunFolder, ready: Sequence[PreparedCell]) -> RunRecord:
         if work := folder.saved_work():
             _refuse_anothers_work(run, header, folder, work, records.get(work.trial_id))
     _refuse_changes(run, ready, header, records.values())
+    _refuse(run, list(_other_routes(plan, records.values())))
     # A canary may have run since, and a cell's trials must not part over that.
     proven = {RunFolder.place_of(prepared.cell.key, ""): prepared.proven for prepared in ready}
     trials = [
@@ -91,6 +93,14 @@ def _refuse_changes(
             )
             changes += [f"the package {name}" for _, name in changed_keys(*sides)]
     _refuse(run, changes)
+
+
+def _other_routes(plan: Plan, records: Iterable[TrialRecord]) -> Iterator[str]:
+    """Only work that stays in the run binds it, so a run whose account never worked may take another."""
+    now = {(cell.suite.name, cell.name): account_of(plan, cell) for cell in plan.cells if not plan.options.scheduler}
+    for record in (record for record in records if record.route and record.snapshot_hash):
+        if (account := now.get((record.suite, record.experiment))) and account.route != record.route:
+            yield arrow("the route", record.route, account.route)
 
 
 def _refuse(run: RunFolder, changes: list[str]) -> None:

@@ -19,7 +19,8 @@ from cohortlab.notices import say
 from cohortlab.results.records import RunRecord, TrialRecord
 from cohortlab.results.run_folder import RunFolder
 from cohortlab.results.writer import RunWriter
-from cohortlab.running import canary, preflight, preparation, resume
+from cohortlab.running import callers, canary, preflight, preparation, resume
+from cohortlab.running.announcement import announcement
 from cohortlab.running.identity import PreparedCell, Trial, harness_version
 from cohortlab.running.plan import Plan
 from cohortlab.running.progress import follow
@@ -42,7 +43,7 @@ def run_arms(
     if folder and folder.exists:  # a cohort that floats, or a channel, must not move under the run
         builder.adopt(folder.kept_locks, preparation.locks_of(builder, plan), keep_own=True)
     preflight.check_disk(results_folder(lab.root))
-    say(preflight.announcement(plan))
+    say(announcement(plan))
     kind = "rehearsal" if all(cell.rehearsal for cell in plan.cells) else "run"
     claim = (folder or RunFolder.for_new_run(lab.root, None, kind)).claimed(named=bool(folder))
     with connected(plan.options.start_engine) as engine, claim as folder:
@@ -62,8 +63,8 @@ def check_run(lab: LabFolder, plan: Plan, builder: Builder, folder: RunFolder | 
     if plan.options.scheduler:  # its workers have the keys, and check for them
         preflight.require_private(plan.options.scheduler)
     elif not plan.options.dry_run:
-        preflight.check_keys(plan, lab.variables)
-    preflight.check_prices(plan)
+        callers.check_keys(plan)
+    callers.check_prices(plan)
     preflight.check_locks(builder, plan)
 
 
@@ -85,16 +86,19 @@ class Runner:
         begun = purpose.model_copy(
             update={"started_at": datetime.datetime.now(datetime.UTC), "cohort": plan.cohort.name}
         )
-        earlier = resume.done_so_far(self.folder, ready) if self.folder.exists else begun
+        earlier = resume.done_so_far(self.folder, plan, ready) if self.folder.exists else begun
         budget = Budget(None if options.rehearse else plan.budget, self.folder.spent)
         trials, done = preparation.in_rounds(ready), {each.artifacts for each in earlier.trials if not each.reason}
         due = [trial for trial in trials if trial.artifacts not in done]
         left_out = {trial: why for trial in due if (why := vetted[uses[trial.cell]].objection)}
-        async with self._hosts(ready, budget) as hosts, open_resources(engine, lab, options, budget) as resources:
+        async with (
+            self._hosts(ready, budget) as hosts,
+            open_resources(engine, lab, options, budget, plan.accounts) as resources,
+        ):
             writer = self._open_writer(earlier, ready, trials, hosts)  # so a worker's refusal leaves no empty run
             del earlier  # the writer has its records, in far less memory
             try:
-                uncounted = " and ".join({cell.experiment.agent for cell in preflight.unmetered(plan)})
+                uncounted = " and ".join({cell.experiment.agent for cell in callers.unmetered(plan)})
                 report = follow(len(due) - len(left_out), lambda: None if options.rehearse else budget.spent, uncounted)
                 schedule = Schedule(resources, writer, report)
                 if hosts:

@@ -23,7 +23,11 @@ OF_THE_ENGINE = (Reason.CONTAINER_LOST, Reason.SERVICE_FAILED)  # the only fault
 class TrialRun:
     def __init__(self, resources: Resources, trial: Trial, folder: TrialFolder) -> None:
         self.resources, self.trial, self.cell, self.folder = resources, trial, trial.cell, folder
-        self.judge = None if self.cell.rehearsal else judge_of(self.cell.suite, resources.options.judge_model)
+        self.judge = (
+            None
+            if self.cell.rehearsal
+            else judge_of(self.cell.suite, resources.options.judge_model, resources.variables)
+        )
         self.saved = folder.saved_work()
         self.attempt: Attempt | None = None
 

@@ -3,6 +3,7 @@
 import contextlib
 import datetime
 import importlib.metadata
+import re
 import sys
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from cohortlab.environments import host, recipes
 from cohortlab.environments.layers import Layer, ensure, image_files, with_apt
 from cohortlab.errors import CohortlabError, LabError, MissingKey
 from cohortlab.files import File, bundled, digest, pack, read_tree, under
+from cohortlab.gateway.accounts import Accounts
 from cohortlab.lab.folder import LabFolder
 from cohortlab.lab.packages import MIRROR_VARIABLES
 from cohortlab.lab.root import find_root, own_modules
@@ -23,6 +25,7 @@ from cohortlab.weekly.settings import Settings, read_secrets, read_settings
 from cohortlab.weekly.steps import check_job, plan_job
 
 SOCKET = "/var/run/docker.sock"
+CLOUD_EXTRAS = re.compile(r"bedrock|vertex|azure")
 
 
 def scheduler(options: SchedulerOptions) -> str:
@@ -49,7 +52,7 @@ def _check_keys(lab: LabFolder, settings: Settings, secrets: Path | None) -> Non
     variables = lab.stored_variables | (read_secrets(secrets) if secrets else {})
     try:
         with own_modules(lab.root):
-            check_job(plan_job(lab, settings.cohort, settings.latest, rehearse=False), variables)
+            check_job(plan_job(lab, settings.cohort, settings.latest, rehearse=False), Accounts(variables))
     except MissingKey as error:
         fix = "Put each key in a file of that name, and give their folder as --secrets DIR."
         raise MissingKey(error.args[0], fix) from None
@@ -59,7 +62,8 @@ def scheduler_layer() -> Layer:
     """This very cohortlab, on its locked dependencies. It holds nothing of a lab or of the host."""
     cron = with_apt(recipes.tools_layer(), ["cron"])
     installed = importlib.metadata.distribution("cohortlab")
-    requirements = "\n".join(sorted(each for each in installed.requires or () if "extra ==" not in each))
+    declared = [each.partition(";") for each in installed.requires or ()]  # the secrets may come to name any cloud
+    requirements = "\n".join(sorted({name for name, _, extra in declared if not extra or CLOUD_EXTRAS.search(extra)}))
     inputs = {
         **image_files("scheduler", "install.sh"),
         "requirements.txt": File(requirements.encode()),

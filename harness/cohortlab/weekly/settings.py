@@ -70,7 +70,8 @@ def read_secrets(folder: Path) -> dict[str, str]:
         if not re.fullmatch(r"[A-Za-z_]\w*", file.name):
             raise LabError(f"{file}: name a secret file after its variable alone, such as ANTHROPIC_API_KEY.")
         value = read_text(file).strip()
-        if not value.isprintable() or value.startswith(f"{file.name}="):
+        lines = value.splitlines() if file.name == "ANTHROPIC_CUSTOM_HEADERS" else [value]
+        if not all(map(str.isprintable, lines)) or value.startswith(f"{file.name}="):
             raise LabError(f"{file}: must hold the value alone, on one line.")
         secrets[file.name] = value
     return {name: value for name, value in secrets.items() if value}

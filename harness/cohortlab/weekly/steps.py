@@ -11,6 +11,7 @@ from cohortlab.analysis.factors import PACKAGES
 from cohortlab.api import Lab
 from cohortlab.concurrency import run_to_end
 from cohortlab.errors import CohortlabError, LabError, Reason, did_you_mean
+from cohortlab.gateway.accounts import Accounts
 from cohortlab.history.comparison import stored_run
 from cohortlab.history.database import open_history
 from cohortlab.lab.folder import LabFolder
@@ -21,7 +22,7 @@ from cohortlab.reporting.shifts import RunChange, broken_answers, shifts_of
 from cohortlab.results.jobs import ANSWERS, SIDES, Job, all_jobs
 from cohortlab.results.records import RunRecord, Side
 from cohortlab.results.run_folder import RunFolder
-from cohortlab.running import preflight
+from cohortlab.running import callers
 from cohortlab.running.plan import Plan, make_plan
 from cohortlab.sandbox.engine import ENGINE_ERRORS, Engine, connected
 from cohortlab.text import count, money, some
@@ -56,10 +57,10 @@ def plan_job(lab: LabFolder, cohort: str | None, latest: Latest, rehearse: bool)
     return {"pinned": pinned, "latest": make_plan(lab, options)}
 
 
-def check_job(plans: Mapping[Side, Plan], variables: Mapping[str, str]) -> None:
+def check_job(plans: Mapping[Side, Plan], stored: Accounts | None = None) -> None:
     for plan in plans.values():
-        preflight.check_keys(plan, variables, ", or with make `REHEARSE=1`")
-        preflight.check_prices(plan)
+        callers.check_keys(plan, ", or with make `REHEARSE=1`", stored)
+        callers.check_prices(plan, stored)
 
 
 class Week:
@@ -93,7 +94,7 @@ class Week:
         with self._noting_errors():
             cohort = self.job.cohort or self.settings.cohort
             plans = plan_job(self.files, cohort, self.settings.latest, self.job.rehearsal)
-            check_job(plans, self.files.variables)
+            check_job(plans)
             with connected(start_engine) as engine:
                 self._begin(engine, plans["pinned"])
                 if self._canary(plans["pinned"]):

@@ -1,16 +1,17 @@
 """The model itself, called through its provider's SDK, with no coding agent around it."""
 
 import contextlib
-from typing import Any
+from collections.abc import Mapping
 
 from cohortlab.agents.api import blocks
-from cohortlab.agents.api.chats import AnthropicChat, Chat, Cut, OpenAiChat, ToolRequest
-from cohortlab.agents.api.tools import tools_for
+from cohortlab.agents.api.tools import Tool, tools_for
 from cohortlab.agents.base import Agent, Job
 from cohortlab.agents.mcp_client import mcp_tools
+from cohortlab.gateway.chats import open_chat
+from cohortlab.gateway.chats.anthropic import MAX_OUTPUT_TOKENS
+from cohortlab.gateway.chats.base import Chat, Opening, Refused
 from cohortlab.gateway.grant import PORT
-from cohortlab.gateway.providers import provider_of
-from cohortlab.gateway.serving import sdk_client
+from cohortlab.gateway.providers import chosen_provider
 from cohortlab.gateway.wires.base import Conversation
 from cohortlab.lab.models import Experiment
 from cohortlab.sandbox.container import WORKSPACE, CommandFailed
@@ -20,28 +21,30 @@ WITH_TOOLS = "You are a software engineer. Do the user's task in /workspace with
 
 class Api(Agent):
     default_model = "claude-sonnet-5"
-    supports = Agent.supports | {"effort", "tools"}
+    supports = Agent.supports | {"effort", "tools", "protocol", "providers"}
     skill_folders = (".agents/skills",)
     lists_context = True
 
     def provider(self, experiment: Experiment) -> str:
-        return experiment.provider or provider_of(str(experiment.model))
+        return chosen_provider(experiment)
+
+    def output_limit(self, experiment: Experiment) -> int | None:
+        return MAX_OUTPUT_TOKENS if self.provider(experiment) == "anthropic" else None
 
     def is_main_request(self, conversation: Conversation) -> bool:
         return True
 
     async def work(self, job: Job) -> int:
-        provider, hands_on = self.provider(job.experiment), bool(job.experiment.tools)
-        async with (
-            mcp_tools(job) as served,
-            sdk_client(provider, job.access.acceptors[PORT], job.grant.token) as (sdk, client),
-        ):
+        hands_on = bool(job.experiment.tools)
+        async with mcp_tools(job) as served:
             tools = tools_for(job, served)
             prompt = job.prompt if hands_on else job.prompt + blocks.describe(job.start)
-            kind = AnthropicChat if provider == "anthropic" else OpenAiChat
+            offered = {name: {"description": t.description, "parameters": t.parameters} for name, t in tools.items()}
+            opening = Opening(_system(job, hands_on), prompt, offered)
             try:
-                reply = await _converse(job, sdk, kind(client, job.experiment, _system(job, hands_on), prompt, tools))
-            except sdk.APIError as error:  # the gateway has recorded why
+                async with open_chat(job.access.acceptors[PORT], job.grant, opening) as chat:
+                    reply = await _converse(job, chat, tools)
+            except Refused as error:  # the gateway has recorded why
                 job.stderr(str(error).encode())
                 return 1
         if not hands_on:
@@ -58,18 +61,18 @@ def _system(job: Job, hands_on: bool) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-async def _converse(job: Job, sdk: Any, chat: Chat) -> str:
+async def _converse(job: Job, chat: Chat, tools: Mapping[str, Tool]) -> str:
     """All that the model said. The gateway ends the loop if it does not."""
     said = []
     while True:
-        text, requests = await _next_turn(job, sdk, chat)
-        job.transcript.say(text)
-        said.append(text)
-        if not requests:
+        reply = await chat.ask()
+        job.transcript.say(reply.text)
+        said.append(reply.text)
+        if not reply.requests:
             return "\n".join(said)
         results = []
-        for request in requests:
-            tool = chat.tools.get(request.name)
+        for request in reply.requests:
+            tool = tools.get(request.name)
             meaning = tool.meaning(request.arguments or {}) if tool else {}
             job.transcript.call(request.id, request.name, request.arguments or {}, **meaning)
             if tool and request.arguments is not None:
@@ -77,19 +80,5 @@ async def _converse(job: Job, sdk: Any, chat: Chat) -> str:
             else:
                 output, failed = "The arguments are not a JSON object." if tool else "There is no such tool.", True
             job.transcript.result(request.id, output, failed)
-            results.append((request.id, output or "(no output)", failed))
+            results.append((request, output or "(no output)", failed))
         chat.add_results(results)
-
-
-async def _next_turn(job: Job, sdk: Any, chat: Chat) -> tuple[str, list[ToolRequest]]:
-    """After a cut stream it asks again. The gateway counts the tries, and ends the trial after too many."""
-    import httpx2
-
-    while True:
-        try:
-            return await chat.ask()
-        except (Cut, httpx2.TransportError, sdk.APIConnectionError):
-            pass
-        except sdk.APIError as error:  # inside a stream, only the provider's own fault is worth another try
-            if getattr(error, "status_code", 200) != 200 or not job.grant.ledger.calls[-1].fault:
-                raise

@@ -21,7 +21,7 @@ from cohortlab.gateway.egress import EgressLog
 from cohortlab.gateway.forwarding import BROKEN, MAX_REQUEST_BYTES, WITHHELD
 from cohortlab.gateway.grant import TokenGrant
 from cohortlab.gateway.meter import parse_object
-from cohortlab.gateway.providers import Secrets
+from cohortlab.gateway.redaction import Secrets
 from cohortlab.gateway.wires.base import Json
 from cohortlab.policy import POLICY
 from cohortlab.results.trial_folder import Call
@@ -47,9 +47,9 @@ GAVE_UP_S = 15  # an agent that hangs up after this much silence was failed by t
 class CursorRelay:
     def __init__(self, session: aiohttp.ClientSession, grant: TokenGrant, log: EgressLog) -> None:
         self.session, self.grant, self.monitor, self.log = session, grant, grant.monitor, log
-        self.upstream, self.model = grant.upstreams["cursor"], str(grant.experiment.model)
+        self.account, self.model = grant.accounts["cursor"], str(grant.experiment.model)
         self._models = {self.model}  # with its id if it is an alias, and those that Cursor picks for subagents
-        self._credentials = [self.upstream.key]  # and each access token, the newest last
+        self._credentials = [self.account.key]  # and each access token, the newest last
         self._renew_at = 0.0
         self._exchanging = asyncio.Lock()
         self._model_calls: set[bytes] = set()
@@ -82,8 +82,8 @@ class CursorRelay:
         return web.json_response({"accessToken": self.grant.token})
 
     async def _list_models(self, request: web.BaseRequest, body: bytes) -> web.Response:
-        usual = self.upstream.base_url == self.upstream.provider.default_url
-        listing = await self._with_key("GET", MODELS_URL + MODELS if usual else self.upstream.url(MODELS))
+        usual = self.account.base_url == self.account.provider.default_url
+        listing = await self._with_key("GET", MODELS_URL + MODELS if usual else self.account.url(MODELS))
         try:
             names = {str(item["id"]): item.get("aliases") or () for item in listing["items"]}
         except (AttributeError, LookupError, TypeError):
@@ -95,7 +95,7 @@ class CursorRelay:
 
     async def _team_rules(self, request: web.BaseRequest, body: bytes) -> web.Response:
         headers = await self._headers(request, UNARY_TYPE)
-        rules = await self._insist("POST", self.upstream.url(request.path), headers, body)
+        rules = await self._insist("POST", self.account.url(request.path), headers, body)
         return web.Response(body=self._masked(rules), content_type=UNARY_TYPE)
 
     async def _append(self, request: web.BaseRequest, body: bytes) -> web.Response:
@@ -109,7 +109,7 @@ class CursorRelay:
                     return _refusal(403, "permission_denied", f"The trial's token is good for {self.model} alone.")
         headers = await self._headers(request, UNARY_TYPE)
         try:
-            await self._ask("POST", self.upstream.url(APPEND), headers, body)
+            await self._ask("POST", self.account.url(APPEND), headers, body)
         except InfraError:
             if request.headers.get("x-request-id") not in self._over:  # a late heartbeat finds its run gone
                 raise
@@ -150,7 +150,7 @@ class CursorRelay:
         grant, answered, tools = self.grant, False, set[bytes]()
         fault = InfraError(Reason.STREAM_CUT, "the provider's answer ended before the turn did")
         try:
-            async with self._request("POST", self.upstream.url(RUN), headers, body) as answer:
+            async with self._request("POST", self.account.url(RUN), headers, body) as answer:
                 if answer.status != 200:
                     raise self._classify(answer.status, await answer.read())
                 async for flags, message in wire.frames(answer.content):
@@ -199,7 +199,7 @@ class CursorRelay:
     async def _access_token(self) -> str:
         async with self._exchanging:
             if time.monotonic() >= self._renew_at:
-                token = (await self._with_key("POST", self.upstream.url(EXCHANGE), b"{}")).get("accessToken")
+                token = (await self._with_key("POST", self.account.url(EXCHANGE), b"{}")).get("accessToken")
                 if not (token and isinstance(token, str)):
                     raise InfraError(Reason.BAD_KEY, "Cursor gave no access token for the key")
                 self._credentials.append(token)
@@ -213,7 +213,7 @@ class CursorRelay:
         return headers | {"content-type": content_type, "authorization": f"Bearer {await self._access_token()}"}
 
     async def _with_key(self, method: str, url: str, body: bytes | None = None) -> Json:
-        headers = {**self.upstream.credentials, "content-type": "application/json"}
+        headers = {**self.account.credentials, "content-type": "application/json"}
         return parse_object(await self._insist(method, url, headers, body))
 
     async def _insist(self, method: str, url: str, headers: Mapping[str, str], body: bytes | None) -> bytes:
@@ -241,7 +241,7 @@ class CursorRelay:
     def _request(
         self, method: str, url: str, headers: Mapping[str, str], body: bytes | None
     ) -> contextlib.AbstractAsyncContextManager[aiohttp.ClientResponse]:
-        proxy = self.upstream.proxy
+        proxy = self.account.proxy
         return self.session.request(method, url, data=body, headers=headers, proxy=proxy, allow_redirects=False)
 
     def _classify(self, status: int, body: bytes) -> InfraError:

@@ -82,7 +82,7 @@ def classify(status: int, body: Json) -> InfraError:
             if detail["type"] == "aiserver.v1.ErrorDetails":
                 number = dict(_fields(base64.b64decode(detail["value"] + "==")))[1]
                 reason = BY_DETAIL.get(int(number), reason)
-    usual = faults.classify(status, error)
+    usual = faults.classify(status, error, {})
     if usual.reason == Reason.UNKNOWN_MODEL:  # no address here names a model, so a 404 is about something else
         reason = reason or Reason.PROVIDER_REJECTED
     return InfraError(reason or usual.reason, str(usual))

@@ -2,8 +2,9 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, ClassVar
 
 Json = dict[str, Any]
@@ -79,6 +80,8 @@ class Reading:
     usage: Json = field(default_factory=dict)
     finished: bool = False
     error: Json | None = None
+    refused: bool = False  # the model declined, or the provider's filter stopped it
+    tier: dict[str, str] = field(default_factory=dict)  # what chose its price, by genai-prices' names
 
 
 class Wire(ABC):
@@ -89,6 +92,9 @@ class Wire(ABC):
     flavor: ClassVar[str] = "default"  # genai-prices' name for the shape of its usage
     usage_key: ClassVar[str] = "usage"
     preamble: ClassVar[tuple[str, ...]] = ()  # the types of event that come before the provider agrees to answer
+    cloud: ClassVar[str | None] = None  # the one kind of account whose clients speak it
+    stream_type: ClassVar[str] = "text/event-stream"
+    counting: ClassVar[str] = "/count_tokens"  # the end of the path at which tokens are counted, for nothing
 
     def model(self, path: str, request: Json) -> str:
         return str(request.get("model"))
@@ -101,6 +107,22 @@ class Wire(ABC):
         kinds = (str(tool.get("type")) for tool in request.get("tools") or ())
         remote = request.get("mcp_servers") or "web_search_options" in request
         return bool(remote) or any(kind.startswith(("web_", "mcp")) for kind in kinds)
+
+    def tier(self, fields: Json) -> dict[str, str]:
+        """What a request asks for, or a response reports, that has a price of its own."""
+        return {name: str(fields[name]) for name in ("service_tier", "speed", "inference_geo") if fields.get(name)}
+
+    def longest_answer(self, model: str) -> int:
+        """In tokens, where a request sets no limit."""
+        return 16_384 if model.startswith("gpt-4o") else 32_768 if model.startswith("gpt-4") else 128_000
+
+    def framed(self, lines: bytes) -> bytes:
+        """Lines of server-sent events, as this protocol's clients read them."""
+        return lines
+
+    def absorb_whole(self, reading: Reading, response: Json) -> None:
+        """Take in a response that is not streamed."""
+        self.absorb(reading, response)
 
     @abstractmethod
     def output_limit(self, request: Json) -> int | None:
@@ -122,6 +144,31 @@ class Wire(ABC):
     def stream(self, turn: Turn, request: Json) -> bytes:
         """The events that this request asks for."""
         return b"".join(self.events(turn))
+
+
+@dataclass(frozen=True)
+class ModelRequest:
+    """What a client asked of the gateway, less its token."""
+
+    wire: Wire
+    path: str
+    query: Sequence[tuple[str, str]]
+    headers: Mapping[str, str]  # by names in lower case
+    body: bytes
+    fields: Json
+
+    @cached_property
+    def model(self) -> str:
+        return self.wire.model(self.path, self.fields)
+
+    @property
+    def streams(self) -> bool:
+        return self.wire.streams(self.path, self.fields)
+
+    @property
+    def counts_tokens(self) -> bool:
+        """Such a call is free, and is not a turn."""
+        return self.path.endswith(self.wire.counting)
 
 
 def text_of(content: object) -> str:

@@ -31,7 +31,11 @@ class Chat(Wire):
 
     def absorb(self, reading: Reading, event: Json) -> None:
         reading.usage = event.get("usage") or reading.usage
-        reading.finished |= any(choice.get("finish_reason") for choice in event.get("choices") or ())
+        reading.tier |= self.tier(event)
+        for choice in event.get("choices") or ():
+            reading.finished |= bool(choice.get("finish_reason"))
+            said = choice.get("delta") or choice.get("message") or {}
+            reading.refused |= bool(said.get("refusal")) or choice.get("finish_reason") == "content_filter"
 
     def body(self, turn: Turn) -> Json:
         message: Json = {"role": "assistant", "content": turn.content}

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 
 from cohortlab.gateway.wires.base import Conversation, Exchange, Json, Reading, ToolCall, Turn, Wire, event, text_of
 
+BLOCKED = ("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII")
+
 
 class Gemini(Wire):
     provider = "google"
     path = r"/v1(beta)?/models/[\w.-]+:(generateContent|streamGenerateContent|countTokens)"
-    usage_key = "usageMetadata"
+    usage_key, counting = "usageMetadata", ":countTokens"
 
     def model(self, path: str, request: Json) -> str:
         return path.rpartition("/")[2].partition(":")[0]
@@ -18,6 +20,14 @@ class Gemini(Wire):
 
     def output_limit(self, request: Json) -> int | None:
         return int(request.get("generationConfig", {}).get("maxOutputTokens") or 0) or None
+
+    def longest_answer(self, model: str) -> int:
+        return 65_536
+
+    def tier(self, fields: Json) -> dict[str, str]:
+        """Vertex reports it as a kind of traffic."""
+        named = str(fields.get("serviceTier") or fields.get("trafficType")).lower().rpartition("_")[2]
+        return {"service_tier": named} if named in ("priority", "flex") else {}
 
     def uses_the_web(self, request: Json) -> bool:
         return any(
@@ -41,7 +51,8 @@ class Gemini(Wire):
                     conversation.exchanges[str(len(conversation.exchanges))] = Exchange(part["functionCall"]["name"])
                 elif "functionResponse" in part:
                     response = part["functionResponse"]["response"]
-                    conversation.answer(answered, response.get("output") or response.get("error"), "error" in response)
+                    result = response.get("output") or response.get("error") or response
+                    conversation.answer(answered, result, "error" in response)
                     answered += 1
                 elif not own:
                     conversation.hear(text_of(part))
@@ -49,8 +60,10 @@ class Gemini(Wire):
 
     def absorb(self, reading: Reading, event: Json) -> None:
         reading.usage = event.get(self.usage_key) or reading.usage
-        reading.finished |= any(candidate.get("finishReason") for candidate in event.get("candidates") or ())
-        reading.finished |= "blockReason" in event.get("promptFeedback", {})
+        reading.tier |= self.tier(reading.usage)
+        endings = {candidate.get("finishReason") for candidate in event.get("candidates") or ()} - {None}
+        reading.refused |= "blockReason" in event.get("promptFeedback", {}) or not endings.isdisjoint(BLOCKED)
+        reading.finished |= bool(endings) or reading.refused
 
     def body(self, turn: Turn) -> Json:
         part: Json = {"text": turn.content}
@@ -68,3 +81,8 @@ class Gemini(Wire):
 
     def events(self, turn: Turn) -> Iterator[bytes]:
         yield event(self.body(turn))
+
+
+class VertexGemini(Gemini):
+    cloud = "vertex"
+    path = r"/v1(beta1)?/publishers/google/models/[\w.-]+:(generateContent|streamGenerateContent|countTokens)"

@@ -33,6 +33,8 @@ class Messages(Wire):
     def absorb(self, reading: Reading, event: Json) -> None:
         usage = event.get("message", event).get("usage") or {}
         reading.usage |= {name: count for name, count in usage.items() if count is not None}  # running totals
+        reading.tier = self.tier(reading.usage)
+        reading.refused |= event.get("delta", event).get("stop_reason") == "refusal"
         reading.finished |= event.get("type") == "message_stop"
 
     def body(self, turn: Turn) -> Json:

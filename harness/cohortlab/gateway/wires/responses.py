@@ -37,10 +37,16 @@ class Responses(Wire):
         return conversation
 
     def absorb(self, reading: Reading, event: Json) -> None:
-        response = event.get("response") or {}
+        self.absorb_whole(reading, event.get("response") or {})
+        reading.finished |= event.get("type") in ("response.completed", "response.incomplete")
+
+    def absorb_whole(self, reading: Reading, response: Json) -> None:
         reading.usage = response.get("usage") or reading.usage
         reading.error = response.get("error") or reading.error
-        reading.finished |= event.get("type") in ("response.completed", "response.incomplete")
+        reading.tier |= self.tier(response)
+        parts = (part for item in response.get("output") or () for part in item.get("content") or ())
+        reading.refused |= any(part.get("type") == "refusal" for part in parts)
+        reading.refused |= (response.get("incomplete_details") or {}).get("reason") == "content_filter"
 
     def body(self, turn: Turn) -> Json:
         item: Json

@@ -26,7 +26,7 @@ from cohortlab.lab.root import own_modules
 from cohortlab.notices import listening_with
 from cohortlab.results.records import Environment, Identity
 from cohortlab.results.trial_folder import Call, TrialFolder
-from cohortlab.running import preflight, preparation
+from cohortlab.running import callers, preparation
 from cohortlab.running.cluster.shipment import Shipment
 from cohortlab.running.identity import Trial
 from cohortlab.running.plan import make_plan
@@ -96,7 +96,7 @@ class Session:
         lab = LabFolder((self.folder / "lab" / shipment.root).resolve())
         self.imports.enter_context(own_modules(lab.root))
         plan = make_plan(lab, shipment.options, shipment.variants)
-        preflight.check_keys(plan, lab.variables)
+        callers.check_keys(plan)
         builder = Builder(plan.cohort)
         for path, files in shipment.locks.items():
             write_tree(self.folder / "locks" / path, files)
@@ -112,7 +112,9 @@ class Session:
                     f"it does not agree with the coordinator on the {', '.join(different)} of {prepared.cell.key}"
                 )
             self.ready[prepared.cell.key] = replace(prepared, proven=bool(expected.proven), cohort=str(expected.cohort))
-        self.resources = await self.stack.enter_async_context(open_resources(engine, lab, plan.options, self.budget))
+        self.resources = await self.stack.enter_async_context(
+            open_resources(engine, lab, plan.options, self.budget, plan.accounts)
+        )
         room = default_concurrency(engine, [cell.grader for cell in plan.cells])
         return room, {key: prepared.image.environment for key, prepared in self.ready.items()}
 
