@@ -11,6 +11,9 @@ from provider import KEY, Provider, Reply
 
 ACCESS_TOKEN = "made-up.access.token-0123456789"
 MODEL = "mock-model-1"
+CURRENT, RETIRED = "composer-2.5", "composer-2"  # Cursor has gone on listing a model after it retired it
+MODELS = [{"id": MODEL, "displayName": "Mock", "aliases": ["mock"]}, {"id": "dearer"}, {"id": CURRENT}, {"id": RETIRED}]
+NO_LONGER_SUPPORTED = 61  # of the enum aiserver.v1.ErrorDetails.Error
 
 
 def varint(number):
@@ -52,6 +55,7 @@ class Run:
 
     def __init__(self):
         self.inbox = queue.Queue()
+        self.request = None  # the client's first message, with the prompt and the model
         self.ids = itertools.count(1)
 
     def receive(self, *path):
@@ -93,10 +97,17 @@ class CursorService(Provider):
     def env(self):
         return {"CURSOR_BACKEND_URL": self.url, "CURSOR_API_KEY": KEY}
 
+    def serve(self, run):
+        run.request = run.receive(1)
+        if RETIRED.encode() in find(run.request, (3, 1), (9, 1)):
+            yield failure("invalid_argument", "The model is retired.", NO_LONGER_SUPPORTED)
+        else:
+            yield from self.script(run)
+
     def route(self, request):
         with_key = {
             "/auth/exchange_user_api_key": {"accessToken": ACCESS_TOKEN, "refreshToken": "made-up-refresh-token"},
-            "/v1/models": {"items": [{"id": MODEL, "displayName": "Mock", "aliases": ["mock"]}, {"id": "dearer"}]},
+            "/v1/models": {"items": MODELS},
         }
         if request.headers["authorization"] != f"Bearer {KEY if request.path in with_key else ACCESS_TOKEN}":
             return Reply(json.dumps({"message": f"Invalid: {request.headers['authorization']}"}).encode(), 401)
@@ -106,6 +117,6 @@ class CursorService(Provider):
             return Reply(b"")  # not in a team
         run = self.runs[request.headers["x-request-id"]]
         if request.path.endswith("/RunSSE"):
-            return Reply(self.script(run), stream=True)
+            return Reply(self.serve(run), stream=True)
         run.inbox.put(bytes.fromhex(find(request.body, (1,))[0].decode()))
         return Reply(b"")

@@ -7,7 +7,7 @@ import textwrap
 import pytest
 
 from cohortlab.agents.cursor.wire import find
-from cursor_service import ACCESS_TOKEN, CLOSED, FINISHED, MODEL, CursorService, encode, failure, frame, text
+from cursor_service import ACCESS_TOKEN, CLOSED, FINISHED, MODEL, RETIRED, CursorService, encode, failure, frame, text
 from labs import WRITE_42
 from provider import KEY
 
@@ -70,7 +70,7 @@ def test_a_whole_turn_with_a_skill_and_a_server_is_graded_and_its_usage_is_unkno
     seen = {}
 
     def script(run):
-        seen["request"] = run.receive(1)
+        seen["request"] = run.request
         seen["context"] = yield from run.context()
         (skill,) = find(seen["context"], (1, 1, 29, 1))
         yield from run.shell(f"cat {skill.decode()}")
@@ -105,7 +105,6 @@ def test_the_container_gets_no_credential_no_other_endpoint_and_no_other_model(l
     printed = []
 
     def script(run):
-        run.receive(1)
         yield text(f"{KEY} and {ACCESS_TOKEN}")
         result = yield from run.shell(f"python -c {shlex.quote(textwrap.dedent(CLIENT))} {other_model.hex()}; env")
         printed.extend(find(result, (1, 5))[0].decode().splitlines())
@@ -149,7 +148,8 @@ def test_a_fault_after_right_work_is_not_a_score(lab, cursor, ending, reason):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("key", "model", "reason"), [("made-up-wrong-key", MODEL, "bad_key"), (KEY, "absent", "unknown_model")]
+    ("key", "model", "reason"),
+    [("made-up-wrong-key", MODEL, "bad_key"), (KEY, "absent", "unknown_model"), (KEY, RETIRED, "unknown_model")],
 )
 def test_a_wrong_key_or_model_is_named(lab, cursor, key, model, reason):
     lab.env["CURSOR_API_KEY"] = key
@@ -159,9 +159,19 @@ def test_a_wrong_key_or_model_is_named(lab, cursor, key, model, reason):
 
 
 @pytest.mark.slow
+def test_the_default_model_is_one_that_cursor_still_runs(lab, cursor):
+    def script(run):
+        yield from run.shell(WRITE_42)
+        yield FINISHED
+
+    cursor.script = script
+    (trial,) = lab.run("--agent", "cursor", "--reps", 1)
+    assert trial["outcome"] == "pass"
+
+
+@pytest.mark.slow
 def test_a_stream_that_ends_before_its_turn_is_resumed(lab, cursor):
     def script(run):
-        run.receive(1)
         if len(cursor.runs) == 1:
             yield from (text("Let me"), CLOSED)
         else:

@@ -18,7 +18,7 @@ DRIVER, OPTIONS = f"{GIVEN}/cursor.mjs", f"{GIVEN}/cursor.json"
 
 class Cursor(CliAgent):
     packages = ("@cursor/sdk",)
-    default_model = "composer-2"
+    default_model = "composer-2.5"
     # The SDK reads instructions only from the workspace and above it, and the scripted model cannot run its loop.
     supports = frozenset({"skills", "mcp"})
     skill_folders = (".cursor/skills",)
