@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from cohortlab.environments import git, recipes
+from cohortlab.environments import git, interpreters, recipes
 from cohortlab.environments.builds import INDEX, Build, as_files, builds_in
 from cohortlab.environments.ecosystems import ecosystem
 from cohortlab.environments.layers import Layer, ensure, with_relay
@@ -26,6 +26,7 @@ from cohortlab.sandbox.engine import Engine
 
 Pins = Mapping[str, str]  # versions in place of the cohort's, by `ecosystem:name`
 NO_PINS: Pins = {}
+NO_FILES: Tree = {}
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Builder:
         self.resolved: dict[Lock, Tree] = {}
         self._given: set[Lock] = set()  # read or resolved here, and still without today's builds and swaps
         self._builds: dict[tuple[Origin, str], Build] = {}
+        self._told: set[str] = set()
         specs = (f"python {cohort.config.python}.*", f"nodejs {cohort.config.node}")
         self._interpreters = Lock(cohort, "interpreters", "interpreters", specs)
 
@@ -120,10 +122,12 @@ class Builder:
         """Write the locks that are missing or out of date; with `refresh`, all of them."""
         written = []
         for lock in locks:
-            if refresh or not _is_current(lock):
-                self.start_from(lock, await self._resolve(engine, lock))
-                lock.write(self.resolved[lock])
+            files = {} if refresh else _stored(lock)
+            if not files or (lock == self._interpreters and not interpreters.is_whole(*self._parts(engine, files))):
+                self.start_from(lock, files := await self._resolve(engine, lock, files))
+                lock.write(files)
                 written.append(lock)
+            await self._review(engine, lock, files)
         return written
 
     async def image(
@@ -149,7 +153,7 @@ class Builder:
                 layer = recipes.server_layer(layer, server, own) if own else layer
             return layer
 
-        layer = recipes.interpreters_layer(await self.files(engine, self._interpreters))
+        layer = recipes.interpreters_layer(await self._interpreters_here(engine))
         layer = recipes.runtime_layer(suite, layer, locks, add_programs, self._stamp)
         image = await ensure(engine, with_relay(layer))
         builds = {(kind, name): each for kind, files in locks.items() for name, each in builds_in(files).items()}
@@ -162,13 +166,15 @@ class Builder:
 
     async def _pinned(self, engine: Engine, lock: Lock, pins: Mapping[str, str]) -> Tree:
         """A channel is resolved once in each run."""
-        files = await self.files(engine, lock)
+        files = as_locked = await self.files(engine, lock)
         if lock in self._given and INDEX not in files:
             self.resolved[lock] = files = await self._as_of_today(engine, lock, files)
             self._given.discard(lock)
         changed, versions = self.pinned_lock(lock, pins)
         if versions and changed not in self.resolved:
             self.resolved[changed] = await self._at_versions(engine, lock, files, self._swapped(lock) | versions)
+        if self.resolved[changed] != as_locked:
+            await self._review(engine, lock, self.resolved[changed])
         return self.resolved[changed]
 
     def _swapped(self, lock: Lock) -> dict[str, str]:
@@ -225,19 +231,48 @@ class Builder:
         """A floating cohort is resolved afresh, once in each run."""
         if lock not in self.resolved:
             self.start_from(lock, await self._resolve(engine, lock) if self.cohort.floats else lock.read())
+        await self._review(engine, lock, self.resolved[lock])
         return self.resolved[lock]
 
-    async def _resolve(self, engine: Engine, lock: Lock) -> Tree:
+    async def _review(self, engine: Engine, lock: Lock, files: Tree) -> None:
+        """Say, once, where a lock falls short on this engine."""
+        if lock.kind == "git":
+            return
+        if lock == self._interpreters:
+            found = interpreters.shortfalls(*self._parts(engine, files), self.cohort)
+        else:
+            parts, here = self._parts(engine, await self._interpreters_here(engine))
+            found = lock.ecosystem.shortfalls(files, self.cohort, interpreters.Versions.of(parts[here]), here)
+        for notice in (f"In cohort {self.cohort.name}, the lock {lock.path} {each}" for each in found):
+            if notice not in self._told:
+                self._told.add(notice)
+                say(notice)
+
+    def _parts(self, engine: Engine, files: Tree) -> tuple[interpreters.Parts, str]:
+        return interpreters.parts_in(files, self.cohort), interpreters.platform_of(engine.architecture)
+
+    async def _interpreters_here(self, engine: Engine) -> Tree:
+        """A lock that has no part for this engine gets one, which the run keeps and the lab's files do not."""
+        lock = self._interpreters
+        parts, here = self._parts(engine, files := await self.files(engine, lock))
+        if here not in parts:
+            kept = engine.state / "builds" / f"{exact_digest(files, here, self.cohort.cutoff)}.lock.tar"
+            if not kept.is_file():
+                write_atomically(kept, pack(await self._resolve(engine, lock, files)))
+            self.resolved[lock] = unpack(kept.read_bytes())
+        return self.resolved[lock]
+
+    async def _resolve(self, engine: Engine, lock: Lock, earlier: Tree = NO_FILES) -> Tree:
         say(f"Resolving {lock.path} for {self.cohort.name}")
         if lock.kind == "git":
             url, ref = lock.requirements
             return {"commit.txt": File(f"{git.commit_at(url, ref, self.cohort.cutoff)}\n".encode())}
         layer = recipes.tools_layer() if lock.kind == "interpreters" else await self._workshop_layer(engine, lock.kind)
         await ensure(engine, layer)
-        return await lock.resolve(engine, layer, await self._build_all(engine, lock), {})
+        return await lock.resolve(engine, layer, await self._build_all(engine, lock), earlier)
 
     async def _workshop_layer(self, engine: Engine, kind: str) -> Layer:
-        return recipes.workshop_layer(await self.files(engine, self._interpreters), kind)
+        return recipes.workshop_layer(await self._interpreters_here(engine), kind)
 
 
 def _indexed(lock: Lock) -> dict[str, Origin]:
@@ -245,11 +280,12 @@ def _indexed(lock: Lock) -> dict[str, Origin]:
     return {origin.name: origin for origin in lock.origins if origin.source.index}
 
 
-def _is_current(lock: Lock) -> bool:
+def _stored(lock: Lock) -> Tree:
+    """Empty if it is missing or out of date."""
     try:
-        return bool(lock.read())
+        return lock.read()
     except LabError:
-        return False
+        return {}
 
 
 def with_swaps(cohort: Cohort, suites: Iterable[Suite], swaps: Sequence[str]) -> Cohort:

@@ -10,16 +10,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from cohortlab.environments import interpreters
 from cohortlab.environments.builds import Build, archives, as_files, builds_in
 from cohortlab.environments.ecosystems import Ecosystem, Request, ecosystem
 from cohortlab.environments.layers import BuildError, Layer, image_files, workshop
 from cohortlab.errors import LabError
-from cohortlab.files import File, Tree, as_tree, read_text, read_tree, under, write_atomically, write_tree
+from cohortlab.files import File, Tree, read_text, read_tree, under, write_atomically, write_tree
 from cohortlab.lab.cohorts import Cohort
 from cohortlab.lab.packages import ECOSYSTEMS, Origin
 from cohortlab.sandbox.engine import Engine
 
-OTHER_FILES = {"interpreters": ("interpreters.json",), "git": ("commit.txt",)}
+OTHER_FILES = {"interpreters": (interpreters.FILE,), "git": ("commit.txt",)}
 
 
 @dataclass(frozen=True)
@@ -81,14 +82,10 @@ class Lock:
 
     async def resolve(self, engine: Engine, layer: Layer, builds: Mapping[str, Build], earlier: Tree) -> Tree:
         """With these builds in place of any release of theirs. What an `earlier` lock holds stays, if it can."""
-        files = {**image_files("base", "interpreters.py"), **earlier, **archives(builds)}
+        if self.kind == "interpreters":
+            return await self._resolve_interpreters(engine, layer, earlier)
         try:
-            async with workshop(engine, layer, files) as shop:
-                if self.kind == "interpreters":
-                    script = ["env", "PYTHONPATH=/opt/cohortlab/tools", "/usr/bin/python3", "interpreters.py", "lock"]
-                    return as_tree(
-                        {"interpreters.json": await shop.run(*script, self.cohort.cutoff, *self.requirements)}
-                    )
+            async with workshop(engine, layer, {**earlier, **archives(builds)}) as shop:
                 await self.ecosystem.resolve(shop, Request(self.requirements, self.cohort, builds), earlier)
                 return await shop.read(*self.file_names)
         except BuildError as error:
@@ -100,6 +97,22 @@ class Lock:
                 f"If a package has no release by the cohort's date, give it a version under [overrides] in "
                 f"{self.cohort.file}, or {instead} there."
             ) from None
+
+    async def _resolve_interpreters(self, engine: Engine, layer: Layer, earlier: Tree) -> Tree:
+        cohort, here = self.cohort, interpreters.platform_of(engine.architecture)
+        try:
+            async with workshop(engine, layer, image_files("base", "interpreters.py")) as shop:
+                solve = interpreters.solver_in(shop)
+                if earlier:
+                    parts = await interpreters.make_whole(solve, cohort, interpreters.parts_in(earlier, cohort), here)
+                else:
+                    parts = await interpreters.resolve(solve, cohort, self.requirements, here)
+        except BuildError as error:
+            raise LabError(
+                f"The interpreters do not resolve in cohort {cohort.name}:\n{error}\n"
+                f"Check that conda-forge can be reached, and has the `python` and `node` of {cohort.file}."
+            ) from None
+        return interpreters.as_lock(parts)
 
     async def moved(self, engine: Engine, layer: Layer, files: Tree, versions: Mapping[str, str]) -> Tree:
         """With some packages at other versions or channels, for one run. All else stays as `files` has it."""

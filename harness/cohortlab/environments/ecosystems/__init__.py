@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from cohortlab.environments.builds import Build
+from cohortlab.environments.interpreters import Versions
 from cohortlab.environments.layers import Layer, Workshop, bash_file
 from cohortlab.files import Tree
 from cohortlab.lab.cohorts import Cohort
@@ -89,6 +90,10 @@ class Ecosystem(ABC):
     async def releases_between(self, shop: Workshop, pair: LockPair, name: str) -> list[str]:
         """Those that lie strictly between a package's two, in order. No index lists builds or addresses."""
         return []
+
+    def shortfalls(self, lock: Tree, cohort: Cohort, versions: Versions, platform: str) -> Iterator[str]:
+        """Why it may not work with these interpreters or on this platform, where its installer would not say."""
+        return iter(())
 
     def install(self, name: str, layer: Layer, lock: Tree, folder: str) -> Layer:
         """A lock's released packages. They stay the same while its builds change."""

@@ -13,14 +13,18 @@ from urllib.parse import urlsplit
 
 from cohortlab.environments.builds import archives, builds_in
 from cohortlab.environments.ecosystems import Builds, Differences, Ecosystem, LockPair, Release, Request
+from cohortlab.environments.interpreters import NAMES, Versions, numbers
 from cohortlab.environments.layers import Conflict, Layer, Workshop
 from cohortlab.files import Tree, unpack
+from cohortlab.lab.cohorts import Cohort
 from cohortlab.lab.packages import Examples
+from cohortlab.text import some
 
 INSIDE = " > "
 LOCK = ("npm", "install", "--package-lock-only", "--omit-lockfile-registry-resolved")
 LOCK_QUIETLY = (*LOCK, "--ignore-scripts", "--no-audit", "--no-fund")
 MANIFEST = re.compile(r"(?:opt/agent/)?(?:node_modules/(@[^/]+/[^/]+|[^.@/][^/]*)/)+package\.json")
+BUILT_FOR = {"linux-64": "linux-x64", "linux-aarch64": "linux-arm64"}  # as in the names of native packages
 Fields = Mapping[str, Any]
 
 
@@ -116,6 +120,21 @@ class Npm(Ecosystem):
             optional = {name for _, fields in found for name in fields.get("optionalDependencies", ())}
             for name, fields in found:
                 yield "npm-native" if fields.get("cpu") and name in optional else "npm", name, fields.get("version", "")
+
+    def shortfalls(self, lock: Tree, cohort: Cohort, versions: Versions, platform: str) -> Iterator[str]:
+        """npm installs a package on a Node that is too old, and without a native build that the registry lacked."""
+        entries, again = Layout(lock).entries, f"`cohortlab lock {cohort.folder.name}"
+        needs = {place: _node_range(entry) for place, entry in entries.items() if not entry.get("optional")}
+        if unmet := [f"{place} needs {each}" for place, each in needs.items() if _is_below(versions.node, each)]:
+            fix = f"Raise `node` in {cohort.file}" + ("." if cohort.floats else f", and run {again}`.")
+            yield f"needs a newer Node than {versions.node}: {some(unmet, 3)}. {fix}"
+        for place, entry in entries.items():
+            builds = [name for name in entry.get("optionalDependencies", ()) if BUILT_FOR[platform] in name]
+            if builds and not any("version" in (_nearest(entries, place + INSIDE + name) or {}) for name in builds):
+                fix = "Use a registry that has it" + (
+                    "." if cohort.floats else f", delete that lock, and run {again}`."
+                )
+                yield f"lacks {builds[0]}, the {NAMES[platform]} build of {place}, as its registry did. {fix}"
 
     def install(self, name: str, layer: Layer, lock: Tree, folder: str) -> Layer:
         """npm installs a whole lock or nothing."""
@@ -276,6 +295,18 @@ def _follows(entry: Fields) -> bool:
     """Whether it is part of another package: bundled in it, or its build for one platform, which may be missing."""
     for_one_platform = entry.get("optional") and (entry.get("cpu") or entry.get("os") or "version" not in entry)
     return bool(entry.get("inBundle") or for_one_platform)
+
+
+def _node_range(entry: Fields) -> str:
+    """Old packages have a list as their `engines`, which npm ignores."""
+    return str(engines.get("node", "")) if isinstance(engines := entry.get("engines"), dict) else ""
+
+
+def _is_below(version: str, wanted: str) -> bool:
+    """Whether it comes before all of a range, or before the range's alternatives of its own major release."""
+    starts = (re.search(r"\d[\d.]*", each) for each in re.sub(r"<=?\s*[\w.-]+", "", wanted).split("||"))
+    own, lowest = numbers(version), [numbers(start[0]) if start else [0] for start in starts]
+    return own < min([each for each in lowest if each[0] == own[0]] or lowest)
 
 
 def _spec(name: str, entry: Fields, version: str) -> str:
