@@ -7,8 +7,10 @@ import sys
 
 import pytest
 
+from cohortlab import Lab
 from cohortlab.lab.cohorts import create_cohort
 from cohortlab.lab.folder import LabFolder
+from cohortlab.notices import listening_with
 from cohortlab.options import RunOptions
 from cohortlab.running.plan import make_plan
 
@@ -157,6 +159,16 @@ def test_a_quick_command_loads_no_heavy_library(starter, command):
     starter.env = {"PYTHONPROFILEIMPORTTIME": "1"}
     loaded = {line.rpartition("|")[2].strip() for line in starter.cli(command).stderr.splitlines()}
     assert "argparse" in loaded and not loaded & {"aiohttp", "docker", "duckdb", "anthropic", "openai", "rich"}
+
+
+@pytest.mark.parametrize(
+    ("day", "age", "week"), [("2027-01-04", "99 days", "2027w01"), ("2027-01-03", "98 days", "2026w53")]
+)
+def test_init_gives_its_cohorts_age_and_the_command_that_pins_today(tmp_path, monkeypatch, day, age, week):
+    monkeypatch.setattr("cohortlab.lab.cohorts.today", lambda: datetime.date.fromisoformat(day))
+    with listening_with((said := []).append):
+        Lab.init(tmp_path / "new")
+    assert f"as of 2026-09-27, which is {age} ago" in said[0] and said[0].endswith(f"  cohortlab lock {week}")
 
 
 def test_init_overwrites_nothing(starter):

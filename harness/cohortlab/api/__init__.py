@@ -7,7 +7,6 @@ import contextlib
 import functools
 import inspect
 import os
-import shlex
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
@@ -82,11 +81,11 @@ class Lab:
     @verb(options.InitOptions)
     def init(cls, given: options.InitOptions) -> Lab:
         """Make a new lab, with the starter suite and a pinned cohort."""
-        from cohortlab.lab.scaffold import create_lab
+        from cohortlab.lab.cohorts import today
+        from cohortlab.lab.scaffold import create_lab, first_steps
 
         create_lab(Path(given.folder))
-        there = shlex.quote(str(given.folder))
-        say(f"Made a lab. Try it, with no key and no spend:\n\n  cd {there} && cohortlab run --rehearse")
+        say(first_steps(Path(given.folder), today()))
         return cls(given.folder)
 
     @classmethod

@@ -1,13 +1,12 @@
 """Locking a lab's cohorts, and building their images."""
 
-import datetime
 from pathlib import Path
 
 from cohortlab.agents import BUILT_IN, load_agent
 from cohortlab.concurrency import run_to_end
 from cohortlab.environments.builder import Builder
 from cohortlab.errors import LabError
-from cohortlab.lab.cohorts import create_cohort, last_day_of
+from cohortlab.lab.cohorts import create_cohort, last_day_of, today
 from cohortlab.lab.folder import LabFolder
 from cohortlab.notices import say
 from cohortlab.options import BuildOptions, LockOptions
@@ -40,7 +39,7 @@ def lock(lab: LabFolder, options: LockOptions) -> list[Path]:
         locks = builder.locks_for(suites, packages, [(suite, name) for suite in suites for name in suite.contexts])
         written = run_to_end(builder.relock(engine, locks, options.refresh))
     say(f"Cohort {cohort.name}: wrote {count(len(written), 'lock')}, and {len(locks) - len(written)} were current.")
-    if written and cohort.config.date and cohort.config.date >= datetime.datetime.now(datetime.UTC).date():
+    if written and cohort.config.date and cohort.config.date >= today():
         say(f"Its last day, {cohort.config.date}, is not over, so the locks hold what has been released so far.")
     return [each.folder for each in written]
 

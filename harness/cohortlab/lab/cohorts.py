@@ -49,6 +49,16 @@ class Cohort:
         return not parts.isdisjoint(self.config.skip_contexts.get(suite, ()))
 
 
+def today() -> datetime.date:
+    """In UTC, as cohorts' dates are."""
+    return datetime.datetime.now(datetime.UTC).date()
+
+
+def week_of(day: datetime.date) -> str:
+    """The name of the cohort that takes in this day."""
+    return f"{day:%Gw%V}"
+
+
 def last_day_of(name: str) -> datetime.date:
     """The Sunday that ends an ISO week written as 2026w39."""
     try:

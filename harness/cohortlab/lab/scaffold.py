@@ -1,8 +1,10 @@
 """Making a new lab from its template, and new suites and evals from their stubs."""
 
+import datetime
 import json
 import os
 import re
+import shlex
 import string
 from pathlib import Path
 
@@ -10,11 +12,12 @@ import tomli_w
 
 from cohortlab.errors import LabError, naming_the_file
 from cohortlab.files import File, Tree, as_tree, bundled, read_text, read_tree, under, write_atomically, write_tree
-from cohortlab.lab.cohorts import Cohort
+from cohortlab.lab.cohorts import Cohort, last_day_of, week_of
 from cohortlab.lab.evals import GIVEN_FOLDERS
 from cohortlab.lab.packages import ECOSYSTEMS, Examples, PackageSource, is_remote
 from cohortlab.lab.reference import schema_files
 from cohortlab.lab.suites import Suite
+from cohortlab.text import count
 
 TEMPLATE = Path(__file__).parent / "template"
 COHORT = "2026w39"
@@ -38,6 +41,19 @@ def create_lab(folder: Path) -> None:
         raise LabError(f"{folder / taken[0]} exists already. Choose an empty folder.")
     with naming_the_file(folder):
         write_tree(folder, files)
+
+
+def first_steps(folder: Path, day: datetime.date) -> str:
+    """What to tell someone who has made a lab on this day. Its cohort is as old as this release."""
+    date, there = last_day_of(COHORT), shlex.quote(str(folder))
+    steps = f"Made a lab. Try it, with no key and no spend:\n\n  cd {there} && cohortlab run --rehearse\n\n"
+    steps += f"Its cohort, {COHORT}, pins the agents and packages as of {date}"
+    if day <= date:
+        return f"{steps}."
+    age, command = count((day - date).days, "day"), f"cohortlab lock {week_of(day)}"
+    return (
+        f"{steps}, which is {age} ago.\nTo pin today's and make them the default, run this in the lab:\n\n  {command}"
+    )
 
 
 def write_suite(
