@@ -28,6 +28,7 @@ jobs:
         run: |
           if [ -d harness/cohortlab ]; then SOURCE=.; fi
           pip install "${SOURCE:?Set the repository variable COHORTLAB_SOURCE to a git URL or a wheel of cohortlab.}"
+          pip install 'cohortlab[azure,bedrock,vertex]' # the extras of what is now installed
 
       # An artifact, since a cache is dropped after seven days without use.
       - name: Restore the earlier jobs' snapshots
@@ -53,8 +54,11 @@ jobs:
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
           GEMINI_API_KEY: ${{ secrets.GEMINI_API_KEY }}
           CURSOR_API_KEY: ${{ secrets.CURSOR_API_KEY }}
+          ACCOUNTS: ${{ secrets.COHORTLAB_ENV }} # the lines of a .env, for any other account
           COHORTLAB_WEBHOOK_URL: ${{ secrets.COHORTLAB_WEBHOOK_URL }}
-        run: cohortlab weekly | sed 's/^/    /' | tee -a "$GITHUB_STEP_SUMMARY"
+        run: |
+          printf '\n%s\n' "$ACCOUNTS" >>.env
+          cohortlab weekly | sed 's/^/    /' | tee -a "$GITHUB_STEP_SUMMARY"
 
       - name: Pack the snapshots
         id: pack
