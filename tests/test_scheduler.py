@@ -49,6 +49,7 @@ def test_cron_runs_the_job_and_the_lab_gets_a_published_run_of_both_cohorts(star
         until(lambda: all_jobs(lab.root, False), 300)
         lab.write({"weekly.toml": seldom})
         until(lambda: all_jobs(lab.root, False)[0].verdict, 1500)
+        until(lambda: b"Spent" in engine.api.logs(name))  # the verdict is stored before it is printed
         log, shown = engine.api.logs(name).decode(), engine.api.inspect_container(name)
     finally:
         print(engine.api.logs(name).decode())
