@@ -5,6 +5,7 @@ import json
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
 
 import pytest
 
@@ -208,14 +209,16 @@ def test_a_wait_for_room_in_the_budget_is_no_part_of_a_trials_duration(lab, prov
 
     def in_turn(request):
         until(lambda: len(list(lab.root.glob("results/**/requests/*.json"))) == 2)
-        time.sleep(0.2)
+        time.sleep(2)
         return says(request, input_tokens=1, output_tokens=1)
 
     lab.eval()
     lab.env, provider.respond = provider.env, in_turn
     options = ("--command", f"{ASK}; {WRITE_42}", "--reps", 2, "--concurrency", 2, "--budget", 0.001, "--debug")
     first, second = sorted(lab.run(*options), key=lambda trial: trial["budget_wait_s"])
-    assert (first["outcome"], second["outcome"]) == ("pass", "pass") and second["budget_wait_s"] >= 0.2
+    assert (first["outcome"], second["outcome"]) == ("pass", "pass") and second["budget_wait_s"] >= 2
+    began, saved = datetime.fromisoformat(second["started_at"]), lab.artifact(second, "work.json").stat().st_mtime
+    assert second["duration_s"] + second["budget_wait_s"] <= saved - began.timestamp()  # nothing counts twice
 
 
 def test_the_plan_says_when_the_budget_holds_requests_back_and_what_would_not(lab):
