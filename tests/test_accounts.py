@@ -65,6 +65,7 @@ def test_a_real_cli_works_through_the_account_and_never_holds_its_secrets(lab, s
     in_the_container = json.dumps(service.heard[-1])
     assert "trial-" in in_the_container and not [each for each in service.secrets if each in in_the_container]
     assert "Done, for [key]" in lab.stdout(trial) and leaked(lab, service) == []
+    assert name != "azure" or 'name = \\"Azure\\"' in in_the_container
     assert not [each for each in trial["egress"] if "anthropic" in each["target"]]
 
 

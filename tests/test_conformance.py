@@ -81,6 +81,7 @@ def test_it_writes_runs_loads_a_skill_calls_both_kinds_of_server_and_is_metered(
 
     requests = sorted(lab.artifact(trial, "requests").iterdir())
     assert json.dumps(prompt)[1:-1] in requests[0].read_text()
+    assert not agent.startswith("codex") or "internal_chat_message_metadata" in requests[0].read_text()  # as to OpenAI
     ledger = lab.journal(trial)
     assert trial["turns"] == len(ledger) == len(requests)
     assert trial["cost_usd"] == pytest.approx(sum(call["cost_usd"] for call in ledger)) and trial["cost_usd"] > 0

@@ -76,9 +76,11 @@ def test_a_gemini_model_goes_to_google_unless_a_router_takes_every_model(lab):
 def test_api_and_opencode_rehearse_on_geminis_own_protocol(lab):
     lab.proven_eval()
     lab.skill()
-    options = ("--agent", "api,opencode", "--model", "gemini-2.5-pro", "--context", "skill", "--reps", 1, "--debug")
-    for trial in lab.run("--rehearse", *options):
-        assert trial["outcome"] == "pass" and "contents" in first_request(lab, trial)
+    keys = 'model = "gemini-9-pro", effort = "low"'
+    lab.suite("\n".join(f'experiments.{agent} = {{ agent = "{agent}", {keys} }}' for agent in ("api", "opencode")))
+    for trial in lab.run("--rehearse", "--context", "skill", "--reps", 1, "--debug"):
+        thinking = first_request(lab, trial)["generationConfig"]["thinkingConfig"]
+        assert (trial["outcome"], thinking["thinkingLevel"]) == ("pass", "low")
 
 
 @slow

@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from cohortlab.agents.base import GIVEN, MCP_STARTUP_S, PROGRAMS, CliAgent, Job, Withheld
 from cohortlab.agents.dialect import Dialect, Entry, Lookup
+from cohortlab.agents.effort import require_effort
 from cohortlab.files import File
 from cohortlab.gateway.grant import GATEWAY_URL
 from cohortlab.gateway.meter import parse_object
@@ -79,6 +80,12 @@ def _end_of(description: str, text: str, start: int) -> int:
     return next(differences, start + len(description))
 
 
+def _effort_in(request: Json, job: Job) -> str | None:
+    """No provider has `ultracode`, which is the effort `xhigh` with leave to run workflows."""
+    sent: str | None = request.get("output_config", {}).get("effort")
+    return "ultracode" if (sent, job.experiment.effort) == ("xhigh", "ultracode") else sent
+
+
 def _model_id(job: Job) -> str:
     return job.account.model_id(job.model) if job.account else job.model
 
@@ -142,6 +149,10 @@ class ClaudeCode(CliAgent):
             **dict.fromkeys(MODEL_VARIABLES, _model_id(job)),
             **dict.fromkeys(MCP_WAITS, str(MCP_STARTUP_S * 1000)),
         }
+
+    async def work(self, job: Job) -> int:
+        require_effort(job, lambda request: _effort_in(request, job))
+        return await super().work(job)
 
     def own_count(self, stdout: str) -> tuple[int, int] | None:
         usage = parse_object(stdout.strip().rpartition("\n")[2].encode()).get("usage", {})

@@ -9,6 +9,7 @@ import tomli_w
 
 from cohortlab.agents.base import MCP_STARTUP_S, PROGRAMS, CliAgent, Job, Withheld
 from cohortlab.agents.dialect import Dialect, Entry, Lookup, arguments_for
+from cohortlab.agents.effort import require_effort
 from cohortlab.files import File
 from cohortlab.gateway.grant import GATEWAY_URL
 from cohortlab.gateway.wires.base import Conversation, Json, ToolCall, text_of
@@ -17,6 +18,11 @@ from cohortlab.lab.models import Experiment
 from cohortlab.sandbox.container import HOME
 
 MAX_SKILL_NAME = 64
+PATIENCE_S = 3600  # the gateway decides when a provider has been silent for too long
+# Codex knows OpenAI by the provider's name. Under another it compacts by a prompt of its own, strips what OpenAI's
+# servers read from each item, and gives the newer models no web search. Other servers would refuse all three.
+PROVIDER_NAME = "CODEX_PROVIDER_NAME"
+DELEGATING = "<multi_agent_mode>Proactive"
 
 
 SKILL_LIST = re.compile(r"<skills_instructions>(.*?)</skills_instructions>", re.DOTALL)
@@ -104,12 +110,17 @@ class Codex(CliAgent):
     def variables(self, job: Job) -> Mapping[str, str]:
         return {"COHORTLAB_TOKEN": job.grant.token}
 
+    async def work(self, job: Job) -> int:
+        require_effort(job, _effort_in)
+        return await super().work(job)
+
     def files(self, job: Job) -> dict[str, File]:
         gateway = {
-            "name": "gateway",
+            "name": job.env.get(PROVIDER_NAME, _provider_name(job)),
             "base_url": f"{GATEWAY_URL}/v1",
             "env_key": "COHORTLAB_TOKEN",
             "wire_api": "responses",
+            "stream_idle_timeout_ms": PATIENCE_S * 1000,
         }
         config: Json = {
             "model_provider": "gateway",
@@ -150,7 +161,7 @@ class Codex(CliAgent):
         kind, started = item["type"], event["type"] == "item.started"
         if kind == "agent_message" and not started:
             transcript.say(item["text"])
-        elif kind in ("command_execution", "mcp_tool_call", "file_change", "web_search"):
+        elif kind in ("command_execution", "mcp_tool_call", "file_change") or (kind == "web_search" and not started):
             if not transcript.awaits(item["id"]):
                 arguments = item.get("arguments") or {
                     key: item[key] for key in ("command", "changes", "query") if key in item
@@ -160,6 +171,17 @@ class Codex(CliAgent):
             if event["type"] == "item.completed":
                 output = item.get("aggregated_output") or text_of(item.get("result")) or str(item.get("error") or "")
                 transcript.result(item["id"], output, item.get("status") == "failed")
+
+
+def _provider_name(job: Job) -> str:
+    if not job.account or job.account.other_address:
+        return "gateway"
+    return "Azure" if job.account.kind == "azure" else "OpenAI"
+
+
+def _effort_in(request: Json) -> str | None:
+    """No provider has `ultra`. It is a high effort, and leave to delegate, for the models that Codex gives that."""
+    return "ultra" if DELEGATING in text_of(request.get("input")) else (request.get("reasoning") or {}).get("effort")
 
 
 def _unwrapped(command: str | None) -> str | None:

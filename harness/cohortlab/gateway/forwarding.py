@@ -37,6 +37,7 @@ RETURNED = (
     "retry-after",
     "x-should-retry",
     "x-codex-turn-state",
+    "x-reasoning-included",
     "x-amzn-errortype",
     "x-amzn-requestid",
 )

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from cohortlab.gateway.wires.base import Json, Turn, Wire
 from cohortlab.gateway.wires.chat import Chat, Embeddings
 from cohortlab.gateway.wires.clouds import BedrockMessages, VertexMessages
-from cohortlab.gateway.wires.gemini import Gemini, VertexGemini
+from cohortlab.gateway.wires.gemini import Gemini
 from cohortlab.gateway.wires.messages import Messages
-from cohortlab.gateway.wires.responses import Responses
+from cohortlab.gateway.wires.responses import Responses, Search
 
 if TYPE_CHECKING:
     from aiohttp import web
@@ -22,7 +22,7 @@ WIRES: tuple[Wire, ...] = (
     Embeddings(),
     BedrockMessages(),
     VertexMessages(),
-    VertexGemini(),
+    Search(),
 )
 
 

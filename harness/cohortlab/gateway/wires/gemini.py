@@ -81,8 +81,3 @@ class Gemini(Wire):
 
     def events(self, turn: Turn) -> Iterator[bytes]:
         yield event(self.body(turn))
-
-
-class VertexGemini(Gemini):
-    cloud = "vertex"
-    path = r"/v1(beta1)?/publishers/google/models/[\w.-]+:(generateContent|streamGenerateContent|countTokens)"

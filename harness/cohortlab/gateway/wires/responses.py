@@ -91,6 +91,15 @@ class Responses(Wire):
         yield numbered("completed", response=body)
 
 
+class Search(Responses):
+    """Codex's web search, for the models that take no hosted tools. Its answers state no usage."""
+
+    path = "/v1/alpha/search"
+
+    def uses_the_web(self, request: Json) -> bool:
+        return True
+
+
 def _by_name(tools: list[Json]) -> dict[str, Json]:
     """A namespace's tools are listed beside it."""
     found = {}
