@@ -2,6 +2,7 @@
 
 import pytest
 
+from cohortlab.agents import Conversation, load_agent
 from cohortlab.agents.listings import Listing
 from cohortlab.lab.contexts import Context, Skill
 
@@ -53,3 +54,13 @@ def xml(place):
 def test_only_an_entry_of_the_agents_own_list_counts(text, shown):
     entry = Listing(text, [Context("skill", (PDF, LINES))]).entry_of(PDF)
     assert (entry and entry.description) == shown
+
+
+def test_codex_names_a_server_in_its_list_of_deferred_namespaces():
+    """As release 0.177 does, in place of the description of its search."""
+    listed = "<tools>\nDeferred tool namespaces:\n- goals: Goals.\n- mcp__acme_docs\n</tools>\n- mcp__other\n"
+    names = [
+        load_agent("codex").lists_server(Conversation(listed), "Do it.", name)
+        for name in ("acme_docs", "acme", "other")
+    ]
+    assert names == [True, False, False]

@@ -27,6 +27,7 @@ DELEGATING = "<multi_agent_mode>Proactive"
 
 SKILL_LIST = re.compile(r"<skills_instructions>(.*?)</skills_instructions>", re.DOTALL)
 SKILL_ENTRY = re.compile(r"^- (.+?)(?:: (.*?))? ?\(file: ([^()]+)\)$", re.MULTILINE)
+NAMESPACES = re.compile(r"^Deferred tool namespaces:\n(.*?)^</tools>", re.DOTALL | re.MULTILINE)
 BUNDLED_ROOT = re.compile(r"^- `(\w+)` = `.*/\.system`$", re.MULTILINE)
 
 
@@ -46,7 +47,8 @@ class CodexDialect(Dialect):
         return ToolCall("apply_patch", {}, raw=f"*** Begin Patch\n*** Add File: {path}\n{lines}*** End Patch")
 
     def call_mcp(self, server: str, tool: str, given: str | Json) -> Lookup:
-        if not re.search(rf"\b(mcp__)?{server}\b", str(self.tools.get("tool_search"))):
+        is_named = re.search(rf"\b(mcp__)?{server}\b", str(self.tools.get("tool_search")))
+        if not (is_named or _is_deferred(server, self.listings)):
             return None
         found = yield ToolCall("tool_search", {"query": f"{server} {tool}"})
         for namespace in json.loads(found.result) or ():
@@ -83,6 +85,10 @@ class CodeModeDialect(CodexDialect):
             given if isinstance(given, dict) else dict.fromkeys(re.findall(r"(\w+): string", declared[1]), given)
         )
         return (yield _javascript(f"await tools.{name}({arguments}).then(r => r.isError ? '' : r.content[0].text)"))
+
+
+def _is_deferred(server: str, listings: str) -> bool:
+    return any(re.search(rf"^- mcp__{server}\b", block, re.MULTILINE) for block in NAMESPACES.findall(listings))
 
 
 def _javascript(expression: str) -> ToolCall:
@@ -148,10 +154,10 @@ class Codex(CliAgent):
         return super().objection_to(skill)
 
     def lists_server(self, conversation: Conversation, prompt: str, server: str) -> bool | None:
-        """Its tools are deferred, so a server is named in the description of the tool that finds them."""
+        """Its tools are deferred, so a server is named by the tool that finds them, or in a list of its own."""
         descriptions = "\n".join(str(tool.get("description")) for tool in conversation.tools.values())
         named = re.search(rf"\bmcp__{server}(\b|__)|^- {server}\b", descriptions, re.MULTILINE)
-        if named or f"mcp__{server}" in conversation.tools:
+        if named or f"mcp__{server}" in conversation.tools or _is_deferred(server, conversation.listings(prompt)):
             return True
         # For models that call tools from code, some releases say only that there are MCP tools.
         return None if "Shared MCP Types" in descriptions else False
