@@ -8,15 +8,16 @@ import tomllib
 
 import pytest
 
+import clouds
 from cohortlab.environments.host import indexes
 from labs import REPO
 
 pytestmark = pytest.mark.slow
 
 
-def run(*argv, cwd):
+def run(*argv, cwd, env=()):
     done = subprocess.run(
-        list(map(str, argv)), cwd=cwd, capture_output=True, text=True, env={**os.environ, **indexes()}
+        list(map(str, argv)), cwd=cwd, capture_output=True, text=True, env={**os.environ, **indexes(), **dict(env)}
     )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
@@ -53,9 +54,10 @@ def test_a_new_lab_rehearses_from_an_installed_cohortlab(tmp_path, source):
 
 
 def test_the_oldest_libraries_that_are_declared_run_trials(lab, tmp_path):
-    """With both providers' SDKs, an MCP server, a service, and Codex's settings in TOML."""
+    """With both providers' SDKs, an MCP server, a service, Codex's settings in TOML, and each cloud's sign-in."""
     uv, project = (sys.executable, "-m", "uv"), tomllib.loads((REPO / "pyproject.toml").read_text())["project"]
-    oldest = [line.replace(">=", "==") for line in project["dependencies"]]
+    extras = [line for name in ("azure", "bedrock", "vertex") for line in project["optional-dependencies"][name]]
+    oldest = [line.replace(">=", "==") for line in (*project["dependencies"], *extras)]
     run(*uv, "venv", "--python", sys.executable, "env", cwd=tmp_path)
     run(*uv, "pip", "install", "--python", "env", "--editable", REPO, *oldest, cwd=tmp_path)
     lab.proven_eval()
@@ -74,3 +76,7 @@ def test_the_oldest_libraries_that_are_declared_run_trials(lab, tmp_path):
     assert [(each["outcome"], each["mcp_tools_called"]) for each in lab.results("r")["trials"]] == [
         ("pass", ["local/lookup"])
     ] * 3
+    for kind in (clouds.Bedrock, clouds.Vertex, clouds.AzureEntra):
+        with kind(tmp_path) as service:
+            run(cohortlab, "doctor", "--live", "--experiment", "claude", cwd=lab.root, env=service.variables)
+        assert len(service.heard) == 1
