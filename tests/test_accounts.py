@@ -134,6 +134,7 @@ def test_a_subscription_serves_claude_code_alone_and_its_limit_leaves_trials_to_
     service = start(clouds.Subscription)
     lab.eval()
     assert "Only the agent claude-code may use a Claude subscription" in lab.refuses("run", "--agent", "api")
+    assert json.loads(lab.cli("run", "--dry-run", "--json").stdout)["cells"][0]["basis"] == "a Claude subscription"
     assert lab.command(f"{ASK}; {WRITE_42}", code=3)["reason"] == "bad_key" and service.requests == []
     (call,) = live(lab)[1]
     assert "2000 input and 200 output tokens that it reported, which have no price" in call["notes"][0]

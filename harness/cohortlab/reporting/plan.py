@@ -9,7 +9,7 @@ from cohortlab.analysis.stopping import smallest_detectable_lift
 from cohortlab.history.database import History, Row, statement
 from cohortlab.reporting import Report
 from cohortlab.running.announcement import announcement
-from cohortlab.running.callers import unmetered
+from cohortlab.running.callers import account_of, unmetered
 from cohortlab.running.plan import Cell, Plan
 from cohortlab.text import UNKNOWN, count, money, percent, table
 
@@ -70,6 +70,8 @@ def _estimates(history: History, plan: Plan) -> list[Row]:
     def estimate(cell: Cell) -> tuple[float | None, str | None]:
         if cell.rehearsal:
             return 0, "no spend"
+        if (account := account_of(plan, cell)) and account.token_cap:
+            return 0, account.title
         key = (cell.experiment.agent, cell.experiment.model, cell.suite.name, cell.eval.id, cell.context)
         for width, what in ((5, "this cell"), (4, "this eval"), (3, "this suite"), (2, "this model")):
             if row := past.get((*key[:width], *[None] * (5 - width))):
