@@ -5,6 +5,7 @@ import datetime
 import http.client
 import json
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -14,7 +15,7 @@ from cohortlab.gateway.providers import provider_of
 from cohortlab.gateway.wires import wire_for
 from cohortlab.gateway.wires.base import ModelRequest, ToolCall
 from gateways import gateway
-from labs import ASK, PRINTS_42, WRITE_42
+from labs import ASK, PRINTS_42, WRITE_42, until
 from provider import Reply, Request, error, says
 
 REPORT = ToolCall("report", {"word": "ready"})
@@ -300,7 +301,10 @@ def test_the_variables_choose_the_address_that_the_providers_docs_give(variables
         (BEDROCK | {"AWS_PROFILE": "gone"}, "gone"),
         (BEDROCK | {"AWS_REGION": "us-east-1.invalid/"}, "is not an AWS region"),
         (VERTEX, "Vertex AI needs a project. Set ANTHROPIC_VERTEX_PROJECT_ID"),
-        (VERTEX | PROJECT | {"GOOGLE_APPLICATION_CREDENTIALS": "gone.json"}, "gone.json was not found"),
+        (VERTEX | PROJECT | {"GOOGLE_APPLICATION_CREDENTIALS": "gone.json"}, "must name a JSON file"),
+        (VERTEX | PROJECT | {"GOOGLE_APPLICATION_CREDENTIALS": '{"refresh_token": "hush'}, "must name a JSON file"),
+        (KEY | {"ANTHROPIC_BASE_URL": "http://me:hush@127.0.0.1:9"}, "with no login or query"),
+        (KEY | {"ANTHROPIC_BASE_URL": "http://127.0.0.1:9v1"}, "must be an http:// or https:// address"),
         ({"CLAUDE_CODE_USE_FOUNDRY": "1"}, "needs ANTHROPIC_FOUNDRY_RESOURCE"),
         (KEY | {"ANTHROPIC_CUSTOM_HEADERS": "A: b\nhush-hush"}, "ANTHROPIC_CUSTOM_HEADERS, line 2: is not"),
     ],
@@ -310,6 +314,8 @@ def test_an_account_that_is_not_whole_is_refused_before_any_work(lab, variables,
     lab.env = variables
     said = lab.refuses("run")
     assert words in said and "hush" not in said and len(said.splitlines()) == 1
+    if "hush" in str(variables):
+        assert "hush" not in json.dumps(live(lab)[0])
 
 
 @pytest.mark.parametrize(
@@ -323,3 +329,75 @@ def test_a_missing_extra_gets_one_line_with_its_install_command(lab, tmp_path, v
     (line,) = lab.refuses("run", "--agent", "codex" if extra == "azure" else "claude-code").splitlines()
     assert line.endswith(f"pip install 'cohortlab[{extra}]'")
     assert extra != "bedrock" or line in lab.refuses("run", "--dry-run")  # its prices depend on the profile's region
+
+
+def test_googles_credentials_may_be_in_the_variable_itself(lab, start, tmp_path):
+    service = start(clouds.Vertex)
+    service.variables["GOOGLE_APPLICATION_CREDENTIALS"] = (tmp_path / "key.json").read_text().replace("\\n", "\n")
+    with gateway(service) as served:
+        assert ask(served)[0] == 200
+
+
+def test_an_authorization_header_in_the_shell_goes_to_the_provider_and_not_to_the_gateway(lab, provider):
+    lab.eval()
+    lab.env = {"CLAUDE_CODE_USE_FOUNDRY": "1", "CLAUDE_CODE_SKIP_FOUNDRY_AUTH": "1"}
+    lab.env |= {"ANTHROPIC_FOUNDRY_BASE_URL": provider.url, "ANTHROPIC_CUSTOM_HEADERS": "Authorization: Bearer own"}
+    provider.respond = lambda request: says(request, REPORT)
+    assert live(lab)[1][0]["ok"] and provider.requests[0].headers["authorization"] == "Bearer own"
+
+
+def test_the_live_doctor_speaks_the_api_that_the_agent_will(lab, start):
+    service = start(clouds.OpenAi)
+    lab.eval()
+    lab.suite('app_models = ["text-embedding-3-small"]')
+    assert all(each["ok"] for each in live(lab, "--agent", "codex", "--model", "gpt-6-sol")[1])
+    assert [each.path for each in service.requests] == ["/v1/responses"]
+
+
+@pytest.mark.parametrize(
+    ("variables", "model", "dollars"),
+    [
+        (BEDROCK | {"ANTHROPIC_BEDROCK_REGION_PREFIX": "global"}, "claude-sonnet-4-5", 15),
+        (BEDROCK, "claude-sonnet-4-5", 16.5),
+        (BEDROCK | {"AWS_REGION": "us-gov-west-1"}, "claude-sonnet-4-5", 18),
+        (VERTEX | {"CLOUD_ML_REGION": "global"}, "claude-sonnet-4-5", 15),
+        (VERTEX, "claude-opus-4-1", 75),
+        (GEMINI, "gemini-3.5-flash", 9),
+        (GEMINI | {"GOOGLE_CLOUD_LOCATION": "eu"}, "gemini-3.5-flash", 9.9),
+    ],
+)
+def test_a_million_output_tokens_cost_what_that_place_charges(variables, model, dollars):
+    account = Accounts(variables).found[provider_of(model, variables)]
+    assert account.tariff(model, None).cost_of(output_tokens=10**6) == pytest.approx(dollars)
+
+
+def test_a_tier_that_bedrock_reports_has_no_listed_price(start):
+    service = start(clouds.Bedrock)
+    service.model = lambda request: Reply(says(request).chunks, headers={"X-Amzn-Bedrock-Service-Tier": "priority"})
+    with gateway(service) as served:
+        ask(served)
+    assert [call.estimated for call in served.grant.ledger.calls] == [True]
+
+
+def test_a_default_tier_that_is_dearer_does_not_let_the_first_requests_pass_the_cap(start):
+    """Each costs 7.5 cents at that tier, and 3 at the standard one."""
+
+    def at_priority(request):
+        until(lambda: served.grant.ledger.turns == 8 or served.grant.ledger.calls)
+        body = json.loads(says(request, input_tokens=0, output_tokens=1000).chunks)
+        return Reply(json.dumps(body | {"service_tier": "priority"}).encode())
+
+    (service := start(clouds.Azure)).model = at_priority
+    with gateway(service, cap=0.24) as served, ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda _: served.post("/v1/responses", model="gpt-5.5", max_output_tokens=1000), range(8)))
+    assert served.grant.run_budget.spent == pytest.approx(0.3)
+
+
+@pytest.mark.slow
+def test_code_under_test_reaches_gemini_where_the_suite_allows_it(lab, start):
+    url = "$GOOGLE_GEMINI_BASE_URL/v1beta/models/gemini-2.5-flash:generateContent"
+    ask = f"""curl -s {url} -H x-goog-api-key:$GEMINI_API_KEY -d '{{"contents": []}}'"""
+    service = start(clouds.Vertex)
+    lab.eval(grader=f"@functional\ndef asks(work):\n    assert 'Because' in work.run({ask!r}).stdout")
+    lab.suite('app_models = ["gemini-2.5-flash"]')
+    assert (lab.command("true")["outcome"], len(service.heard)) == ("pass", 1)

@@ -140,3 +140,22 @@ def test_saved_work_is_judged_on_a_worker_with_its_key_and_is_not_done_again(lab
 def test_beyond_loopback_it_needs_tls(lab):
     lab.eval()
     assert "needs TLS" in lab.refuses("run", "--command", "true", "--scheduler", "tcp://scheduler.example.invalid:8786")
+
+
+@pytest.mark.slow
+def test_a_workers_own_variables_choose_its_accounts_and_the_coordinator_hears_of_them(lab, provider, tmp_path):
+    lab.eval()
+    lab.suite("""
+        experiments.routed = { agent = "api", model = "gemini-2.5-pro", price = { input = 1, output = 1 } }
+        experiments.capped = { agent = "claude-code", trial_budget_usd = 1 }
+        experiments.own = { agent = "claude-code" }
+    """)
+    own = {name: value for name, value in provider.env.items() if name != "ANTHROPIC_API_KEY"}
+    with cluster(tmp_path, [own | {"CLAUDE_CODE_OAUTH_TOKEN": "made-up"}]) as (address, lab.env, _):
+        options = ("run", "--reps", 1, "--scheduler", address, "--experiment")
+        assert "a Claude subscription has no price" in lab.refuses(*options, "capped")
+        assert "Outside the budget: own" in lab.cli(*options, "routed,own", "--run", "r").stderr
+        assert sorted(each["route"].split()[0] for each in lab.results("r")["trials"]) == ["openai", "subscription"]
+        stored = lab.root / "results/r/results.json"
+        stored.write_text(stored.read_text().replace("subscription via", "bedrock via"))
+        assert "the route bedrock" in lab.refuses("run", "--run", "r", "--skip-existing", "--scheduler", address)

@@ -139,12 +139,18 @@ def test_the_tries_of_requests_that_an_agent_hung_up_on_count_toward_the_seven(p
 
 
 @slow
-def test_an_agent_that_fails_after_hanging_up_on_a_backoff_is_no_score_even_if_a_side_call_was_answered(lab, provider):
+@pytest.mark.parametrize(
+    ("then", "outcome", "restarts"), [("side call", "pass", ["rate_limited"]), ("turn", "fail", [])]
+)
+def test_an_agent_that_fails_after_hanging_up_on_a_backoff_is_graded_only_if_it_had_recovered(
+    lab, provider, then, outcome, restarts
+):
     lab.eval()
-    lab.env = provider.env
+    lab.env, turn = provider.env, ASK.replace('"messages"', '"tools": [{"name": "shell"}], "messages"')
     provider.first(says, error(429, headers={"retry-after": "100"}))
-    trial = lab.command(f"{ASK}; {ASK} --max-time 2; gave_up=$?; {ASK}; [ $gave_up = 0 ] && {WRITE_42}")
-    assert (trial["outcome"], [each["reason"] for each in trial["earlier_attempts"]]) == ("pass", ["rate_limited"])
+    afterwards = turn if then == "turn" else ASK
+    trial = lab.command(f"{turn}; {turn} --max-time 2; gave_up=$?; {afterwards}; [ $gave_up = 0 ] && {WRITE_42}")
+    assert (trial["outcome"], [each["reason"] for each in trial["earlier_attempts"]]) == (outcome, restarts)
 
 
 @pytest.mark.parametrize(
@@ -292,3 +298,14 @@ def test_the_judge_has_room_to_think_and_its_refusal_is_recorded_and_not_paid_fo
     provider.respond = thinks
     lab.cli("run", "--run", trial["run"], "--skip-existing")
     assert lab.results(trial["run"])["trials"][0]["outcome"] == "pass"
+
+
+@slow
+def test_a_judge_behind_a_router_is_not_streamed_and_gets_more_room_only_when_it_needs_it(lab, provider):
+    cut_short = changed({"choices": [{"index": 0, "message": {"role": "assistant"}, "finish_reason": "length"}]})
+    lab.eval(grader='good = judge("Is it good?")')
+    lab.env = provider.env
+    provider.first(cut_short, lambda request: says(request, '{"reason": "Because.", "yes": true}'))
+    assert lab.command(WRITE_42, "--judge-model", "gpt-5.5")["outcome"] == "pass"
+    asked = [(each.json.get("stream"), each.json["max_completion_tokens"]) for each in provider.requests]
+    assert asked == [(None, 8000), (None, 32_000)]

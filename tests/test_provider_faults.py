@@ -143,6 +143,9 @@ def test_an_error_with_the_status_200_costs_nothing(provider):
         error(400, "prompt is too long: 9 tokens > 8"),
         error(400, "This endpoint's maximum context length is 8 tokens.", code=400),
         error(400, code="context_length_exceeded"),
+        error(400, "The model returned the following errors: prompt is too long: 9 tokens > 8"),
+        error(400, "Unable to submit request because the input token count is 9 but model only supports up to 8."),
+        error(400, "capability_rejected: prompt_too_long"),
         error(413),
     ],
 )

@@ -87,6 +87,7 @@ class Agent(ABC):
     dialects: ClassVar[tuple[type[Dialect], ...]] = ()  # for a rehearsal, where no built-in agent's fits
     plays_answers: ClassVar[bool] = False  # it gets `job.answer` and no model, so its trials are rehearsals
     lists_context: ClassVar[bool] = False  # its requests show what it was given, so delivery can be proven
+    protocol: ClassVar[str | None] = None  # `responses` or `chat`, if it always speaks that one of OpenAI's APIs
     tool_prefix: ClassVar[str] = "mcp__{}__"  # of an MCP server's tools, as the model sees them
 
     def provider(self, experiment: Experiment) -> str | None:

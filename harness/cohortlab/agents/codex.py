@@ -103,6 +103,7 @@ class Codex(CliAgent):
     instructions_file = ".codex/AGENTS.md"
     home_paths = (".agents", ".codex")
     reserved_variables = "CODEX_HOME"
+    protocol = "responses"
     dialects = (CodeModeDialect, CodexDialect)
 
     def provider(self, experiment: Experiment) -> str:

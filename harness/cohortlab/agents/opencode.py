@@ -42,6 +42,7 @@ class OpenCode(CliAgent):
     home_paths = (".config/opencode", ".local/share/opencode")
     reserved_variables = "OPENCODE_CONFIG.*"
     dialects = (OpenCodeDialect,)
+    protocol = "responses"
     tool_prefix = "{}_"
     meanings: ClassVar = {"bash": ("command", "command"), "skill": ("skill", "name"), "webfetch": ("url", "url")}
 

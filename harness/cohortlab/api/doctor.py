@@ -116,6 +116,8 @@ def _contact(engine: Engine | None, lab: LabFolder, builder: Builder, caller: Ca
     assert caller.account
     if not caller.account.provider.metered:
         return "Nothing was sent, since no budget could hold the request. Try it with one trial."
+    if "embed" in str(caller.settings.model):
+        return "Nothing was sent, since a model for embeddings calls no tool."
     if not caller.account.only_for:
         contact = run_to_end(call_directly(lab.variables, caller, budget))
     elif engine:

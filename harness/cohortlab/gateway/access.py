@@ -50,7 +50,8 @@ class NetworkAccess:
         """Returns the variables for code under test. An agent's own token goes into its own settings."""
         for port, acceptor in self.acceptors.items():
             container.listen(port, acceptor)
-        variables = variables_for(self.app_token, ("anthropic", "openai"))
+        has_gemini = self.app_grant and any(model.startswith("gemini") for model in self.app_grant.models)
+        variables = variables_for(self.app_token, ["anthropic", "openai", *["google"] * bool(has_gemini)])
         if not self.grant:
             return variables
         proxy, url = Proxy(self.grant.experiment.allow_hosts, self.egress), f"http://127.0.0.1:{PROXY_PORT}"

@@ -55,6 +55,8 @@ OVERFLOW_OPENINGS = (
     "input length and `max_tokens` exceed",
     "The input token count",
     "Input is too long",
+    "Unable to submit request because the input token count",
+    "capability_rejected: prompt_too_long",
     "This model's maximum context length",
     "This endpoint's maximum context length",
 )
@@ -78,15 +80,20 @@ BY_STATUS = {
 }
 
 
+def _message(error: Json) -> str:
+    """Bedrock puts words of its own before the model's."""
+    return str(error.get("message") or "").removeprefix("The model returned the following errors: ")
+
+
 def is_overflow(status: int, error: Json) -> bool:
     """The conversation outgrew the model's window. That is the agent's own doing, and so no fault."""
     codes = {str(error.get("code")), str(error.get("type"))}
-    return status == 413 or bool(codes & OVERFLOW_CODES) or str(error.get("message")).startswith(OVERFLOW_OPENINGS)
+    return status == 413 or bool(codes & OVERFLOW_CODES) or _message(error).startswith(OVERFLOW_OPENINGS)
 
 
 def is_about_the_content(status: int, error: Json) -> bool:
     """The provider refuses something that the agent put into the conversation, such as an image that it cannot read."""
-    said = [str(error.get(part) or "")[:500] for part in ("message", "param", "code")]
+    said = [str(part or "")[:500] for part in (_message(error), error.get("param"), error.get("code"))]
 
     def says(pattern: re.Pattern[str]) -> bool:
         return any(map(pattern.search, said))
@@ -119,7 +126,7 @@ def classify(status: int, error: Json, headers: Mapping[str, str], known_good: b
 
     Once the key and the model are `known_good`, a bare 403 or 404 is about something else in the request.
     """
-    message = str(error.get("message") or "")
+    message = _message(error)
     otherwise = (
         Reason.STREAM_CUT if status == 200 else Reason.PROVIDER_DOWN if status >= 500 else Reason.PROVIDER_REJECTED
     )

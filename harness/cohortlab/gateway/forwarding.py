@@ -87,6 +87,7 @@ class Forwarder:
 
     async def forward(self, worst_case: float) -> tuple[web.StreamResponse, bool]:
         """The response, and whether it counts as a turn. Raises Exhausted if a budget has run out."""
+        is_main = bool(self.asked.fields.get("tools"))  # a side call offers none
         for tries in itertools.count(1 + self.monitor.abandoned_tries):
             try:
                 async with self._reserved(worst_case):
@@ -98,8 +99,10 @@ class Forwarder:
                     await asyncio.sleep(wait)
             except asyncio.CancelledError:
                 if self.enduring:
-                    self.monitor.hung_up(self.enduring, tries)
+                    self.monitor.hung_up(self.enduring, tries, is_main)
                 raise
+        if is_main and not fault:
+            self.monitor.abandoned = None
         await self._send(response, last_lines)
         if fault and response.prepared and self.request.transport:
             self.request.transport.close()  # without the body's end, which some agents would take for success
@@ -148,6 +151,7 @@ class Forwarder:
                     response = self._whole(answer, body)
                     meter.reading.error = meter.reading.error if billed else self.account.error_in(body, answer.headers)
             self._wait_asked = answer.headers, meter.reading.error
+            meter.reading.tier |= self.account.tier_in(answer.headers)
             fault = self._fault_in(meter, status, answer.headers)
         except InfraError as error:  # there were no credentials to send it with
             fault, billed = error, False
@@ -167,7 +171,8 @@ class Forwarder:
             del self.monitor.silent_since[id(self)]
             name, size = fault.reason.value if fault else None, len(self.asked.body)
             call = self.tariff.charge(meter, size, status, name) if billed and not meter.turned_away else None
-            self.account.last_tier = meter.reading.tier or self.account.last_tier
+            if call and call.complete and not self.wire.tier(self.asked.fields):
+                self.account.default_tier = meter.reading.tier
             if fault:
                 self.monitor.note(fault)
                 self.monitor.clock.excuse(began)

@@ -18,7 +18,7 @@ class WorkMonitor:
         self.stopped_by: StoppedBy | None = None
         self.failures, self.max_tries = 0, faults.MAX_TRIES  # in a row
         self.abandoned_tries = 0  # since the last answer, of requests that the agent hung up on
-        self.abandoned: InfraError | None = None  # what the agent was waiting out when it last hung up
+        self.abandoned: InfraError | None = None  # what a main request was hung up on for, until another is answered
         self.unqueued = Clock()  # it stands still only while a request waits for room in a budget
         self.fault: InfraError | None = None  # the last one, until a later call succeeds
         self.refusal: InfraError | None = None  # likewise, for a request that the token does not allow
@@ -44,11 +44,12 @@ class WorkMonitor:
         if not self.ended.is_set():
             self.fault, self._faulted_at = fault, time.monotonic()
 
-    def hung_up(self, fault: InfraError, tries: int) -> None:
+    def hung_up(self, fault: InfraError, tries: int, is_main: bool) -> None:
         """The agent would wait no longer. If it asks again, that request goes on counting from these tries."""
         if not self.ended.is_set():
             self.note(fault)
-            self.abandoned, self.abandoned_tries = fault, max(self.abandoned_tries, tries)
+            self.abandoned_tries = max(self.abandoned_tries, tries)
+            self.abandoned = fault if is_main else self.abandoned
             if tries >= self.max_tries:
                 self.fail(fault)
 

@@ -68,7 +68,8 @@ class Tariff:
         limit = max(0, int(wire.output_limit(request.fields) or 0)) or wire.longest_answer(self.model)
         may_cache = wire.provider != "anthropic" or b'"cache_control"' in body  # only Anthropic waits to be asked
         writes = ("cache_write_tokens",) * may_cache + ("cache_write_1h_tokens",) * (may_cache and b'"1h"' in body)
-        tiers = (usual_tier, {**usual_tier, **wire.tier(request.fields)})  # a cheaper one may not be granted
+        asked = {**usual_tier, **wire.tier(request.fields)}
+        tiers: tuple[Tier, ...] = ({}, usual_tier, asked)  # a cheaper one may not be granted
         return max(self.most(len(body), limit, writes, tuple(tier.items())) for tier in tiers)
 
     @functools.lru_cache(maxsize=1024)  # noqa: B019 (a tariff is a small value)

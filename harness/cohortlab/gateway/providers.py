@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from cohortlab.lab.models import Experiment
 
@@ -20,6 +20,7 @@ class Provider:
     key_format: str = "{}"
     prefix: str = ""  # the start of each path that this provider's base URL already includes
     metered: bool = True  # the gateway can read its turns, tokens and cost
+    dearest_tier: Mapping[str, str] = field(default_factory=dict)  # that an account can have as its default
 
     def other_address(self, variables: Mapping[str, str]) -> str | None:
         """That of a router, a company's gateway or a local server, where one stands in the provider's place."""
@@ -29,9 +30,24 @@ class Provider:
 
 BEARER = ("authorization", "Bearer {}")
 ANTHROPIC = Provider(
-    "anthropic", "Anthropic", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "https://api.anthropic.com", "x-api-key"
+    "anthropic",
+    "Anthropic",
+    "ANTHROPIC_API_KEY",
+    "ANTHROPIC_BASE_URL",
+    "https://api.anthropic.com",
+    "x-api-key",
+    dearest_tier={"inference_geo": "us"},
 )
-OPENAI = Provider("openai", "OpenAI", "OPENAI_API_KEY", "OPENAI_BASE_URL", "https://api.openai.com/v1", *BEARER, "/v1")
+OPENAI = Provider(
+    "openai",
+    "OpenAI",
+    "OPENAI_API_KEY",
+    "OPENAI_BASE_URL",
+    "https://api.openai.com/v1",
+    *BEARER,
+    "/v1",
+    dearest_tier={"service_tier": "priority"},
+)
 GOOGLE = Provider(
     "google",
     "Google",

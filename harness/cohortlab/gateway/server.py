@@ -89,7 +89,7 @@ class Gateway:
                 return refused
             account = holder.accounts[wire.provider]
             tariff = account.tariff(asked.model, holder.experiment.price)
-            worst_case = tariff.worst_case(asked, account.last_tier)
+            worst_case = tariff.worst_case(asked, account.dearest_default)
             if not asked.counts_tokens:
                 holder.on_request(wire, asked.fields)
         except InfraError as fault:
@@ -128,8 +128,9 @@ def _admit(grant: TokenGrant, asked: ModelRequest, log: EgressLog) -> web.Respon
         return refusal(403, f"The trial's token is not good for {wire.provider}.")
     try:
         account.check()  # a run's preflight cannot know which accounts a program will call
-    except LabError as error:
-        raise InfraError(Reason.BAD_KEY, f"a model was called, but: {error}") from None
+    except LabError:  # its words may name a file of the host
+        problem = f"{account.title} is not set up. `cohortlab doctor` says why"
+        raise InfraError(Reason.BAD_KEY, f"a model was called, but {problem}") from None
     return None if account.serves(asked) else refusal(*ELSEWHERE)
 
 

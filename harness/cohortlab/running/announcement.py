@@ -23,14 +23,19 @@ def announcement(plan: Plan) -> str:
     kind = f"Live run, with a budget of {money(plan.budget)}" if live else "Rehearsal, with no spend"
     size = "up to " * plan.options.until_decided + count(plan.trial_count, "trial")
     lines = [f"{what}, {count(number, 'trial')}" for what, number in trials.items()]
-    lines += (str(each) for each in callers(plan) if each.account and each.account.kind != each.provider)
-    lines += (_outside_the_budget(plan, cell) for cell in unmetered(plan))
+    lines += about_accounts(plan)
     lines += _crowding(plan)
     lines += [f"Skipped: {why}" for why in plan.skipped]
     if unverified := {cell.eval.key for cell in plan.cells if cell.grader.needs_judge and not judge_for(plan, cell)}:
         fix = "a rehearsal has none" if not live else "name one with --judge-model"
         lines.append(f"Unverified, for want of a judge ({fix}): {', '.join(sorted(unverified))}")
     return "\n  ".join([f"{kind}: {size} on cohort {plan.cohort.name}", *dict.fromkeys(lines)])
+
+
+def about_accounts(plan: Plan) -> list[str]:
+    """All but a plain key are named."""
+    named = [str(each) for each in callers(plan) if each.account and each.account.kind != each.provider]
+    return list(dict.fromkeys([*named, *(_outside_the_budget(plan, cell) for cell in unmetered(plan))]))
 
 
 def _outside_the_budget(plan: Plan, cell: Cell) -> str:

@@ -8,7 +8,7 @@ from cohortlab.errors import LabError, MissingKey
 from cohortlab.gateway.accounts import Accounts
 from cohortlab.gateway.accounts.base import Account
 from cohortlab.gateway.prices import Tariff
-from cohortlab.gateway.providers import PROVIDERS, provider_of
+from cohortlab.gateway.providers import BEDROCK_ID, PROVIDERS, provider_of
 from cohortlab.gateway.proxied_api import ProxiedApi
 from cohortlab.grading.checks import JudgedCheck
 from cohortlab.lab.models import Experiment
@@ -27,7 +27,12 @@ class Caller:
     @property
     def tariff(self) -> Tariff:
         model, price = str(self.settings.model), self.settings.price
-        return self.account.tariff(model, price) if self.account else Tariff(self.provider, model, price)
+        seller = "aws" if self.provider == "anthropic" and BEDROCK_ID.fullmatch(model) else self.provider
+        return self.account.tariff(model, price) if self.account else Tariff(seller, model, price)
+
+    @property
+    def protocol(self) -> str | None:
+        return self.settings.protocol or (self.cell.agent.protocol if self.cell else None)
 
     def __str__(self) -> str:
         assert self.account
@@ -70,8 +75,8 @@ def programs(plan: Plan) -> list[str]:
 def accounts_in_words(plan: Plan) -> Iterator[str]:
     yield from dict.fromkeys(str(caller) for caller in callers(plan) if caller.account)
     for name in programs(plan):
-        titles = [each.title for each in plan.accounts.open_to().values() if each.provider.metered]
-        yield f"The experiment '{name}' may call {' or '.join(titles) or 'no model, as there is no account'}."
+        titles = [str(each) for each in plan.accounts.open_to().values() if each.provider.metered]
+        yield f"The experiment '{name}' may call {'; or '.join(titles) or 'no model, as there is no account'}."
 
 
 def one_for_each_model(plan: Plan) -> list[Caller]:
@@ -81,7 +86,7 @@ def one_for_each_model(plan: Plan) -> list[Caller]:
     for cell in {cell.experiment.model: cell for cell in named}.values():
         provider = provider_of(str(cell.experiment.model), plan.accounts.variables)
         found.append(Caller(cell.name, provider, cell.experiment, plan.accounts.open_to().get(provider)))
-    distinct = {(each.account, each.settings.model, each.settings.protocol): each for each in found if each.account}
+    distinct = {(each.account, each.settings.model, each.protocol): each for each in found if each.account}
     return list(distinct.values())
 
 
@@ -120,6 +125,12 @@ def account_of(plan: Plan, cell: Cell) -> Account | None:
     return None if cell.rehearsal else plan.accounts.open_to(cell.experiment.agent).get(str(cell.provider))
 
 
+def routes(plan: Plan) -> dict[tuple[str, str], str]:
+    """By suite and experiment, where this machine has the account."""
+    accounts = {(cell.suite.name, cell.name): account_of(plan, cell) for cell in plan.cells}
+    return {key: account.route for key, account in accounts.items() if account}
+
+
 def unmetered(plan: Plan) -> list[Cell]:
     """The cells whose spend no budget in dollars can hold."""
     live = (cell for cell in plan.cells if cell.provider and not cell.rehearsal)
@@ -146,6 +157,8 @@ def check_prices(plan: Plan, stored: Accounts | None = None) -> None:
                     f"T{caller.name[1:]} sets `trial_budget_usd`, but {account.title} has no price. "
                     "Give it `trial_budget_tokens` in suite.toml."
                 )
+        elif plan.options.scheduler and not account:
+            continue  # the workers know which account it is
         elif not settings.trial_budget_tokens and caller.tariff.cost_of(input_tokens=1) is None:
             cap = " or `trial_budget_tokens`" * bool(caller.cell)
             raise LabError(

@@ -56,7 +56,8 @@ async def call_directly(variables: Mapping[str, str], caller: Caller, budget: Bu
     affordable = int(ANSWER_USD * 1000 / (caller.tariff.cost_of(output_tokens=1000) or ANSWER_USD / 1000))
     limit = max(LIMITS[0], min(LIMITS[-1], affordable))
     opening = Opening("You check a connection.", "Call `report` with the word `ready`.", {"report": TOOL}, limit=limit)
-    fields = {"provider": caller.provider, "effort": None, "max_turns": 1}  # an effort is spelt as its agent spells it
+    fields = {"provider": caller.provider, "protocol": caller.protocol, "max_turns": 1}
+    fields["effort"] = None  # it is spelt as its agent spells it
     grant = TokenGrant(caller.settings.model_copy(update=fields), {caller.provider: caller.account}, budget)
     grant.monitor.max_tries = TRIES
     async with contextlib.aclosing(Gateway(variables)) as gateway, gateway.serve({grant.token: grant}) as accept:

@@ -9,8 +9,10 @@ from cohortlab.agents import BUILT_IN, source_hash
 from cohortlab.environments.builder import Image
 from cohortlab.environments.recipes import recipe_hash
 from cohortlab.files import digest
+from cohortlab.gateway.providers import chosen_provider, provider_of
 from cohortlab.grading.evidence import Submission
 from cohortlab.lab.contexts import Context
+from cohortlab.lab.models import Experiment
 from cohortlab.lab.suites import Suite
 from cohortlab.results.records import RECIPE, Identity
 from cohortlab.results.run_folder import RunFolder
@@ -51,6 +53,9 @@ class PreparedCell:
         """That of its first trial, less the id."""
         cell, experiment, environment = self.cell, self.cell.experiment, self.image.environment
         given = experiment.model_dump(exclude=NOT_SETTINGS, exclude_defaults=True)
+        by_name, unstated = provider_of(str(experiment.model), {}), chosen_provider(Experiment(model=experiment.model))
+        if experiment.provider == by_name != unstated:
+            del given["provider"]  # the plan filled it in from this machine's variables, and the route records that
         settings = {key: digest(value) if key in PRIVATE_SETTINGS else str(value) for key, value in given.items()}
         services = cell.suite.services_of(cell.eval)
         settings |= {f"package:{key}": version for key, version in cell.pins.items()}

@@ -2,7 +2,7 @@
 
 import dataclasses
 import datetime
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from cohortlab.analysis.factors import arrow, changed_keys, versions_in
@@ -11,7 +11,6 @@ from cohortlab.options import RunOptions, Selection
 from cohortlab.results.records import LOCKED_ECOSYSTEMS, Identity, RunRecord, TrialRecord
 from cohortlab.results.run_folder import RunFolder
 from cohortlab.results.trial_folder import TrialFolder
-from cohortlab.running.callers import account_of
 from cohortlab.running.identity import PreparedCell
 from cohortlab.running.plan import Plan
 
@@ -44,7 +43,7 @@ def refuse_new_cells(run: RunFolder, plan: Plan) -> None:
     _refuse(run, changes)
 
 
-def done_so_far(run: RunFolder, plan: Plan, ready: Sequence[PreparedCell]) -> RunRecord:
+def done_so_far(run: RunFolder, ready: Sequence[PreparedCell]) -> RunRecord:
     """A trial's own file is never older than results.json, which a kill may have left behind."""
     header, folders = run.read(), run.trials_on_disk()
     records = {record.trial_id: record for record in header.trials}
@@ -56,7 +55,6 @@ def done_so_far(run: RunFolder, plan: Plan, ready: Sequence[PreparedCell]) -> Ru
         if work := folder.saved_work():
             _refuse_anothers_work(run, header, folder, work, records.get(work.trial_id))
     _refuse_changes(run, ready, header, records.values())
-    _refuse(run, list(_other_routes(plan, records.values())))
     # A canary may have run since, and a cell's trials must not part over that.
     proven = {RunFolder.place_of(prepared.cell.key, ""): prepared.proven for prepared in ready}
     trials = [
@@ -95,12 +93,21 @@ def _refuse_changes(
     _refuse(run, changes)
 
 
-def _other_routes(plan: Plan, records: Iterable[TrialRecord]) -> Iterator[str]:
+def refuse_other_routes(
+    run: RunFolder, records: Iterable[TrialRecord], machines: Iterable[Mapping[tuple[str, str], str]]
+) -> None:
     """Only work that stays in the run binds it, so a run whose account never worked may take another."""
-    now = {(cell.suite.name, cell.name): account_of(plan, cell) for cell in plan.cells if not plan.options.scheduler}
-    for record in (record for record in records if record.route and record.snapshot_hash):
-        if (account := now.get((record.suite, record.experiment))) and account.route != record.route:
-            yield arrow("the route", record.route, account.route)
+    had: dict[tuple[str, str], set[str]] = {}
+    for record in records:
+        if record.route and record.snapshot_hash:
+            had.setdefault((record.suite, record.experiment), set()).add(record.route)
+    changes = (
+        (before, route)
+        for routes in machines
+        for key, route in routes.items()
+        if route not in (before := had.get(key, {route}))
+    )
+    _refuse(run, [arrow("the route", " and ".join(sorted(before)), route) for before, route in changes])
 
 
 def _refuse(run: RunFolder, changes: list[str]) -> None:

@@ -86,7 +86,7 @@ class Runner:
         begun = purpose.model_copy(
             update={"started_at": datetime.datetime.now(datetime.UTC), "cohort": plan.cohort.name}
         )
-        earlier = resume.done_so_far(self.folder, plan, ready) if self.folder.exists else begun
+        earlier = resume.done_so_far(self.folder, ready) if self.folder.exists else begun
         budget = Budget(None if options.rehearse else plan.budget, self.folder.spent)
         trials, done = preparation.in_rounds(ready), {each.artifacts for each in earlier.trials if not each.reason}
         due = [trial for trial in trials if trial.artifacts not in done]
@@ -95,6 +95,9 @@ class Runner:
             self._hosts(ready, budget) as hosts,
             open_resources(engine, lab, options, budget, plan.accounts) as resources,
         ):
+            resume.refuse_other_routes(
+                self.folder, earlier.trials, [host.routes for host in hosts] or [callers.routes(plan)]
+            )
             writer = self._open_writer(earlier, ready, trials, hosts)  # so a worker's refusal leaves no empty run
             del earlier  # the writer has its records, in far less memory
             try:

@@ -13,6 +13,7 @@ from cohortlab.files import read_text
 from cohortlab.lab.fields import Model
 from cohortlab.lab.parsing import read_model
 
+OF_MANY_LINES = ("ANTHROPIC_CUSTOM_HEADERS", "GOOGLE_APPLICATION_CREDENTIALS")
 FILE = "weekly.toml"
 
 
@@ -70,7 +71,7 @@ def read_secrets(folder: Path) -> dict[str, str]:
         if not re.fullmatch(r"[A-Za-z_]\w*", file.name):
             raise LabError(f"{file}: name a secret file after its variable alone, such as ANTHROPIC_API_KEY.")
         value = read_text(file).strip()
-        lines = value.splitlines() if file.name == "ANTHROPIC_CUSTOM_HEADERS" else [value]
+        lines = value.splitlines() if file.name in OF_MANY_LINES else [value]
         if not all(map(str.isprintable, lines)) or value.startswith(f"{file.name}="):
             raise LabError(f"{file}: must hold the value alone, on one line.")
         secrets[file.name] = value

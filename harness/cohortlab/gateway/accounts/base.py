@@ -1,5 +1,6 @@
 """An account: where a model request goes, in what form, with which credentials, and at what price."""
 
+import contextlib
 import json
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -44,7 +45,7 @@ class Account:
         self.provider, self.variables = provider, variables
         self.kind, self.title = self.kind or provider.name, self.title or provider.title
         self.secrets = Secrets(())
-        self.last_tier: Mapping[str, str] = {}  # an account may have a dearer tier as its default
+        self.default_tier: Mapping[str, str] | None = None  # as its answers have shown it
 
     def secret(self, name: str) -> str | None:
         """A variable's value, which from now on is struck out of all that comes back."""
@@ -57,10 +58,11 @@ class Account:
     def address_in(self, name: str) -> str | None:
         if not (url := self.variables.get(name, "").strip()):
             return None
-        parts = urlsplit(url)
-        if parts.scheme not in ("http", "https") or not parts.hostname or parts.username or parts.query:
-            raise LabError(f"{name} must be an http:// or https:// address, with no login or query.")
-        return str(URL(url)).rstrip("/")
+        with contextlib.suppress(ValueError):
+            parts = URL(url)
+            if parts.scheme in ("http", "https") and parts.host and not (parts.user or parts.password or parts.query):
+                return str(parts).rstrip("/")
+        raise LabError(f"{name} must be an http:// or https:// address, with no login or query.")
 
     @property
     def key_variable(self) -> str:
@@ -73,7 +75,7 @@ class Account:
     @property
     def other_address(self) -> str | None:
         """That of a gateway, a router or a local server that stands in the service's place."""
-        return self.provider.other_address(self.variables)
+        return self.base_url if self.provider.other_address(self.variables) else None
 
     @cached_property
     def base_url(self) -> str:
@@ -125,6 +127,17 @@ class Account:
 
     def tariff(self, model: str, price: Price | None) -> Tariff:
         return Tariff(self.provider.name, model, price)
+
+    @property
+    def dearest_default(self) -> Mapping[str, str]:
+        """The tier at which a request that names none may be served. A router has prices of its own."""
+        if self.default_tier is None and not self.other_address:
+            return self.provider.dearest_tier
+        return self.default_tier or {}
+
+    def tier_in(self, headers: Mapping[str, str]) -> dict[str, str]:
+        """What an answer's headers say of its tier."""
+        return {}
 
     def url(self, path: str) -> str:
         return self.base_url + path.removeprefix(self.provider.prefix)

@@ -19,6 +19,7 @@ from cohortlab.gateway.wires.clouds import EVENT_STREAM
 from cohortlab.lab.models import Price
 
 PREFIXES = {"us-gov-": "us-gov", "us-": "us", "eu-": "eu", "ap-": "apac", "": "global"}  # by the region's start
+GOVCLOUD_PREMIUM = 1.2 / 1.1  # it costs 20% more than the global profile, and is listed as a regional one
 API_KEY = "AWS_BEARER_TOKEN_BEDROCK"
 
 
@@ -115,7 +116,11 @@ class Bedrock(CloudAccount):
 
     def tariff(self, model: str, price: Price | None) -> Tariff:
         """A regional profile costs more than the global one. An ARN ends with the name that it is listed under."""
-        return Tariff("aws", model, price, listed_as=self.model_id(model).rpartition("/")[2])
+        name = self.model_id(model).rpartition("/")[2]
+        return Tariff("aws", model, price, name, GOVCLOUD_PREMIUM if name.startswith("us-gov.") else 1)
+
+    def tier_in(self, headers: Mapping[str, str]) -> dict[str, str]:
+        return {"service_tier": tier} if (tier := headers.get("x-amzn-bedrock-service-tier")) else {}
 
     def serves(self, request: ModelRequest) -> bool:
         """Its way of counting tokens has another form, which only its own clients send and read."""

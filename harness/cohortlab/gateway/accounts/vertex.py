@@ -1,10 +1,11 @@
 """Claude and Gemini on Google's Vertex AI."""
 
-import os
+import json
 import re
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from pathlib import Path
 from typing import Any, ClassVar
 from urllib.parse import quote
 
@@ -16,9 +17,10 @@ from cohortlab.gateway.prices import Tariff
 from cohortlab.gateway.wires.base import ModelRequest
 from cohortlab.lab.models import Price
 
+CREDENTIALS = "GOOGLE_APPLICATION_CREDENTIALS"
 SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
-REGIONAL_PREMIUM = 1.1  # for Claude from 4.5 on, anywhere but the global endpoint
-BEFORE_THE_PREMIUM = re.compile(r"claude-(3.*|(sonnet|opus)-4(-[01])?)")
+REGIONAL_PREMIUM = 1.1  # for Claude from 4.5 on and Gemini from 3 on, anywhere but the global endpoint
+BEFORE_THE_PREMIUM = re.compile(r"claude-(3.*|(sonnet|opus)-4(-[01])?)|gemini-[12]\..*")
 
 
 class Vertex(CloudAccount):
@@ -31,12 +33,18 @@ class Vertex(CloudAccount):
 
     @cached_property
     def _found(self) -> Any:
-        """google-auth reads the shell's variables itself, but not the lab's .env."""
+        """google-auth reads the shell's variables itself, but not the lab's .env. Its errors quote the variable."""
         import google.auth
 
-        if file := self.variables.get("GOOGLE_APPLICATION_CREDENTIALS"):
-            return google.auth.load_credentials_from_file(os.path.expanduser(file), SCOPES, request=self._transport)[0]
-        return google.auth.default(SCOPES, self._transport)[0]
+        if not (given := self.variables.get(CREDENTIALS, "").strip()):
+            return google.auth.default(SCOPES, self._transport)[0]
+        try:
+            text = given if given.startswith("{") else Path(given).expanduser().read_text("utf-8-sig")
+            fields = dict(json.loads(text, strict=False))  # .env turns a key's escapes into line breaks
+        except (OSError, ValueError, TypeError):
+            raise LabError(f"{CREDENTIALS} must name a JSON file of Google's credentials, or hold that JSON.") from None
+        self.secrets.add(*(fields.get(name) for name in ("private_key", "client_secret", "refresh_token")))
+        return google.auth.load_credentials_from_dict(fields, SCOPES, request=self._transport)[0]
 
     @cached_property
     def _transport(self) -> Any:
@@ -88,6 +96,10 @@ class Vertex(CloudAccount):
     def _place(self) -> str:
         return f"/projects/{quote(self.project, safe=':')}/locations/{self.location}"
 
+    def tariff(self, model: str, price: Price | None) -> Tariff:
+        is_plain = self.location == "global" or BEFORE_THE_PREMIUM.fullmatch(name_and_date(model)[0])
+        return Tariff("google", model, price, premium=1 if is_plain else REGIONAL_PREMIUM)
+
     def check(self) -> None:
         super().check()
         _ = self._models
@@ -119,10 +131,6 @@ class ClaudeOnVertex(Vertex):
 
     def model_id(self, model: str) -> str:
         return "@".join(filter(None, name_and_date(model)))
-
-    def tariff(self, model: str, price: Price | None) -> Tariff:
-        is_plain = self.location == "global" or BEFORE_THE_PREMIUM.fullmatch(name_and_date(model)[0])
-        return Tariff("google", model, price, premium=1 if is_plain else REGIONAL_PREMIUM)
 
     def outgoing(self, request: ModelRequest) -> Outgoing:
         headers, body, model = super().outgoing(request).headers, request.body, self.model_id(request.model)

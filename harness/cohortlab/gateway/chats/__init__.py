@@ -31,7 +31,12 @@ async def open_chat(gateway: Acceptor, grant: TokenGrant, opening: Opening) -> A
     sdk = await asyncio.to_thread(importlib.import_module, kind.library)  # it takes a second, while other trials stream
     import httpx2
 
-    async with listening(gateway) as url, httpx2.AsyncClient(trust_env=False, verify=_unused_tls()) as http:
+    async def with_token(request: httpx2.Request) -> None:
+        """Whatever headers the SDK has taken from the user's shell."""
+        request.headers["x-api-key"] = grant.token
+
+    client = httpx2.AsyncClient(trust_env=False, verify=_unused_tls(), event_hooks={"request": [with_token]})
+    async with listening(gateway) as url, client as http:
         yield kind(sdk, url, http, grant, opening)
 
 

@@ -52,7 +52,7 @@ class GeminiChat(Chat):
             **({"tools": [{"functionDeclarations": functions}]} if functions else {}),
         }
         url = f"{self.url}/v1beta/models/{self.model}:streamGenerateContent?alt=sse"
-        answer = await self.http.post(url, json=request, headers={"x-goog-api-key": self.grant.token}, timeout=None)
+        answer = await self.http.post(url, json=request, timeout=None)
         if answer.status_code != 200:
             raise Refused(f"Error code: {answer.status_code} - {answer.text}")
         return [parse_object(line[5:]) for line in answer.content.splitlines() if line.startswith(b"data:")]

@@ -1,5 +1,6 @@
 """A conversation through OpenAI's SDK, on either of its APIs."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -54,27 +55,19 @@ class CompletionsChat(Chat):
     library = "openai"
 
     async def _ask(self) -> Reply:
-        from openai.lib.streaming.chat import ChatCompletionStreamState
-
         client, opening = self.sdk.AsyncOpenAI(base_url=f"{self.url}/v1", **self._settings), self.opening
         options: Json = {
             "reasoning_effort": self.effort,
             "tools": [{"type": "function", "function": {"name": name, **tool}} for name, tool in opening.tools.items()],
             "response_format": opening.schema and {"type": "json_schema", "json_schema": _form(opening.schema)},
             "max_completion_tokens": opening.limit,
-            "stream_options": {"include_usage": True},
         }
         messages = [{"role": "system", "content": opening.system}, *self.messages]
-        state: Any = ChatCompletionStreamState()
-        ending = None
-        async for chunk in await client.chat.completions.create(
-            model=self.model, messages=messages, stream=True, **_given(options)
-        ):
-            state.handle_chunk(chunk)
-            ending = next((choice.finish_reason for choice in chunk.choices if choice.finish_reason), ending)
-        if not ending:
-            raise Cut
-        message, usage = state.current_completion_snapshot.choices[0].message, state.current_completion_snapshot.usage
+        create = functools.partial(
+            client.chat.completions.create, model=self.model, messages=messages, **_given(options)
+        )
+        completion = await (create() if opening.schema else _streamed(create))  # some servers stream no schema
+        message, ending, usage = completion.choices[0].message, completion.choices[0].finish_reason, completion.usage
         calls = [(call.id, call.function.name, call.function.arguments) for call in message.tool_calls or ()]
         record = [
             {"id": id, "type": "function", "function": {"name": name, "arguments": text}} for id, name, text in calls
@@ -87,6 +80,19 @@ class CompletionsChat(Chat):
     def add_results(self, results: Sequence[Result]) -> None:
         for call, text, failed in results:
             self.messages.append({"role": "tool", "tool_call_id": call.id, "content": "Error: " * failed + text})
+
+
+async def _streamed(create: Any) -> Any:
+    from openai.lib.streaming.chat import ChatCompletionStreamState
+
+    state: Any = ChatCompletionStreamState()
+    finished = False
+    async for chunk in await create(stream=True, stream_options={"include_usage": True}):
+        state.handle_chunk(chunk)
+        finished |= any(choice.finish_reason for choice in chunk.choices)
+    if not finished:
+        raise Cut
+    return state.current_completion_snapshot
 
 
 def _given(options: Json) -> Json:

@@ -33,16 +33,19 @@ class Host:
         self._closing = False
         self.lost: InfraError | None = None
         self.environments: dict[str, Environment] = {}
+        self.routes: dict[tuple[str, str], str] = {}
 
     async def prepare(self, shipment: Shipment) -> None:
         ready = self._awaited["ready"] = asyncio.get_running_loop().create_future()
         await self._call(worker.begin, shipment, self._budget.cap)
         self._listening = asyncio.create_task(self._listen())
         try:
-            room, self.environments = await ready
+            room, self.environments, self.routes, remarks = await ready
         except CohortlabError as error:
             error.args = (f"The worker {self.address} cannot take this run: {error}",)
             raise
+        for remark in remarks:
+            say(f"On the worker {self.address}: {remark}")
         self.room: int = shipment.options.concurrency or room
         self.slots = asyncio.Semaphore(self.room)
 

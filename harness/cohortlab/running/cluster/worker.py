@@ -13,7 +13,7 @@ from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from cohortlab.analysis.factors import changed_keys
 from cohortlab.concurrency import MAX_THREADS
@@ -27,6 +27,7 @@ from cohortlab.notices import listening_with
 from cohortlab.results.records import Environment, Identity
 from cohortlab.results.trial_folder import Call, TrialFolder
 from cohortlab.running import callers, preparation
+from cohortlab.running.announcement import about_accounts
 from cohortlab.running.cluster.shipment import Shipment
 from cohortlab.running.identity import Trial
 from cohortlab.running.plan import make_plan
@@ -39,6 +40,13 @@ ABANDONED_S = 10  # with no poll for this long, the coordinator is gone and noth
 CHUNK_BYTES = 8 * 2**20
 Message = tuple[Any, ...]
 _sessions: dict[str, "Session"] = {}
+
+
+class Readiness(NamedTuple):
+    room: int  # for trials at once
+    environments: dict[str, Environment]  # by cell
+    routes: dict[tuple[str, str], str]
+    remarks: list[str]  # on its accounts, which the coordinator cannot see
 
 
 class SharedBudget(Budget):
@@ -91,12 +99,15 @@ class Session:
     def send(self, *message: object) -> None:
         self.outbox.put_nowait(message)
 
-    async def prepare(self, shipment: Shipment) -> tuple[int, dict[str, Environment]]:
+    async def prepare(self, shipment: Shipment) -> Readiness:
         write_tree(self.folder / "lab", shipment.files, links=True)
         lab = LabFolder((self.folder / "lab" / shipment.root).resolve())
         self.imports.enter_context(own_modules(lab.root))
         plan = make_plan(lab, shipment.options, shipment.variants)
+        if {cell.key for cell in plan.cells} != shipment.identities.keys():
+            raise LabError("its variables choose another agent for the model. Name one with --agent.")
         callers.check_keys(plan)
+        callers.check_prices(plan)
         builder = Builder(plan.cohort)
         for path, files in shipment.locks.items():
             write_tree(self.folder / "locks" / path, files)
@@ -116,7 +127,8 @@ class Session:
             open_resources(engine, lab, plan.options, self.budget, plan.accounts)
         )
         room = default_concurrency(engine, [cell.grader for cell in plan.cells])
-        return room, {key: prepared.image.environment for key, prepared in self.ready.items()}
+        environments = {key: prepared.image.environment for key, prepared in self.ready.items()}
+        return Readiness(room, environments, callers.routes(plan), about_accounts(plan))
 
     async def run(self, cell: str, rep: int) -> None:
         trial = Trial(self.ready[cell], rep)
