@@ -1,3 +1,4 @@
+import json
 import os
 
 import pytest
@@ -75,3 +76,19 @@ def hosted_mcp():
 def provider():
     with Provider() as provider:
         yield provider
+
+
+@pytest.fixture
+def start(lab, tmp_path):
+    """Starts a service, and puts its variables in the lab's .env."""
+    services = []
+
+    def start(kind):
+        services.append(service := kind(tmp_path).__enter__())
+        lab.write({".env": "".join(f"{name}={json.dumps(value)}\n" for name, value in service.variables.items())})
+        lab.env = {name: value for name, value in service.variables.items() if name in os.environ}
+        return service
+
+    yield start
+    for service in services:
+        service.__exit__()

@@ -142,3 +142,12 @@ def containers_of(engine, process):
     return [
         each for owner in owners_of(process) for each in engine.api.containers(filters={"label": f"{LABEL}={owner}"})
     ]
+
+
+def live(lab, *args):
+    """The doctor's findings by name. Without an engine, that check fails beside the others."""
+    with lab.start("doctor", "--live", "--json", *args) as process:
+        stdout, stderr = process.communicate(timeout=300)
+    assert "Traceback" not in stderr, stderr
+    found = {each["check"]: each for each in json.loads(stdout)}
+    return found, [each for name, each in found.items() if name.startswith("live")]

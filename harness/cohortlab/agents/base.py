@@ -25,6 +25,7 @@ from cohortlab.sandbox.container import HOME, WORKSPACE, Capture, Container
 PROGRAMS = f"{AGENT_PREFIX}/node_modules/.bin"
 GIVEN = f"{HOME}/.cohortlab"  # a trial's plugins, servers and settings
 MCP_STARTUP_S = 90
+PATIENCE_S = 3600  # for a CLI's own waits: the gateway decides when a provider has been silent for too long
 MAX_EVENT_BYTES = 16 * 2**20
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import tomli_w
 
-from cohortlab.agents.base import MCP_STARTUP_S, PROGRAMS, CliAgent, Job, Withheld
+from cohortlab.agents.base import MCP_STARTUP_S, PATIENCE_S, PROGRAMS, CliAgent, Job, Withheld
 from cohortlab.agents.dialect import Dialect, Entry, Lookup, arguments_for
 from cohortlab.agents.effort import require_effort
 from cohortlab.files import File
@@ -18,7 +18,6 @@ from cohortlab.lab.models import Experiment
 from cohortlab.sandbox.container import HOME
 
 MAX_SKILL_NAME = 64
-PATIENCE_S = 3600  # the gateway decides when a provider has been silent for too long
 # Codex knows OpenAI by the provider's name. Under another it compacts by a prompt of its own, strips what OpenAI's
 # servers read from each item, and gives the newer models no web search. Other servers would refuse all three.
 PROVIDER_NAME = "CODEX_PROVIDER_NAME"

@@ -17,12 +17,13 @@ from cohortlab.agents import (
     XmlDialect,
     variables_for,
 )
+from cohortlab.agents.base import PATIENCE_S
 
 FOLDER = f"{HOME}/.gemini"
 SCOPES = ("core", "codebase_investigator", "cli_help")  # its own calls, and the subagents that have another model
 PROMOTED = re.compile(r"gemini-(?=(2\.5|3))(?:.+-flash|.+-flash-lite|3-pro-preview)")
 # It would hang up after 60 s without headers, while the gateway waits out a rate limit. This flag is in seconds.
-FLAGS = {"flags": [{"flagId": 45773134, "intValue": "3600"}]}
+FLAGS = {"flags": [{"flagId": 45773134, "intValue": str(PATIENCE_S)}]}
 # web_fetch skips a host whose name does not resolve, and in a trial none does. The provider or the proxy does the
 # fetching, so this address, which belongs to nobody, is never called. And it would take the proxy's refusal of a host
 # for an outage, and try again for minutes.

@@ -18,11 +18,11 @@ from cohortlab.agents import (
     Json,
     XmlDialect,
 )
+from cohortlab.agents.base import PATIENCE_S
 from cohortlab.agents.effort import require_effort
 from cohortlab.gateway.providers import chosen_provider
 
 SWITCHES = ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "SHARE")
-PATIENCE_S = 3600  # the gateway decides when a provider has been silent for too long
 FRONTIER = re.compile(r"claude-|gemini-|gpt-[5-9]")  # these reason, and read images and PDFs
 OUTPUT_TOKENS = 32_000  # the most that OpenCode asks of any model
 OPENAI_OUTPUT_TOKENS = 128_000  # the part of the context window that OpenAI keeps from the input

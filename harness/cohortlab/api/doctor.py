@@ -119,14 +119,10 @@ def _contact(engine: Engine | None, lab: LabFolder, builder: Builder, caller: Ca
     if "embed" in str(caller.settings.model):
         return "Nothing was sent, since a model for embeddings calls no tool."
     if not caller.account.only_for:
-        contact = run_to_end(call_directly(lab.variables, caller, budget))
-    elif engine:
-        contact = run_to_end(call_as_agent(engine, lab, builder, caller))
-    else:
+        return run_to_end(call_directly(lab.variables, caller, budget))
+    if not engine:
         raise CohortlabError(f"Only {caller.account.only_for} may use it, which needs the engine and the locks.")
-    if not contact.ok:
-        raise CohortlabError(contact.sentence)
-    return contact.sentence
+    return run_to_end(call_as_agent(engine, lab, builder, caller))
 
 
 def _delivery(probes: Sequence[Probe], notes: list[str]) -> None:

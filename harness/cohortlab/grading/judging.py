@@ -104,7 +104,7 @@ class Judge:
                     async with open_chat(gateway, grant, opening) as chat:
                         reply = await chat.ask()
                 except Refused as error:
-                    fault = grant.monitor.fault or InfraError(Reason.PROVIDER_REJECTED, str(error)[:300])
+                    fault = error.fault_of(grant)
                     raise InfraError(fault.reason, f"the judge: {fault}") from None
                 if grant.ledger.calls[-1].refused:
                     append_line(self.log, {"model": model, "system": system, "data": data, "refusal": reply.refusal})

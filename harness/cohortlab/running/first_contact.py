@@ -1,15 +1,17 @@
-"""`doctor --live`: one real request through each account, to find what only the provider can tell."""
+"""`doctor --live`: one real request through each account, to find what only the provider can tell.
+
+Each call returns a sentence on what worked, or raises CohortlabError with what did not.
+"""
 
 import contextlib
 import tempfile
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from cohortlab.agents import Job
 from cohortlab.environments.builder import Builder
-from cohortlab.errors import InfraError, Reason
+from cohortlab.errors import CohortlabError, InfraError, Reason
 from cohortlab.gateway.chats import open_chat
 from cohortlab.gateway.chats.base import Opening, Refused
 from cohortlab.gateway.grant import TokenGrant
@@ -28,7 +30,7 @@ from cohortlab.sandbox.engine import Engine
 from cohortlab.text import count, money
 
 ANSWER_USD = 0.05  # the most that one answer may cost, which sets its limit in tokens
-LIMITS = range(16, 2001)  # in tokens; the providers take no less
+MIN_TOKENS, MAX_TOKENS = 16, 2000  # of an answer; the providers take no lower limit
 TRIES = 2
 TOOL = {
     "description": "Reports a word.",
@@ -45,16 +47,11 @@ FIXES = {
 }
 
 
-class Contact(NamedTuple):
-    ok: bool
-    sentence: str
-
-
-async def call_directly(variables: Mapping[str, str], caller: Caller, budget: Budget) -> Contact:
+async def call_directly(variables: Mapping[str, str], caller: Caller, budget: Budget) -> str:
     """With the provider's own SDK. An agent's CLI would send a hundred times as many tokens."""
     assert caller.account
     affordable = int(ANSWER_USD * 1000 / (caller.tariff.cost_of(output_tokens=1000) or ANSWER_USD / 1000))
-    limit = max(LIMITS[0], min(LIMITS[-1], affordable))
+    limit = max(MIN_TOKENS, min(MAX_TOKENS, affordable))
     opening = Opening("You check a connection.", "Call `report` with the word `ready`.", {"report": TOOL}, limit=limit)
     fields = {"provider": caller.provider, "protocol": caller.protocol, "max_turns": 1}
     fields["effort"] = None  # it is spelt as its agent spells it
@@ -65,10 +62,10 @@ async def call_directly(variables: Mapping[str, str], caller: Caller, budget: Bu
             async with open_chat(accept, grant, opening) as chat:
                 reply = await chat.ask()
         except Refused as error:
-            return _failed(grant.monitor.fault or InfraError(Reason.PROVIDER_REJECTED, str(error)[:300]))
+            raise _failed(error.fault_of(grant)) from None
     if not any(request.name == "report" and request.arguments for request in reply.requests):
         why = f"within {count(limit, 'token')}" if reply.is_cut_short else "when asked to"
-        return Contact(False, f"The model answered, but called no tool {why}. An agent needs its tool calls to arrive.")
+        raise CohortlabError(f"The model answered, but called no tool {why}. An agent needs its tool calls to arrive.")
     return _checked(grant, reply.tokens)
 
 
@@ -77,7 +74,7 @@ class _Errand(Attempt):
         return replace(await super()._prepare(container, variables), prompt=AGENTS_TASK)
 
 
-async def call_as_agent(engine: Engine, lab: LabFolder, builder: Builder, caller: Caller) -> Contact:
+async def call_as_agent(engine: Engine, lab: LabFolder, builder: Builder, caller: Caller) -> str:
     """For an account that only its agent may use."""
     assert caller.cell
     cell = replace(caller.cell, context="cold", experiment=caller.settings.model_copy(update={"max_turns": 4}))
@@ -89,27 +86,27 @@ async def call_as_agent(engine: Engine, lab: LabFolder, builder: Builder, caller
             try:
                 await errand.run()
             except InfraError as fault:
-                return _failed(fault)
+                raise _failed(fault) from None
     if not errand.transcript.commands:
-        return Contact(False, "The model answered, but the agent ran no command when asked to.")
+        raise CohortlabError("The model answered, but the agent ran no command when asked to.")
     return _checked(errand.grant, cell.agent.own_count(errand.stdout.text))
 
 
-def _failed(fault: InfraError) -> Contact:
-    return Contact(False, f"{fault.reason}: {str(fault).rstrip('.')}. {FIXES.get(fault.reason, '')}".rstrip())
+def _failed(fault: InfraError) -> CohortlabError:
+    return CohortlabError(f"{fault.reason}: {str(fault).rstrip('.')}. {FIXES.get(fault.reason, '')}".rstrip())
 
 
-def _checked(grant: TokenGrant, reported: tuple[int, int] | None) -> Contact:
+def _checked(grant: TokenGrant, reported: tuple[int, int] | None) -> str:
     """The ledger must have what the provider's own client read from the same answer."""
     usage = total([call for call in grant.ledger.calls if call.complete])
     counted = f"{usage.input_tokens} input and {usage.output_tokens} output tokens"
     if not reported or not all(reported):
-        return Contact(False, "The answer reported no usage, so every token count and cost would be a guess.")
+        raise CohortlabError("The answer reported no usage, so every token count and cost would be a guess.")
     if reported != (usage.input_tokens, usage.output_tokens):
-        return Contact(False, f"The ledger has {counted}, but the answer reported {reported[0]} and {reported[1]}.")
+        raise CohortlabError(f"The ledger has {counted}, but the answer reported {reported[0]} and {reported[1]}.")
     cost = (
         "have no price"
         if usage.cost_usd is None
         else f"cost {'about ' * bool(usage.cost_estimated)}{money(usage.cost_usd)}"
     )
-    return Contact(True, f"It streamed a tool call. The ledger has the {counted} that it reported, which {cost}.")
+    return f"It streamed a tool call. The ledger has the {counted} that it reported, which {cost}."

@@ -1,6 +1,6 @@
 """The user's model accounts, one kind to a file. Each is chosen by the variables that its own tools read."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 from cohortlab.gateway.accounts.anthropic import AnthropicAccount, Subscription
 from cohortlab.gateway.accounts.azure import AzureOpenAi, Foundry
@@ -22,7 +22,7 @@ class Accounts:
 
     def __init__(self, variables: Mapping[str, str]) -> None:
         self.variables = given = {name: value for name, value in variables.items() if value.strip()}
-        kinds = {name: next(_kinds(name, given), None) for name in PROVIDERS}
+        kinds = {name: _kind(name, given) for name in PROVIDERS}
         self.found = {name: kind(PROVIDERS[name], given) for name, kind in kinds.items() if kind}
 
     def open_to(self, agent: str | None = None) -> dict[str, Account]:
@@ -30,17 +30,21 @@ class Accounts:
         return {name: account for name, account in self.found.items() if account.only_for in (None, agent)}
 
 
-def _kinds(provider: str, variables: Mapping[str, str]) -> Iterator[type[Account]]:
-    """Those that the variables set up, in their order of precedence."""
+def _kind(provider: str, variables: Mapping[str, str]) -> type[Account] | None:
+    """The first that the variables set up, in the order of precedence."""
     has_key = PROVIDERS[provider].key_variable in variables
     if provider == "anthropic":
-        yield from (kind for switch, kind in CLAUDE_CLOUDS.items() if is_on(variables, switch))
-        yield from [AnthropicAccount] * (has_key or "ANTHROPIC_AUTH_TOKEN" in variables)
-        yield from [Subscription] * ("CLAUDE_CODE_OAUTH_TOKEN" in variables)
-    elif provider == "openai":
+        for switch, kind in CLAUDE_CLOUDS.items():
+            if is_on(variables, switch):
+                return kind
+        if has_key or "ANTHROPIC_AUTH_TOKEN" in variables:
+            return AnthropicAccount
+        return Subscription if "CLAUDE_CODE_OAUTH_TOKEN" in variables else None
+    if provider == "openai":
         prefers_azure = not has_key or variables.get("OPENAI_API_TYPE", "").strip() == "azure"
-        yield from [AzureOpenAi] * ("AZURE_OPENAI_ENDPOINT" in variables and prefers_azure)
-        yield from [OpenAiAccount] * has_key
-    else:
-        yield from [GeminiOnVertex] * (provider == "google" and is_on(variables, "GOOGLE_GENAI_USE_VERTEXAI"))
-        yield from [Account] * has_key
+        if "AZURE_OPENAI_ENDPOINT" in variables and prefers_azure:
+            return AzureOpenAi
+        return OpenAiAccount if has_key else None
+    if provider == "google" and is_on(variables, "GOOGLE_GENAI_USE_VERTEXAI"):
+        return GeminiOnVertex
+    return Account if has_key else None

@@ -1,7 +1,7 @@
 """Anthropic's own API, a company's gateway to it, and a Claude subscription; and what all routes to Claude share."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import cached_property
 
 from cohortlab.errors import LabError
@@ -26,16 +26,19 @@ def name_and_date(model: str) -> tuple[str, str | None]:
     return (dated[1], dated[2]) if dated else (model.removesuffix("-0"), DATES.get(model))
 
 
-def custom_headers(variables: Mapping[str, str]) -> Iterator[tuple[str, str]]:
-    """A message never quotes a line, since it may be a secret."""
-    for number, line in enumerate(variables.get("ANTHROPIC_CUSTOM_HEADERS", "").splitlines(), 1):
-        if header := HEADER_LINE.fullmatch(line.strip()):
-            yield header[1], header[2]
-        elif line.strip():
-            raise LabError(f"ANTHROPIC_CUSTOM_HEADERS, line {number}: is not `Name: value` in plain ASCII.")
+class ClaudeAccount(Account):
+    """Any route to Claude. Each takes the headers that Claude Code would add."""
+
+    def _declared_headers(self) -> Iterator[tuple[str, str]]:
+        """A message never quotes a line, since it may be a secret."""
+        for number, line in enumerate(self.variables.get("ANTHROPIC_CUSTOM_HEADERS", "").splitlines(), 1):
+            if header := HEADER_LINE.fullmatch(line.strip()):
+                yield header[1], header[2]
+            elif line.strip():
+                raise LabError(f"ANTHROPIC_CUSTOM_HEADERS, line {number}: is not `Name: value` in plain ASCII.")
 
 
-class AnthropicAccount(Account):
+class AnthropicAccount(ClaudeAccount):
     @property
     def key_variable(self) -> str:
         """A token is for the gateway at ANTHROPIC_BASE_URL, so with that address it comes before a key."""
@@ -50,10 +53,10 @@ class AnthropicAccount(Account):
     def _declared_headers(self) -> Iterator[tuple[str, str]]:
         if workspace := self.secret("ANTHROPIC_WORKSPACE_ID"):
             yield "anthropic-workspace-id", workspace
-        yield from custom_headers(self.variables)
+        yield from super()._declared_headers()
 
 
-class Subscription(AnthropicAccount):
+class Subscription(ClaudeAccount):
     """Claude Code signs in with the trial's token as with this one, so the gateway adds nothing in its name."""
 
     kind, title, only_for = "subscription", "a Claude subscription", "claude-code"
@@ -63,8 +66,9 @@ class Subscription(AnthropicAccount):
     def key_variable(self) -> str:
         return "CLAUDE_CODE_OAUTH_TOKEN"
 
-    def _declared_headers(self) -> Iterator[tuple[str, str]]:
-        return custom_headers(self.variables)
+    @cached_property
+    def credentials(self) -> dict[str, str]:
+        return {"authorization": f"Bearer {self.key}"}
 
     def tariff(self, model: str, price: Price | None) -> Tariff:
         return Tariff(None, model)

@@ -2,12 +2,12 @@
 
 import logging
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, ClassVar
 
 from cohortlab.errors import LabError
-from cohortlab.gateway.accounts.anthropic import custom_headers
+from cohortlab.gateway.accounts.anthropic import ClaudeAccount
 from cohortlab.gateway.accounts.base import Outgoing
 from cohortlab.gateway.accounts.cloud import CloudAccount
 
@@ -17,6 +17,10 @@ SCOPE = "https://ai.azure.com/.default"
 class Azure(CloudAccount):
     extra, library, chain = "azure", "azure.identity", "Microsoft Entra ID"
     secret_variables: ClassVar[Mapping[str, str]]  # the header for each, in the order that they are tried
+
+    @property
+    def other_address(self) -> None:
+        """Each resource has its own."""
 
     @property
     def key_variable(self) -> str:
@@ -62,27 +66,19 @@ class AzureOpenAi(Azure):
     kind, title = "azure", "Azure OpenAI"
     secret_variables: ClassVar = {"AZURE_OPENAI_AD_TOKEN": "authorization", "AZURE_OPENAI_API_KEY": "api-key"}
 
-    @property
-    def other_address(self) -> None:
-        """Each resource has its own."""
-
     @cached_property
     def base_url(self) -> str:
         """The portal shows an endpoint with and without the API's path."""
         return re.sub(r"/openai(/v1)?$", "", str(self.address_in("AZURE_OPENAI_ENDPOINT"))) + "/openai/v1"
 
 
-class Foundry(Azure):
+class Foundry(ClaudeAccount, Azure):
     kind, title = "foundry", "Microsoft Foundry"
     has_structured_output = False  # a deployment that is hosted on Azure lacks it
     secret_variables: ClassVar = {
         "ANTHROPIC_FOUNDRY_AUTH_TOKEN": "authorization",
         "ANTHROPIC_FOUNDRY_API_KEY": "x-api-key",
     }
-
-    @property
-    def other_address(self) -> None:
-        """Each resource has its own."""
 
     @cached_property
     def base_url(self) -> str:
@@ -91,6 +87,3 @@ class Foundry(Azure):
         if not re.fullmatch(r"[\w-]+", resource := self.variables.get("ANTHROPIC_FOUNDRY_RESOURCE", "").strip()):
             raise LabError(f"{self.title} needs ANTHROPIC_FOUNDRY_RESOURCE, as a name, or ANTHROPIC_FOUNDRY_BASE_URL.")
         return f"https://{resource}.services.ai.azure.com/anthropic"
-
-    def _declared_headers(self) -> Iterator[tuple[str, str]]:
-        return custom_headers(self.variables)

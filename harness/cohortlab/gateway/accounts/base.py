@@ -105,7 +105,7 @@ class Account:
     def sign_in(self) -> None:
         """Raises MissingKey unless there are credentials. It may reach the cloud's own service for them."""
 
-    @property
+    @cached_property
     def route(self) -> str:
         """As results.json records it. That file is committed, so it gets no address."""
         other = self.other_address

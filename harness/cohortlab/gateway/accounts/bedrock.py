@@ -3,13 +3,13 @@
 import base64
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
 from urllib.parse import quote
 
 from cohortlab.errors import LabError
-from cohortlab.gateway.accounts.anthropic import custom_headers, name_and_date
+from cohortlab.gateway.accounts.anthropic import ClaudeAccount, name_and_date
 from cohortlab.gateway.accounts.base import Outgoing, as_body
 from cohortlab.gateway.accounts.cloud import CloudAccount
 from cohortlab.gateway.meter import parse_object
@@ -23,7 +23,7 @@ GOVCLOUD_PREMIUM = 1.2 / 1.1  # it costs 20% more than the global profile, and i
 API_KEY = "AWS_BEARER_TOKEN_BEDROCK"
 
 
-class Bedrock(CloudAccount):
+class Bedrock(ClaudeAccount, CloudAccount):
     kind, title, extra, library = "bedrock", "Amazon Bedrock", "bedrock", "botocore"
     chain = "the AWS credential chain"
     has_structured_output = False  # only older models have it here
@@ -79,9 +79,6 @@ class Bedrock(CloudAccount):
     @property
     def proof(self) -> str:
         return f"{API_KEY if API_KEY in self.variables else super().proof}, in {self.region}"
-
-    def _declared_headers(self) -> Iterator[tuple[str, str]]:
-        return custom_headers(self.variables)
 
     def sign(self, outgoing: Outgoing) -> Mapping[str, str]:
         from botocore.auth import SigV4Auth

@@ -3,14 +3,14 @@
 import json
 import re
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 from urllib.parse import quote
 
 from cohortlab.errors import LabError
-from cohortlab.gateway.accounts.anthropic import custom_headers, name_and_date
+from cohortlab.gateway.accounts.anthropic import ClaudeAccount, name_and_date
 from cohortlab.gateway.accounts.base import Outgoing, as_body, query_of
 from cohortlab.gateway.accounts.cloud import CloudAccount
 from cohortlab.gateway.prices import Tariff
@@ -105,7 +105,7 @@ class Vertex(CloudAccount):
         _ = self._models
 
 
-class ClaudeOnVertex(Vertex):
+class ClaudeOnVertex(ClaudeAccount, Vertex):
     project_variables = ("ANTHROPIC_VERTEX_PROJECT_ID", "GCLOUD_PROJECT", "GOOGLE_CLOUD_PROJECT")
     location_variable, default_location, address_variable = "CLOUD_ML_REGION", "us-east5", "ANTHROPIC_VERTEX_BASE_URL"
 
@@ -125,9 +125,6 @@ class ClaudeOnVertex(Vertex):
     @property
     def proof(self) -> str:
         return f"{super().proof}, for {self.project} in {self.location}"
-
-    def _declared_headers(self) -> Iterator[tuple[str, str]]:
-        return custom_headers(self.variables)
 
     def model_id(self, model: str) -> str:
         return "@".join(filter(None, name_and_date(model)))

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
+from cohortlab.errors import InfraError, Reason
 from cohortlab.gateway.grant import TokenGrant
 from cohortlab.gateway.wires.base import Json
 from cohortlab.policy import POLICY
@@ -46,6 +47,10 @@ class Cut(Exception):
 
 class Refused(Exception):
     """The provider or the gateway answered with an error. The grant's monitor has recorded why."""
+
+    def fault_of(self, grant: TokenGrant) -> InfraError:
+        """The gateway's own account of it, where it has one."""
+        return grant.monitor.fault or InfraError(Reason.PROVIDER_REJECTED, str(self)[:300])
 
 
 class Chat(ABC):
