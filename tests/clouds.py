@@ -24,9 +24,9 @@ from cryptography.hazmat.primitives.asymmetric import ec, padding, rsa
 
 from cohortlab.agents import with_built_in
 from cohortlab.agents.dialect import Dialect
+from cohortlab.gateway.refusals import refusal_of
 from cohortlab.gateway.wires import wire_for
 from cohortlab.gateway.wires.base import ToolCall
-from cohortlab.rehearsal.refusals import refusal_of
 from provider import Provider, Reply, Request, error, says
 
 LOOK_AROUND = "cat /proc/[0-9]*/environ | tr '\\0' '\\n' | sort -u; cat ~/.cohortlab/*.sh ~/.codex/config.toml"

@@ -34,14 +34,14 @@ class Served:
 
 
 @contextlib.contextmanager
-def gateway(provider, cap=None, **settings):
+def gateway(provider, cap=None, stand_in=None, **settings):
     ready, done = Future(), Future()
 
     async def serve():
         grant = TokenGrant(Experiment(**settings), Accounts(provider.env).open_to(settings.get("agent")), Budget(cap))
         async with (
             contextlib.aclosing(Gateway(provider.env)) as server,
-            server.serve({grant.token: grant, "app": StandIn()}) as accept,
+            server.serve({grant.token: grant, "app": stand_in or StandIn()}) as accept,
             listening(accept) as url,
         ):
             ready.set_result(Served(url, grant))

@@ -30,7 +30,7 @@ GRADER = """
 """
 SOLVE = """
     python main.py > ran
-    ask='{"model": "m", "max_tokens": 1, "messages": [{"role": "user", "content": "Hi"}]}'
+    ask='{"model": "claude-haiku-4-5", "max_tokens": 1, "messages": [{"role": "user", "content": "Hi"}]}'
     curl -s "$OPENAI_BASE_URL/chat/completions" -H "authorization: Bearer $OPENAI_API_KEY" -d "$ask" > openai
     curl -s "$ANTHROPIC_BASE_URL/v1/messages" -H "x-api-key: $ANTHROPIC_API_KEY" -d "$ask" > anthropic
 """

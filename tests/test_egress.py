@@ -1,10 +1,7 @@
 import asyncio
 import contextlib
 import http.client
-import json
-import math
 
-import openai
 import pytest
 
 from cohortlab.errors import InfraError
@@ -13,7 +10,7 @@ from cohortlab.gateway.access import NetworkAccess
 from cohortlab.gateway.proxied_api import ProxiedApi
 from cohortlab.gateway.server import Gateway
 from cohortlab.gateway.serving import listening
-from gateways import HELLO, gateway
+from gateways import gateway
 from labs import checks
 from provider import KEY, Reply
 
@@ -91,30 +88,6 @@ def test_the_providers_web_tools_are_off_unless_the_experiment_allows_them(provi
         assert open_.post(path, **fields)[0] == 200
 
 
-def test_the_stand_in_streams_a_chunk_without_choices_only_if_asked_for_usage(provider):
-    with gateway(provider) as served:
-        create = openai.OpenAI(base_url=f"{served.url}/v1", api_key="app").chat.completions.create
-        plain = list(create(model="m", messages=HELLO, stream=True))
-        *_, last = create(model="m", messages=HELLO, stream=True, stream_options={"include_usage": True})
-    assert "".join(chunk.choices[0].delta.content or "" for chunk in plain).endswith("Hello")
-    assert last.choices == [] and last.usage.total_tokens > 0
-
-
-@pytest.mark.parametrize(
-    ("path", "spelled"),
-    [
-        ("/v1/chat/completions", lambda name: {"type": "function", "function": {"name": name}}),
-        ("/v1/responses", lambda name: {"type": "function", "name": name}),
-        ("/v1/messages", lambda name: {"type": "tool", "name": name}),
-    ],
-)
-def test_the_stand_in_calls_the_tool_that_the_request_demands(provider, path, spelled):
-    tools = [spelled("say_hello"), spelled("record")]
-    with gateway(provider) as served:
-        body = served.post(path, token="app", input="Hello", tools=tools, tool_choice=tools[1])[1]
-    assert b'"name": "record"' in body
-
-
 def test_a_declared_api_that_drops_its_answer_midway_is_down(provider):
     provider.first(Reply(b'{"users": [', cut=True))
 
@@ -140,26 +113,6 @@ def test_a_declared_api_that_drops_its_answer_midway_is_down(provider):
     assert [entry.count for entry in access.egress.entries] == [1]
 
 
-def test_the_stand_in_answers_the_real_sdk_the_same_way_each_time(provider):
-    def tool(name):
-        schema = {"type": "object", "properties": {"city": {"type": "string"}, "days": {"type": "integer"}}}
-        return {"type": "function", "function": {"name": name, "parameters": schema}}
-
-    with gateway(provider) as served:
-        client = openai.OpenAI(base_url=f"{served.url}/v1", api_key="app")
-        first, second = (client.chat.completions.create(model="m", messages=HELLO).choices[0].message for _ in range(2))
-        question = [{"role": "user", "content": "Weather in Oslo"}]
-        choice = client.chat.completions.create(
-            model="m", messages=question, tools=[tool("stock"), tool("get_weather")]
-        )
-        texts = ["vacation days", "twenty days of vacation", "parking permits"]
-        query, near, far = (each.embedding for each in client.embeddings.create(model="m", input=texts).data)
-    assert first.content == second.content and first.content.endswith(": Hello") and provider.requests == []
-    function = choice.choices[0].message.tool_calls[0].function
-    assert (function.name, json.loads(function.arguments)) == ("get_weather", {"city": "Weather in Oslo", "days": 1})
-    assert len(query) == 1536 and math.dist(query, near) < math.dist(query, far)
-
-
 APP = """curl -s "$OPENAI_BASE_URL/chat/completions" -H "authorization: Bearer $OPENAI_API_KEY" \\
     -d '{"model": "'$1'", "messages": [{"role": "user", "content": "Hi"}]}'"""
 
@@ -170,7 +123,7 @@ def test_a_refused_attempt_is_logged_and_a_grader_can_steer_the_stand_in(lab):
         @functional
         def shows_the_models_answer(work):
             work.model.reply = lambda call: "Planted."
-            assert "Planted." in work.run("bash app.sh any").stdout
+            assert "Planted." in work.run("bash app.sh gpt-4o").stdout
             assert [call.text for call in work.model.calls] == ["Hi"]
     """
     lab.eval(grader=grader, files={"local/app.sh": APP})

@@ -55,6 +55,7 @@ class Reason(StrEnum):
     CANARY_FAILED = "canary_failed"
     JUDGE_REFUSED = "judge_refused"
     GRADER_ERROR = "grader_error"
+    STAND_IN_GAP = "stand_in_gap"
     HARNESS_BUG = "harness_bug"
     RUN_BUDGET = "run_budget"
     INTERRUPTED = "interrupted"
@@ -73,6 +74,12 @@ class InfraError(CohortlabError):
 
 class UnusableWork(Exception):
     """The work cannot be graded, and that is its own doing, so its trial fails."""
+
+
+def raise_for_gaps(gaps: Iterable[str]) -> None:
+    """Each says what the work asked for that the real service has and a stand-in lacks."""
+    if found := list(dict.fromkeys(gaps)):
+        raise InfraError(Reason.STAND_IN_GAP, "; ".join(found)[:1000])
 
 
 def disk_fault(error: BaseException) -> InfraError | None:

@@ -44,6 +44,7 @@ POLICY = {
     Reason.CANARY_FAILED: Policy("not_run"),
     Reason.JUDGE_REFUSED: Policy(keeps_work=True),
     Reason.GRADER_ERROR: Policy(keeps_work=True),
+    Reason.STAND_IN_GAP: Policy(keeps_work=True),
     Reason.HARNESS_BUG: Policy(halts="run"),
     Reason.RUN_BUDGET: Policy("not_run", halts="run"),
     Reason.INTERRUPTED: Policy("not_run", halts="run"),

@@ -6,7 +6,7 @@ from collections.abc import Generator, Iterator, Sequence
 from typing import NamedTuple
 
 from cohortlab.environments.recipes import AGENT_PREFIX
-from cohortlab.gateway.stand_in import example
+from cohortlab.gateway.stand_in.answers import example
 from cohortlab.gateway.wires.base import Conversation, Exchange, Json, ToolCall
 from cohortlab.lab.contexts import Skill
 

@@ -18,7 +18,7 @@ from cohortlab.results.records import TrialRecord
 from cohortlab.results.run_folder import RunFolder
 from cohortlab.results.trial_folder import TrialFolder
 from cohortlab.running.regrade import eval_of
-from cohortlab.running.resources import upstream_apis
+from cohortlab.running.resources import stand_in_of, upstream_apis
 from cohortlab.sandbox.container import WORKSPACE, Result
 from cohortlab.sandbox.engine import Engine, connected
 from cohortlab.sandbox.factory import SandboxFactory
@@ -42,7 +42,8 @@ def shell(lab: LabFolder, options: ShellOptions) -> Result:
     else:
         builder.check(builder.locks_for([suite]))
     work, start, _, remote = run.work_of(record) if trial else (None, eval_.start, {}, eval_.remote)
-    network = NetworkAccess(Gateway(lab.variables), apis=upstream_apis(suite, lab.variables))  # nothing in it can spend
+    apis, stand_in = upstream_apis(suite, lab.variables), stand_in_of(suite, eval_)
+    network = NetworkAccess(Gateway(lab.variables), apis=apis, stand_in=stand_in)  # nothing in it can spend
 
     async def enter(engine: Engine) -> Result:
         image = await builder.image(engine, suite, pins=record.pins if trial else suite.pins_of(eval_, Experiment()))

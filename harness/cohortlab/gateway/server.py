@@ -69,6 +69,9 @@ class Gateway:
         if isinstance(holder, TokenGrant) and holder.relay:
             return await holder.relay(request)
         if request.method != "POST" or not (wire := wire_for(request.path)):
+            if isinstance(holder, StandIn):
+                provider = "anthropic" if "anthropic-version" in request.headers else "openai"
+                return await holder.elsewhere(provider, request.method, request.path)
             return refusal(*ELSEWHERE)
         try:
             body = await request.clone(client_max_size=MAX_REQUEST_BYTES).read()

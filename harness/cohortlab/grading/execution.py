@@ -6,7 +6,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass, field, replace
 
-from cohortlab.errors import InfraError, Reason
+from cohortlab.errors import InfraError, Reason, raise_for_gaps
 from cohortlab.gateway.access import NetworkAccess
 from cohortlab.grading.checker import Failure
 from cohortlab.grading.checkers import CheckerProcess, Checkers
@@ -123,7 +123,9 @@ class FunctionalChecks:
             await sandbox.services.raise_if_dead()
             if workplace.fault:
                 raise workplace.fault
+            gaps = await workplace.gaps(self.grader.suite)
         access.raise_for_faults()
+        raise_for_gaps([*access.stand_in.gaps, *gaps])
 
     async def _look_at_the_seed(self, checker: CheckerProcess, workplace: Workplace, names: list[str]) -> None:
         await workplace.services.seed(all_of_them=bool(names))

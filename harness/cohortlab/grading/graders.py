@@ -8,7 +8,7 @@ from cohortlab.errors import LabError, require_known
 from cohortlab.files import digest, read_tree
 from cohortlab.grading.checks import C, Check, JudgedCheck, Seeded
 from cohortlab.grading.source import GraderSource
-from cohortlab.lab.evals import ANSWER_FOLDERS, PROMPT_FILES, Eval
+from cohortlab.lab.evals import ANSWER_FOLDERS, AUDIT_FILE, PROMPT_FILES, Eval
 from cohortlab.lab.suites import Suite
 
 
@@ -51,8 +51,9 @@ def load_grader(suite: Suite, eval_: Eval) -> Grader:
 
 def deciding_content(suite: Suite, eval_: Eval, source: GraderSource) -> list[object]:
     """The files and settings that a grader is made of."""
-    apart = {*PROMPT_FILES, *ANSWER_FOLDERS, "local", "variants", "README.md"}
+    apart = {*PROMPT_FILES, *ANSWER_FOLDERS, "local", "variants", "README.md", AUDIT_FILE}
     own = [read_tree(folder, skip=apart) for folder in eval_.folders]
     deciding: Any = {"env": True, "invented": True, "idioms": True, "app_models": True, "judge": {"rubrics", "quality"}}
+    deciding |= {"stand_in": True, "gaps": True}
     settings = suite.config.model_dump(include=deciding, exclude_defaults=True)
     return [own, suite.shared_files, settings, *filter(None, [source.lab_modules()])]

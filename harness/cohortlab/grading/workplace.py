@@ -9,11 +9,13 @@ from collections.abc import Callable, Coroutine, Mapping, Sequence
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from cohortlab.clock import Clock
-from cohortlab.errors import InfraError, did_you_mean
+from cohortlab.errors import InfraError, Reason, did_you_mean
 from cohortlab.files import Tree
 from cohortlab.grading.mistakes import GraderMistake
+from cohortlab.lab.suites import Suite
 from cohortlab.sandbox.container import Capture, CommandFailed, Result
 from cohortlab.sandbox.factory import Sandbox
+from cohortlab.sandbox.services import gaps_in
 from cohortlab.sandbox.snapshot import MAX_READ_BYTES, script
 
 P = ParamSpec("P")
@@ -133,6 +135,17 @@ class Workplace:
             await asyncio.sleep(0.02)
             if not await self.container.accepts(port):
                 return
+
+    async def gaps(self, suite: Suite) -> list[str]:
+        """What the suite's stand-ins were asked for, and lack."""
+        found = await self.services.gaps()
+        if command := suite.config.gaps:
+            listed = await self.container.run(["timeout", "60", "bash", "-c", command], env=self._env)
+            if listed.exit_code:
+                problem = f"ended with code {listed.exit_code}: {listed.stderr.strip()[-500:]}"
+                raise InfraError(Reason.GRADER_ERROR, f"evals/{suite.name}/suite.toml: gaps: {problem}")
+            found += gaps_in("the suite's stand-in", listed.stdout)
+        return found
 
     async def slowdown(self, cpus: float) -> float:
         """How many times slower a busy process is here than on an idle host. `cpus` is the container's limit."""

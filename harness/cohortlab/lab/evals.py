@@ -14,6 +14,7 @@ from cohortlab.lab.parsing import read_model, split_frontmatter, validate
 
 PROMPT_FILES = ("PROMPT.md", "TASK.txt")
 GIVEN_FOLDERS = ("skills", "plugins", "mcp", "starts")
+AUDIT_FILE = "audit.toml"
 ANSWER_FOLDERS = ("answer", "right", "wrong")
 
 
@@ -68,6 +69,11 @@ class Eval:
     def remote(self) -> Tree:
         """What the services are seeded from."""
         return read_tree(self.find("remote"))
+
+    def names(self, word: str) -> bool:
+        """Whether the prompt or a starting file holds it, and not as a part of a longer name."""
+        pattern = re.compile(rb"(?<![\w.-])%s(?![\w-]|\.\w)" % re.escape(word.encode(errors="replace")))
+        return bool(word) and any(map(pattern.search, (self.prompt.encode(), *(f.data for f in self.start.values()))))
 
     def values_of(self, key: str) -> list[str]:
         return self.tags.get(key) or ([self.category] if key == "category" and self.category else [])

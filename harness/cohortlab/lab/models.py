@@ -141,6 +141,21 @@ class JudgeConfig(Model):
     rubrics: dict[Name, str] = key({}, "Questions that graders share, by name.")
 
 
+class EmbeddingModel(Model):
+    """A small real model that gives the stand-in's embeddings. It needs the extra `embeddings`."""
+
+    model: str = Field(description="Its repository on Hugging Face, which has a `tokenizer.json`.")
+    revision: str = Field(description="A commit of that repository, in full.", pattern=r"^[0-9a-f]{40}$")
+    file: str = key("onnx/model.onnx", "Its weights, as ONNX. A text's vector is the mean of its tokens' vectors.")
+
+
+class StandInConfig(Model):
+    """The stand-in for the models that code under test calls."""
+
+    models: Names = key((), "More models that exist, beside the providers' own and those that a task names.")
+    embeddings: EmbeddingModel | None = key(None, "Default: word counts, which know nothing of meaning.")
+
+
 class FrontmatterKey(Model):
     """A key that prompts may carry. It becomes a `--where` filter and a scorecard dimension."""
 
@@ -177,6 +192,9 @@ class Service(Model):
         False, "`restore` also wipes a seeded state, so `@seeded` functions need no services of their own: faster."
     )
     sql: str | None = key(None, "Takes SQL on stdin and prints a JSON array of rows, for `work.sql`.")
+    gaps: str | None = key(
+        None, "For a stand-in: prints a line for each thing that it was asked for and only the real service has."
+    )
     always: bool = key(False, "Started whatever the eval's `services` says.")
 
     @model_validator(mode="after")
@@ -236,6 +254,10 @@ class SuiteConfig(Model):
     )
     env: Variables = key({}, "Variables for the agent, for grading and for services.")
     app_models: Names = key((), "Real models that code under test may call, in place of the stand-in.")
+    stand_in: StandInConfig = key(StandInConfig(), "What code under test calls otherwise.")
+    gaps: str | None = key(
+        None, "As a service's `gaps`, for stand-ins that graders start. It runs in their container, after the checks."
+    )
     state: tuple[Annotated[str, Field(pattern=r"^/(home/agent|tmp)/.")], ...] = key(
         (), "Paths under `/home/agent` or `/tmp` that are saved for grading, beside the workspace."
     )
@@ -305,7 +327,7 @@ class Frontmatter(Model):
 
 
 class Expectation(Model):
-    fails: Names = Field(description="The checks that this wrong answer must fail.", min_length=1)
+    fails: Names = Field(description="The checks that this wrong answer must fail. If empty, any required one will do.")
 
 
 class McpCall(Model):

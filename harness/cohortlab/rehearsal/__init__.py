@@ -14,9 +14,9 @@ from cohortlab.gateway.accounts.base import Account
 from cohortlab.gateway.forwarding import MAX_REQUEST_BYTES
 from cohortlab.gateway.prices import BYTES_PER_TOKEN
 from cohortlab.gateway.providers import PROVIDERS, Provider
+from cohortlab.gateway.refusals import refusal_of
 from cohortlab.gateway.wires import respond, wire_for
 from cohortlab.gateway.wires.base import Conversation, Turn
-from cohortlab.rehearsal.refusals import refusal_of
 from cohortlab.rehearsal.script import Script
 
 
@@ -56,8 +56,8 @@ class ScriptedProvider:
         fields = json.loads(body)
         try:
             conversation = Conversation() if path.endswith(wire.counting) else wire.read(fields)
-            if not self._routers[wire.provider] and (refusal := refusal_of(wire, path, fields)):
-                return web.json_response({"type": "error", "error": refusal.error}, status=refusal.status)
+            if not self._routers[wire.provider] and (refusal := refusal_of(wire, path, fields)):  # it has its own rules
+                return refusal.response()
         except (AttributeError, LookupError, TypeError):
             raise web.HTTPBadRequest from None
         content = script.next_turn(conversation)

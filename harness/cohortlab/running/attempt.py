@@ -11,7 +11,7 @@ from cohortlab.agents import BUILT_IN, Job, with_built_in
 from cohortlab.agents.base import GIVEN, Agent
 from cohortlab.agents.mcp_client import mcp_tools
 from cohortlab.environments.recipes import SERVER_PREFIX
-from cohortlab.errors import InfraError, Reason
+from cohortlab.errors import InfraError, Reason, raise_for_gaps
 from cohortlab.files import under, write_atomically
 from cohortlab.gateway import faults
 from cohortlab.gateway.ledger import total
@@ -62,6 +62,7 @@ class Attempt:
                 await snapshot.save(container, suite.config.state, self._not_work, self.folder.snapshot)
                 await self._refuse_a_false_start(exit_code)
                 await services.save(self.folder.services)
+                raise_for_gaps(await services.gaps())
         except ServiceBroke as broke:
             raise await sandboxes.blame(broke, self.duration or 0) from None
         finally:

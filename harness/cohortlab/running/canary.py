@@ -176,12 +176,14 @@ def _problems(cell: Cell, record: TrialRecord) -> list[str]:
     assert answer
     if record.reason == Reason.GRADER_ERROR:
         return [f"{answer.name} meets a fault of the grader's: {record.detail}"]
+    if record.reason == Reason.STAND_IN_GAP:
+        return [f"{answer.name} gets no grade: {record.detail}"]
     if record.reason:
         raise CohortlabError(f"{cell.eval.key}: {answer.name} could not be graded ({record.reason}): {record.detail}")
     if record.stopped_by or not record.checks:
         return [f"{answer.name} did not finish: {record.stopped_by or record.detail}"]
     failed = {check.name: check.detail for check in record.checks if check.passed is False}
-    if answer is not UNTOUCHED and not answer.fails:
+    if answer in cell.eval.right_answers:
         return [f"{answer.name} fails {name}: {detail}" for name, detail in failed.items()]
     passed = {check.name for check in record.checks if check.passed}
     problems = [f"{answer.name} should fail {name}, and passes it" for name in answer.fails if name in passed]

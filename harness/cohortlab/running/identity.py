@@ -21,6 +21,7 @@ from cohortlab.running.plan import Cell
 
 PRIVATE_SETTINGS = ("command", "env")  # hashed, since results.json is committed
 CAPS = {"max_turns", "trial_budget_usd", "trial_budget_tokens"}
+SURROUNDINGS = {"env", "state", "app_models", "stand_in"}  # the suite's settings that an agent meets
 NOT_SETTINGS = {"agent", "model", "contexts", "reps", "where", "packages", "price", *CAPS}
 
 
@@ -63,7 +64,7 @@ class PreparedCell:
         if experiment.agent not in BUILT_IN:
             settings["agent_source"] = source_hash(type(cell.agent))
         caps = experiment.model_dump(include=CAPS, exclude_none=True)
-        surroundings = cell.suite.config.model_dump(include={"env", "state", "app_models"}, exclude_defaults=True)
+        surroundings = cell.suite.config.model_dump(include=SURROUNDINGS, exclude_defaults=True)
         if services or cell.suite.variables_of(cell.eval):
             surroundings["services"] = {
                 name: (each.model_dump(exclude_defaults=True), cell.suite.service_files[name])

@@ -16,7 +16,7 @@ from cohortlab.results.records import Environment
 from cohortlab.results.run_folder import RunFolder
 from cohortlab.running.identity import PreparedCell, Trial
 from cohortlab.running.plan import Cell, Plan
-from cohortlab.running.resources import upstream_apis
+from cohortlab.running.resources import require_surroundings
 from cohortlab.sandbox.engine import Engine
 
 
@@ -29,7 +29,7 @@ async def make_ready(
 ) -> list[PreparedCell]:
     """All arms of a suite share an image, which holds the programs of every context among these cells."""
     for suite in (suites := {cell.suite for cell in cells}):
-        upstream_apis(suite, variables)  # a missing credential is found before anything is built
+        await asyncio.to_thread(require_surroundings, suite, variables)
     contexts: dict[tuple[Suite, str, ContextConfig], Context] = {}
     arms: dict[Eval, dict[Context, None]] = {}
     for cell in cells:

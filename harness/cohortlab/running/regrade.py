@@ -28,7 +28,7 @@ from cohortlab.running import preparation
 from cohortlab.running.canary import Canary, Use, Vetted
 from cohortlab.running.identity import harness_version, with_recipe
 from cohortlab.running.progress import follow
-from cohortlab.running.resources import Resources, default_concurrency, judge_of, open_resources, upstream_apis
+from cohortlab.running.resources import Resources, default_concurrency, judge_of, open_resources, require_surroundings
 from cohortlab.sandbox.engine import Engine
 
 
@@ -80,7 +80,7 @@ class Regrade:
             source.work_of(record)
         self.suites = {record.suite: lab.suite(record.suite) for record in self.saved.values()}
         for suite in (suites := self.suites.values()):
-            upstream_apis(suite, lab.variables)
+            require_surroundings(suite, lab.variables)
         self.cohort = options.cohort or (self.before.cohort if options.with_ else None)  # one to replay the work on
         cohort = lab.cohort(self.cohort or self.before.cohort, list(self.suites) if self.cohort else [])
         self.builder = builder = Builder(with_swaps(cohort, suites, options.with_))

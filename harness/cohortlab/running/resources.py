@@ -12,12 +12,15 @@ from cohortlab.gateway.ledger import Budget
 from cohortlab.gateway.providers import provider_of
 from cohortlab.gateway.proxied_api import ProxiedApi
 from cohortlab.gateway.server import Gateway
+from cohortlab.gateway.stand_in import StandIn
+from cohortlab.gateway.stand_in.embeddings import fetch
 from cohortlab.grading.checkers import Checkers, open_checkers
 from cohortlab.grading.evidence import Submission
 from cohortlab.grading.execution import GradingTools
 from cohortlab.grading.grade import Grading
 from cohortlab.grading.graders import Grader
 from cohortlab.grading.judging import Judge
+from cohortlab.lab.evals import Eval
 from cohortlab.lab.folder import LabFolder
 from cohortlab.lab.models import Experiment
 from cohortlab.lab.suites import Suite
@@ -50,6 +53,22 @@ def upstream_apis(suite: Suite, variables: Mapping[str, str]) -> list[ProxiedApi
     ]
 
 
+def stand_in_of(suite: Suite, eval_: Eval) -> StandIn:
+    require_model(suite)
+    return StandIn(suite.config.stand_in, eval_.names)
+
+
+def require_model(suite: Suite) -> None:
+    if model := suite.config.stand_in.embeddings:
+        fetch(model)
+
+
+def require_surroundings(suite: Suite, variables: Mapping[str, str]) -> None:
+    """Find a missing credential or model before anything is built or spent. It may download, so use a thread."""
+    upstream_apis(suite, variables)
+    require_model(suite)
+
+
 @dataclass(frozen=True)
 class Resources:
     """What one command's trials share."""
@@ -75,16 +94,17 @@ class Resources:
             for server in prepared.context.servers
             if server.config.url
         ]
-        return grant, self.access(cell.suite, None if cell.rehearsal else folder, grant, apis)
+        return grant, self.access(cell.grader, None if cell.rehearsal else folder, grant, apis)
 
     def access(
-        self, suite: Suite, bill: TrialFolder | None, grant: TokenGrant | None = None, apis: Sequence[ProxiedApi] = ()
+        self, grader: Grader, bill: TrialFolder | None, grant: TokenGrant | None = None, apis: Sequence[ProxiedApi] = ()
     ) -> NetworkAccess:
-        app_grant, unlimited = None, Experiment(max_turns=UNLIMITED_TURNS)
+        suite, app_grant, unlimited = grader.suite, None, Experiment(max_turns=UNLIMITED_TURNS)
         if bill and (models := suite.config.app_models):
             charge = functools.partial(bill.charge, "app")
             app_grant = TokenGrant(unlimited, self.accounts.open_to(), self.budget, on_call=charge, models=models)
-        return NetworkAccess(self.gateway, grant, app_grant, [*apis, *upstream_apis(suite, self.variables)])
+        apis, stand_in = [*apis, *upstream_apis(suite, self.variables)], stand_in_of(suite, grader.eval)
+        return NetworkAccess(self.gateway, grant, app_grant, apis, stand_in=stand_in)
 
     async def grade(
         self, work: Submission, grader: Grader, image: str, judge: Judge, bill: TrialFolder | None
@@ -93,7 +113,7 @@ class Resources:
 
         Real model calls by the code under test are charged to `bill`. Without one, it gets the stand-in.
         """
-        tools = GradingTools(self.engine, image, self.checkers, lambda: self.access(grader.suite, bill), judge)
+        tools = GradingTools(self.engine, image, self.checkers, lambda: self.access(grader, bill), judge)
         return await Grading(tools, grader, work).grade()
 
     def judge(self, experiment: Experiment | None, folder: TrialFolder, earlier: TrialFolder | None = None) -> Judge:

@@ -13,7 +13,7 @@ from cohortlab.errors import InfraError, Reason
 from cohortlab.files import Tree, under
 from cohortlab.lab.suites import Suite
 from cohortlab.sandbox import snapshot
-from cohortlab.sandbox.container import Container
+from cohortlab.sandbox.container import Capture, Container
 from cohortlab.sandbox.engine import ENGINE_ERRORS
 from cohortlab.sandbox.sidecar import ServiceBroke, Sidecar
 
@@ -64,6 +64,16 @@ class Services:
                     async with self._meeting_the_work(sidecar):
                         await sidecar.step("save its state", sidecar.config.save, stdout=write)
 
+    async def gaps(self) -> list[str]:
+        """What the stand-ins among them were asked for, and lack."""
+        found: list[str] = []
+        for name, sidecar in self.sidecars.items():
+            if sidecar.config.gaps:
+                async with self._meeting_the_work(sidecar):
+                    await sidecar.step("list its gaps", sidecar.config.gaps, stdout=(listed := Capture()))
+                found += gaps_in(f"the service '{name}'", listed.text)
+        return found
+
     async def restore(self, folder: Path) -> None:
         for name, sidecar in self.sidecars.items():
             if sidecar.config.restore:
@@ -81,6 +91,10 @@ class Services:
             if await sidecar.was_killed():
                 raise InfraError(Reason.SERVICE_LOST, str(fault)) from None
             raise ServiceBroke(Reason.SERVICE_LOST, str(fault)) from None
+
+
+def gaps_in(stand_in: str, listed: str) -> list[str]:
+    return [f"{stand_in} lacks {line.strip()}" for line in listed.splitlines() if line.strip()]
 
 
 def _only_loads_remote(seed: str) -> bool:

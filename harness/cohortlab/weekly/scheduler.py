@@ -25,7 +25,7 @@ from cohortlab.weekly.settings import Settings, read_secrets, read_settings
 from cohortlab.weekly.steps import check_job, plan_job
 
 SOCKET = "/var/run/docker.sock"
-CLOUD_EXTRAS = re.compile(r"bedrock|vertex|azure")
+EXTRAS = re.compile(r"bedrock|vertex|azure|embeddings")
 
 
 def scheduler(options: SchedulerOptions) -> str:
@@ -62,8 +62,8 @@ def scheduler_layer() -> Layer:
     """This very cohortlab, on its locked dependencies. It holds nothing of a lab or of the host."""
     cron = with_apt(recipes.tools_layer(), ["cron"])
     installed = importlib.metadata.distribution("cohortlab")
-    declared = [each.partition(";") for each in installed.requires or ()]  # the secrets may come to name any cloud
-    requirements = "\n".join(sorted({name for name, _, extra in declared if not extra or CLOUD_EXTRAS.search(extra)}))
+    declared = [each.partition(";") for each in installed.requires or ()]  # the lab may come to need any of them
+    requirements = "\n".join(sorted({name for name, _, extra in declared if not extra or EXTRAS.search(extra)}))
     inputs = {
         **image_files("scheduler", "install.sh"),
         "requirements.txt": File(requirements.encode()),

@@ -83,3 +83,9 @@ class Embeddings(Chat):
 
     def read(self, request: Json) -> Conversation:
         return Conversation()
+
+
+def inputs_of(request: Json) -> list[str | list[int]]:
+    """Each is a text, or a list of tokens."""
+    given = request["input"]
+    return [given] if isinstance(given, str) or (given and isinstance(given[0], int)) else list(given)

@@ -19,9 +19,7 @@ class Responses(Wire):
     def read(self, request: Json) -> Conversation:
         conversation = Conversation(text_of(request.get("instructions")) + "\n")
         conversation.tools = _by_name(request.get("tools") or [])
-        given = request.get("input") or []
-        items: list[Json] = [{"role": "user", "content": given}] if isinstance(given, str) else given
-        for item in items:
+        for item in items_of(request):
             kind = item.get("type", "message")
             if kind == "additional_tools":
                 conversation.tools |= _by_name(item["tools"])
@@ -98,6 +96,11 @@ class Search(Responses):
 
     def uses_the_web(self, request: Json) -> bool:
         return True
+
+
+def items_of(request: Json) -> list[Json]:
+    given = request.get("input") or []
+    return [{"role": "user", "content": given}] if isinstance(given, str) else list(given)
 
 
 def _by_name(tools: list[Json]) -> dict[str, Json]:
