@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from cohortlab.api.running import Regraded, Run
     from cohortlab.lab.folder import LabFolder
     from cohortlab.reporting import Reports
+    from cohortlab.reporting.audit import Audit
     from cohortlab.reporting.bisect import Bisection
     from cohortlab.reporting.comparison import ComparisonReport
     from cohortlab.reporting.groups import Groups
@@ -139,6 +140,13 @@ class Lab:
         from cohortlab.api.doctor import canary
 
         return canary(self._files, given)
+
+    @verb(options.AuditOptions)
+    def audit(self, given: options.AuditOptions) -> Audit | builtins.list[Path]:
+        """Attack the graders with lazy answers and mutants. With `keep`, return the wrong answers that it wrote."""
+        from cohortlab.api.auditing import audit
+
+        return audit(self._files, given)
 
     @verb(options.DoctorOptions)
     def doctor(self, given: options.DoctorOptions) -> Reports[Diagnosis]:

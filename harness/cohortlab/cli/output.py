@@ -18,7 +18,7 @@ from cohortlab.reporting import Report
 from cohortlab.text import printable
 
 OF_THE_WEEKLY_JOB = {"weekly": "cohortlab.weekly:weekly", "scheduler": "cohortlab.weekly.scheduler:scheduler"}
-CHECKLISTS = ("canary", "doctor")  # each line is printed as soon as it is known
+CHECKLISTS = ("canary", "audit", "doctor")  # each line is printed as soon as it is known
 
 
 def carry_out(command: str, keywords: dict[str, Any], form: str | None) -> int:

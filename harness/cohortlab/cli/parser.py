@@ -12,6 +12,7 @@ STEPS = {
         "new": "add a suite for a package, or an eval to a suite",
         "list": "show the lab's suites, evals and cohorts",
         "canary": "prove the graders on their right and wrong answers",
+        "audit": "attack the graders with lazy answers and mutants",
         "shell": "open an eval's starting state, or a trial's work, in its container",
         "lock": "write a cohort's locks; a new week's name makes a new cohort",
         "schema": "print a lab file's JSON Schema, or the reference of all keys",
@@ -40,7 +41,7 @@ STEPS = {
 COMMANDS = {name: summary for commands in STEPS.values() for name, summary in commands.items()}
 WITHOUT_DATA = ("init", "new", "shell", "lock", "schema", "scheduler", "publish", "export", "view")
 FORMATS = {"sql": ["json", "csv"], **{name: [] for name in WITHOUT_DATA}}
-CODES = """Exit codes: 0 done, whatever the pass rate; 1 a gate or the canary failed;
+CODES = """Exit codes: 0 done, whatever the pass rate; 1 a gate, the canary or an audit failed;
 2 bad usage or lab files; 3 incomplete."""
 
 

@@ -14,7 +14,7 @@ from cohortlab.grading.checks import FunctionalCheck
 from cohortlab.grading.evidence import Submission
 from cohortlab.grading.graders import Grader
 from cohortlab.grading.judging import Judge
-from cohortlab.grading.workplace import Workplace
+from cohortlab.grading.workplace import CommandListener, Workplace
 from cohortlab.results.records import CheckResult
 from cohortlab.sandbox import snapshot
 from cohortlab.sandbox.engine import Engine
@@ -35,6 +35,8 @@ class GradingTools:
     checkers: Checkers
     access: Callable[[], NetworkAccess]  # a new one for each container
     judge: Judge
+    on_command: CommandListener | None = None
+    until_failure: bool = False  # only whether the work passes is wanted, so the first failure ends the grading
 
 
 @dataclass
@@ -116,7 +118,7 @@ class FunctionalChecks:
         access = self.tools.access()
         access.stand_in.delegate = checker.answer
         async with self._sandboxes.opened(access) as sandbox:
-            checker.workplace = workplace = Workplace(sandbox)
+            checker.workplace = workplace = Workplace(sandbox, self.tools.on_command)
             await checker.ask("enter", self.submission.transcript)
             yield workplace
             await sandbox.container.stop_processes()  # this raises if the container was lost
@@ -155,6 +157,8 @@ class FunctionalChecks:
             )
             if check.required:
                 executed.points.append(_points(failure, workplace.last_exit_code))
+            if has_failed and self.tools.until_failure:
+                break
         return executed
 
 

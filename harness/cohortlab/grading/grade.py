@@ -29,11 +29,14 @@ class Grading:
         try:
             evidence = await asyncio.to_thread(self.submission.evidence)
             await self._read(evidence)
-            await self._execute(evidence)
+            if not (
+                self.tools.until_failure and any(each.required and not each.passed for each in self.results.values())
+            ):
+                await self._execute(evidence)
         except UnusableWork as error:
             return refused(self.grader, self.tools.judge.grant is not None, str(error))
         await self._judge(evidence)
-        checks = [self.results[name] for name in self.grader.checks]
+        checks = [self.results[name] for name in self.grader.checks if name in self.results]
         grade = grade_of(checks, self.layers, self.invented, self.idioms)
         return grade.model_copy(update={"judge_model": self.tools.judge.model})
 

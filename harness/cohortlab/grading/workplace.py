@@ -20,6 +20,7 @@ from cohortlab.sandbox.snapshot import MAX_READ_BYTES, script
 
 P = ParamSpec("P")
 T = TypeVar("T")
+CommandListener = Callable[[str, Result], object]
 
 
 def _for_checks(
@@ -39,7 +40,8 @@ def _for_checks(
 
 
 class Workplace:
-    def __init__(self, sandbox: Sandbox) -> None:
+    def __init__(self, sandbox: Sandbox, on_command: CommandListener | None) -> None:
+        self._on_command = on_command or (lambda command, result: None)
         self.sandbox = self.container, self.services, self._env = sandbox
         self.loop = asyncio.get_running_loop()
         self.fault: InfraError | None = None  # kept, since a check may catch it
@@ -48,18 +50,22 @@ class Workplace:
 
     @_for_checks
     async def bash(self, command: str, stdin: bytes, env: Mapping[str, str], timeout: float) -> Result:
+        first = ""
         if re.search(r"\brm +-", command):
-            command, env = f'eval "$FORCEFUL_RM"; {command}', {**env, "FORCEFUL_RM": script("forceful_rm.sh")}
-        return await self._run(["bash", "-c", command], stdin, env, timeout)
+            first, env = 'eval "$FORCEFUL_RM"; ', {**env, "FORCEFUL_RM": script("forceful_rm.sh")}
+        return await self._run(command, ["bash", "-c", first + command], stdin, env, timeout)
 
     @_for_checks
     async def python(self, source: bytes, args: Sequence[str], timeout: float) -> Result:
-        return await self._run(["python", "-I", "-", *args], source, {}, timeout)
+        return await self._run("", ["python", "-I", "-", *args], source, {}, timeout)
 
-    async def _run(self, argv: Sequence[str], stdin: bytes, env: Mapping[str, str], timeout: float) -> Result:
+    async def _run(
+        self, shown: str, argv: Sequence[str], stdin: bytes, env: Mapping[str, str], timeout: float
+    ) -> Result:
         running = self.container.run(argv, stdin=[stdin], env={**self._env, **env}, keep=MAX_READ_BYTES)
         result = await Clock().limit(running, timeout)
         self.last_exit_code = result.exit_code
+        self._on_command(shown, result)
         return result
 
     @_for_checks
@@ -114,7 +120,9 @@ class Workplace:
 
         async def until_open() -> None:
             while not await self.container.accepts(port):
-                if code := self.last_exit_code:  # with 0 it may have put itself in the background
+                # With 0 it may have put itself in the background.
+                if (code := self.last_exit_code) or (self._servers[number].done() and await self._is_deserted()):
+                    self._on_command(command, Result(code or 1, "", output.text))
                     raise CommandFailed(f"`{command}` ended with code {code}: {output.text.strip()[-1500:]}")
                 await asyncio.sleep(0.03)
 
@@ -127,6 +135,10 @@ class Workplace:
             printed = output.text.strip()[-1500:]
             raise TimeoutError(f"printed {printed or 'nothing'}, and did not open port {port}") from None
         return number
+
+    async def _is_deserted(self) -> bool:
+        """Whether no process is left that could yet open a port."""
+        return not self.services.sidecars and (await self.container.run(["pgrep", "-u", "agent"])).exit_code == 1
 
     @_for_checks
     async def stop_server(self, number: int, port: int) -> None:

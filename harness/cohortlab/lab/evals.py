@@ -1,5 +1,6 @@
 """One eval's folder: its prompt, its starting state, and its right and wrong answers."""
 
+import json
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,8 +9,8 @@ from functools import cached_property
 from pathlib import Path
 
 from cohortlab.errors import LabError, did_you_mean
-from cohortlab.files import Tree, converted_by_git, digest, exact_digest, is_crlf_text, read_text, read_tree
-from cohortlab.lab.models import Expectation, Frontmatter, FrontmatterKey, McpCall, McpCalls
+from cohortlab.files import Tree, as_tree, converted_by_git, digest, exact_digest, is_crlf_text, read_text, read_tree
+from cohortlab.lab.models import AuditDecisions, Expectation, Frontmatter, FrontmatterKey, McpCall, McpCalls
 from cohortlab.lab.parsing import read_model, split_frontmatter, validate
 
 PROMPT_FILES = ("PROMPT.md", "TASK.txt")
@@ -26,6 +27,11 @@ class Answer:
     reply: str = ""
     fails: tuple[str, ...] = ()  # the checks that a wrong answer must fail
     calls: tuple[McpCall, ...] = ()
+
+    def as_folder(self) -> Tree:
+        calls = json.dumps([call.model_dump() for call in self.calls], indent=2) + "\n" if self.calls else ""
+        others = {"solve.sh": self.script, "REPLY.md": self.reply, "calls.json": calls}
+        return {**self.files, **as_tree({name: text for name, text in others.items() if text})}
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,6 +104,10 @@ class Eval:
             self._read_answer(folder, read_model(folder / "expect.toml", Expectation).fails)
             for folder in _subfolders(self.folder / "wrong")
         ]
+
+    @cached_property
+    def audit(self) -> AuditDecisions:
+        return read_model(file, AuditDecisions) if (file := self.find(AUDIT_FILE)).is_file() else AuditDecisions()
 
     def _read_answer(self, folder: Path, fails: tuple[str, ...] = ()) -> Answer:
         script, reply = (

@@ -9,6 +9,7 @@ from pydantic import ConfigDict, Field, RootModel, model_validator
 from cohortlab.lab.fields import Docker, GitRef, GitUrl, Model, Name, Names, Port, Text, Texts, Url, Variables, key
 from cohortlab.lab.packages import Overrides, PackageKey, Packages, PackageSource
 
+Reason = Annotated[str, Field(pattern=r"\S")]
 ModelProvider = Literal["anthropic", "openai", "google"]
 
 
@@ -328,6 +329,13 @@ class Frontmatter(Model):
 
 class Expectation(Model):
     fails: Names = Field(description="The checks that this wrong answer must fail. If empty, any required one will do.")
+
+
+class AuditDecisions(Model):
+    no_input: Reason | None = key(None, "Why the task has no input to vary, so that printing a constant is right.")
+    equivalent: dict[Annotated[str, Field(pattern=r"^[0-9a-f]{8}$")], Reason] = key(
+        {}, "By a mutant's id, why it still does all that the prompt asks."
+    )
 
 
 class McpCall(Model):

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from cohortlab.lab.models import CohortConfig, Expectation, Frontmatter, Presets, SuiteConfig
+from cohortlab.lab.models import AuditDecisions, CohortConfig, Expectation, Frontmatter, Presets, SuiteConfig
 
 Schema = dict[str, Any]
 MODELS: dict[str, type[BaseModel]] = {
@@ -14,9 +14,11 @@ MODELS: dict[str, type[BaseModel]] = {
     "cohort": CohortConfig,
     "frontmatter": Frontmatter,
     "expect": Expectation,
+    "audit": AuditDecisions,
     "presets": Presets,
 }
 FILES = {"suite": "suite.toml", "cohort": "cohort.toml", "frontmatter": "Frontmatter", "expect": "expect.toml"}
+FILES["audit"] = "audit.toml"
 INTRODUCTION = """# Reference
 
 Every key of a lab's files. An unknown key is an error. `cohortlab schema reference` writes this page from the models

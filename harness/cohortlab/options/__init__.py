@@ -8,7 +8,7 @@ from cohortlab.options import kinds
 from cohortlab.options.kinds import Options, argument, flag, number, option, run_name, selector, several
 
 RunName: TypeAlias = Any  # a run's name, or the run as `Lab.run` returned it
-SCHEMAS = ("suite", "cohort", "frontmatter", "expect", "presets", "reference")
+SCHEMAS = ("suite", "cohort", "frontmatter", "expect", "audit", "presets", "reference")
 SECRETS = "a folder of files, each named after the variable that it holds"
 
 
@@ -87,6 +87,15 @@ class RunOptions(Gates, Concurrent, Selection):
 
 class CanaryOptions(Concurrent, Swapping, EvalSelection):
     fresh: bool = flag("also run what is unchanged since it last passed")
+
+
+class AuditOptions(Concurrent, EvalSelection):
+    mutants: int | None = option("of each eval's right answer; default 8", "N", kinds.whole)
+    seed: int | None = option("it chooses the mutants; default 0", "N", kinds.whole)
+    repeats: int | None = number(int, "N", "gradings of the right answer, which must agree; default 3")
+    fail_under: float | None = option("exit 1 if a smaller share of mutants is caught, from 0 to 1", "RATE", kinds.rate)
+    fresh: bool = flag("also grade the cases that are unchanged since the last audit")
+    keep: Sequence[str] = option("only write this mutant as a wrong answer", "ID", kinds.names, action="append")
 
 
 class RegradeOptions(Concurrent, Spending, Swapping):

@@ -76,6 +76,10 @@ def swaps(value: object) -> list[str]:
     return list(map(read_swap, several(value)))
 
 
+def whole(value: object) -> int:
+    return int(_require(str(value).isdecimal(), str(value), "is a whole number, from 0"))
+
+
 def rate(value: Any) -> float:
     return _require(0 <= float(value) <= 1, float(value), "is a pass rate from 0 to 1, such as 0.8")
 

@@ -10,7 +10,9 @@ from cohortlab.grading.graders import Grader, load_grader
 from cohortlab.lab.folder import LabFolder
 from cohortlab.lab.suites import Suite
 from cohortlab.reporting import Report, Reports
-from cohortlab.running.proofs import was_proven
+from cohortlab.reporting.audit import AuditStatus
+from cohortlab.results.audits import AuditRecord
+from cohortlab.running.proofs import audited_content, was_proven
 from cohortlab.text import count, printable, table
 
 
@@ -22,6 +24,7 @@ class EvalListing(Report):
     checks: dict[str, int]  # the required ones by kind, and the advisory ones
     answers: dict[str, int]
     proven: bool
+    audit: AuditStatus | None
 
 
 @dataclass
@@ -40,10 +43,11 @@ class SuiteListing(Report):
         for each in self.evals:
             checks = ", ".join(f"{number} {kind}" for kind, number in each.checks.items() if number)
             answers = ", ".join(f"{number} {kind}" for kind, number in each.answers.items())
-            rows.append((each.eval, ", ".join(each.aliases), checks, "yes" if each.proven else "no", answers))
+            proven = "yes" if each.proven else "no"
+            rows.append((each.eval, ", ".join(each.aliases), checks, proven, answers, each.audit or "none"))
         parts = [
             f"{self.suite}: {self.description}\n{facts}",
-            table(("eval", "aliases", "checks", "proven", "answers"), rows),
+            table(("eval", "aliases", "checks", "proven", "answers", "audit"), rows),
         ]
         if benchmarks := [(each["name"], each["relation"], each["url"] or "") for each in self.benchmarks]:
             parts.append(table(("external benchmark", "relation", "address"), benchmarks))
@@ -97,4 +101,6 @@ def _list_eval(grader: Grader) -> EvalListing:
     checks |= Counter(check.kind if check.required else "advisory" for check in grader.checks.values())
     answers = {"right": len(eval_.right_answers), "wrong": len(eval_.wrong_answers)}
     proven = was_proven(grader.source.lab, grader)
-    return EvalListing(eval_.id, eval_.frontmatter.aliases, eval_.category, checks, answers, proven)
+    record = AuditRecord.load(grader.source.lab, eval_.key)
+    audit = AuditStatus.of(record, stale=record.content_hash != audited_content(grader)) if record else None
+    return EvalListing(eval_.id, eval_.frontmatter.aliases, eval_.category, checks, answers, proven, audit)

@@ -11,17 +11,16 @@ from cohortlab.grading.checks import JudgedCheck
 from cohortlab.grading.graders import Grader
 from cohortlab.lab.evals import Answer
 from cohortlab.lab.folder import LabFolder
-from cohortlab.lab.root import cache_folder
 from cohortlab.lab.suites import Suite
 from cohortlab.notices import say
 from cohortlab.options import RunOptions
 from cohortlab.results.records import TrialRecord
 from cohortlab.running import preparation
-from cohortlab.running.identity import PreparedCell, Trial
+from cohortlab.running.cases import try_answer
+from cohortlab.running.identity import PreparedCell
 from cohortlab.running.plan import Cell, answer_cell
 from cohortlab.running.proofs import ProofMark, grader_content, mark_of_eval, was_proven
 from cohortlab.running.resources import default_concurrency, open_resources
-from cohortlab.running.trial import try_answer
 from cohortlab.sandbox.container import trial_container
 from cohortlab.sandbox.engine import Engine
 
@@ -112,8 +111,7 @@ class Canary:
         for proof in proofs:
             content = grader_content(proof.grader)
             for cell, prepared in zip(proof.cells, ready, strict=False):
-                trial = Trial(prepared, 1).identity.trial_id
-                mark = ProofMark.of(self.lab.root, prepared.grading_image.id, trial, content, vars(cell.answer))
+                mark = ProofMark.of_case(self.lab.root, prepared, content)
                 # An upstream can change, or its credential expire, while the lab stays the same.
                 if self.fresh or cell.suite.config.upstreams or not mark.holds():
                     proof.pending[prepared] = mark
@@ -123,7 +121,7 @@ class Canary:
         async def try_case(prepared: PreparedCell) -> None:
             proof = cases[prepared]
             proof.pending[prepared].clear()
-            record = await try_answer(resources, prepared, cache_folder(self.lab.root))
+            record = (await try_answer(resources, prepared, self.lab.root)).record
             mark, files_read = proof.pending.pop(prepared), resources.checkers.files_read[proof.grader]
             proof.problems += (problems := _problems(prepared.cell, record))
             failed = not record.checks or any(each.required and each.passed is False for each in record.checks)

@@ -1,4 +1,4 @@
-"""Remembering which of the canary's cases have passed, for as long as nothing that they depend on has changed."""
+"""Remembering the cases of the canary and the audit, for as long as nothing that they depend on has changed."""
 
 import functools
 import json
@@ -7,15 +7,19 @@ import stat
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from cohortlab.files import LITTER, bundled, exact_digest, read_tree, write_atomically
+from cohortlab.files import LITTER, bundled, digest, exact_digest, read_tree, write_atomically
 from cohortlab.grading.graders import Grader, deciding_content
 from cohortlab.lab.root import cache_folder
+
+if TYPE_CHECKING:
+    from cohortlab.running.identity import PreparedCell
 
 
 @dataclass(frozen=True)
 class ProofMark:
-    """That a case has passed. It lists the host's files that the grader read, which no hash can know beforehand."""
+    """What a case gave. It lists the host's files that the grader read, which no hash can know beforehand."""
 
     file: Path
 
@@ -23,15 +27,28 @@ class ProofMark:
     def of(cls, root: Path, *content: object) -> "ProofMark":
         return cls(cache_folder(root) / "canary" / exact_digest(root, content, _harness_hash()))
 
-    def holds(self) -> bool:
-        try:
-            return all(_state(path) == state for path, state in json.loads(self.file.read_bytes()).items())
-        except (OSError, ValueError):
-            return False
+    @classmethod
+    def of_case(cls, root: Path, prepared: "PreparedCell", *content: object) -> "ProofMark":
+        """Of a stored answer's cell. `content` starts with its grader's."""
+        from cohortlab.running.identity import Trial  # `list` does without it
 
-    def set(self, files_read: Iterable[str] = ()) -> None:
+        trial = Trial(prepared, 1).identity.trial_id
+        return cls.of(root, prepared.grading_image.id, trial, content, vars(prepared.cell.answer))
+
+    def holds(self) -> bool:
+        return self.finding() is not None
+
+    def finding(self) -> Any:
+        """What it was set with, or None if it no longer holds."""
+        try:
+            files, finding = json.loads(self.file.read_bytes())
+            return finding if all(_state(path) == state for path, state in files.items()) else None
+        except (OSError, ValueError):
+            return None
+
+    def set(self, files_read: Iterable[str] = (), finding: object = True) -> None:
         lasting = (path for path in files_read if not path.startswith(("/proc/", "/sys/")))
-        write_atomically(self.file, json.dumps({path: _state(path) for path in lasting}))
+        write_atomically(self.file, json.dumps([{path: _state(path) for path in lasting}, finding]))
 
     def clear(self) -> None:
         self.file.unlink(missing_ok=True)
@@ -55,6 +72,17 @@ def mark_of_eval(root: Path, grader: Grader) -> ProofMark:
     return ProofMark(
         _marks_of(root, grader) / ProofMark.of(root, eval_.prompt, grader_content(grader), answers).file.name
     )
+
+
+def audited_content(grader: Grader) -> str:
+    """The hash of all that an audit depends on in the lab. It is the same on any machine, and in any release."""
+    eval_, config = grader.eval, grader.suite.config
+    answers = [
+        (each.files, each.script, each.reply, [c.model_dump() for c in each.calls]) for each in eval_.right_answers
+    ]
+    settings = config.model_dump(include={"packages", "services", "mcp", "modes"}, exclude_defaults=True)
+    decided = eval_.audit.model_dump(exclude_defaults=True)
+    return digest(grader.hash, eval_.prompt, eval_.start_hash, answers[:1], settings, decided)
 
 
 def was_proven(root: Path, grader: Grader) -> bool:

@@ -20,6 +20,7 @@ from cohortlab.grading.execution import GradingTools
 from cohortlab.grading.grade import Grading
 from cohortlab.grading.graders import Grader
 from cohortlab.grading.judging import Judge
+from cohortlab.grading.workplace import CommandListener
 from cohortlab.lab.evals import Eval
 from cohortlab.lab.folder import LabFolder
 from cohortlab.lab.models import Experiment
@@ -81,6 +82,8 @@ class Resources:
     accounts: Accounts
     variables: Mapping[str, str] = field(repr=False)
     options: RunOptions
+    on_command: CommandListener | None = None  # it hears of each command that a check runs
+    until_failure: bool = False  # as for GradingTools
 
     def agent_access(self, prepared: PreparedCell, folder: TrialFolder) -> tuple[TokenGrant, NetworkAccess]:
         cell = prepared.cell
@@ -113,7 +116,8 @@ class Resources:
 
         Real model calls by the code under test are charged to `bill`. Without one, it gets the stand-in.
         """
-        tools = GradingTools(self.engine, image, self.checkers, lambda: self.access(grader, bill), judge)
+        access = functools.partial(self.access, grader, bill)
+        tools = GradingTools(self.engine, image, self.checkers, access, judge, self.on_command, self.until_failure)
         return await Grading(tools, grader, work).grade()
 
     def judge(self, experiment: Experiment | None, folder: TrialFolder, earlier: TrialFolder | None = None) -> Judge:

@@ -1,8 +1,6 @@
 """The life of one trial: the agent works, its work is saved, and the saved work is graded."""
 
 import asyncio
-import tempfile
-from pathlib import Path
 
 from cohortlab.errors import InfraError, Reason, UnusableWork, disk_fault
 from cohortlab.files import write_atomically
@@ -13,7 +11,7 @@ from cohortlab.results.records import EarlierAttempt, Grade, TrialRecord
 from cohortlab.results.trial_folder import TrialFolder
 from cohortlab.running.attempt import Attempt
 from cohortlab.running.debug import render_debug
-from cohortlab.running.identity import PreparedCell, Trial
+from cohortlab.running.identity import Trial
 from cohortlab.running.resources import Resources, judge_of
 
 MAX_ATTEMPTS = 3
@@ -84,9 +82,3 @@ class TrialRun:
 
     def ended_by(self, fault: InfraError) -> TrialRecord:
         return self.record(no_grade(fault), fault.reason)
-
-
-async def try_answer(resources: Resources, prepared: PreparedCell, scratch: Path) -> TrialRecord:
-    """Grade the answer of a `plan.answer_cell`. It first becomes a snapshot, as an agent's work does."""
-    with tempfile.TemporaryDirectory(dir=scratch) as folder:
-        return await TrialRun(resources, Trial(prepared, 1), TrialFolder(Path(folder))).run()

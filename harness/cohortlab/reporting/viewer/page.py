@@ -12,10 +12,12 @@ from cohortlab.analysis.lift import grouped
 from cohortlab.files import read_text
 from cohortlab.history.database import History, Row
 from cohortlab.history.scorecard import declared_packages
+from cohortlab.reporting.audit import AuditStatus
 from cohortlab.reporting.documents import render
 from cohortlab.reporting.groups import irregular_runs, not_counted
 from cohortlab.reporting.summary import Summary
 from cohortlab.reporting.viewer.trend import trends
+from cohortlab.results.audits import AuditRecord
 from cohortlab.results.records import TrialRecord
 from cohortlab.results.run_folder import RunFolder
 from cohortlab.text import money, percent
@@ -23,6 +25,7 @@ from cohortlab.text import money, percent
 TEMPLATES = Path(__file__).parent / "templates"
 SCRIPTS = ("dom.js", "grid.js", "trial.js", "router.js")
 CELL = ("suite", "eval", "experiment", "agent", "model", "cohort", "env_id", "task_hash", "grader_hash", "context")
+ROW = (*CELL[:6], "grader_hash")
 Details = Literal["none", "embedded", "served"]
 
 
@@ -31,6 +34,9 @@ def render_page(history: History, summary: Summary, details: Details, runs: Sequ
     shown = [summary, *filter(None, [summary.twin])]
     rows = [row for each in shown for row in _grid(each)]
     rows.sort(key=lambda row: (row["suite"], row["eval"], row["experiment"]))
+    audits = {key: AuditRecord.load(history.root, key) for key in {f"{row['suite']}/{row['eval']}" for row in rows}}
+    for row in rows:
+        row["audit"] = _audit(audits[f"{row['suite']}/{row['eval']}"], row.pop("grader_hash"))
     contexts = list(dict.fromkeys(context for each in shown for context in each.contexts))
     script = "\n".join(read_text(TEMPLATES / name) for name in SCRIPTS)
     lines = trends(history, {row["suite"] for row in rows}, declared_packages(history.root))
@@ -47,6 +53,11 @@ def render_page(history: History, summary: Summary, details: Details, runs: Sequ
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
+
+
+def _audit(record: AuditRecord | None, grader_hash: str | None) -> str:
+    """Here an audit is stale if it is of another grader than the one that graded the row."""
+    return f"Audit: {AuditStatus.of(record, stale=record.grader_hash != grader_hash)}" if record else "Not audited"
 
 
 def _details(root: Path, shown: Sequence[Summary]) -> dict[str, Row]:
@@ -69,7 +80,7 @@ def _grid(summary: Summary) -> list[Row]:
             own = sorted(trials[tuple(cell[key] for key in exact)], key=lambda trial: trial.rep)
             if cell is cells[0] or cell["context"] in rows[-1]["cells"]:
                 tags = own[0].frontmatter | ({"category": [own[0].category]} if own[0].category else {})
-                rows.append({"run": summary.name, **{key: cell[key] for key in CELL[:6]}, "tags": tags, "cells": {}})
+                rows.append({"run": summary.name, **{key: cell[key] for key in ROW}, "tags": tags, "cells": {}})
             rows[-1]["cells"][cell["context"]] = _cell(cell) | {"trials": list(map(_trial, own))}
     return rows
 

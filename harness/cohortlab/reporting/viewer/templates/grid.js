@@ -66,7 +66,7 @@ function gridRow(row, contexts) {
   return h(
     "tr",
     {},
-    h("th", { scope: "row" }, row.eval, h("small", {}, about)),
+    h("th", { scope: "row" }, row.eval, h("small", {}, about), h("small", {}, row.audit)),
     contexts.map((context) => (Object.hasOwn(row.cells, context) ? gridCell(row, row.cells[context]) : h("td", { class: "soft" }, "not run"))),
     h("td", {}, right && h("a", { href: address("pair", { left: keyOf(row, left), right: keyOf(row, right) }) }, "Side by side")),
   );
