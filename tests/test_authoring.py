@@ -63,6 +63,7 @@ def test_new_leaves_the_lab_ready_or_as_it_was(lab):
     lab.cli("new", "acme/basics/sum")
     proofs = json.loads(lab.cli("canary", "--suite", "acme", "--json").stdout)
     assert {each["eval"]: each["state"] for each in proofs} == {"acme/basics/sum": "ok", "acme/version": "ok"}
+    assert "basics/sum: caught 4 of 4 lazy" in lab.cli("audit", "--suite", "acme", "--repeats", 1).stdout
     assert "exists already" in lab.refuses("new", "acme/version")
     assert "is not searched for evals" in lab.refuses("new", "acme/version/inner")
 

@@ -48,6 +48,7 @@ def test_the_tutorial_leads_from_a_private_package_to_a_measured_skill_edit(tmp_
     print(done.stdout, done.stderr)
     assert done.returncode == 0
     assert "The canary is green on 2026w39: 2 evals proven, 0 unproven." in done.stdout
+    assert "tally/receipt: caught 4 of 4 lazy answers" in done.stdout and "The audit passed" in done.stdout
     assert "matrix-cohort-2026w39" in done.stdout and "matrix-cohort-latest" in done.stdout
 
     lab = TestLab(folder / "lab")

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from browsers import chromium
 from cohortlab.files import File, pack
+from cohortlab.results.audits import AuditRecord, MutantCase
 from cohortlab.results.records import Usage
 from cohortlab.results.transcript import Transcript
 from records import cell, environment, write_run
@@ -183,3 +184,15 @@ def test_ten_thousand_trials_are_drawn_a_page_at_a_time_and_all_can_be_found(lab
     expect(page.locator(".grid tbody tr")).to_have_count(200)
     page.locator("[name=search]").fill("e0999")
     expect(page.locator(".grid .chip")).to_have_count(10)
+
+
+def test_each_row_shows_its_evals_audit_and_whether_that_is_of_another_grader(lab, page):
+    write_run(lab, "a", [trial for name in "abc" for trial in cell(1, 1, eval=name, grader_hash="today")])
+    caught = MutantCase(id="0", kind="", place="", verdict="caught", runs=True)
+    (suite,) = {trial["suite"] for trial in lab.results("a")["trials"]}
+    given = {"cohort": "c", "seed": 0, "content_hash": "", "repeats": 3}
+    AuditRecord(eval=f"{suite}/a", grader_hash="today", mutants=[caught], **given).save(lab.root)
+    AuditRecord(eval=f"{suite}/b", grader_hash="earlier", problems=["Flaky."], **given).save(lab.root)
+    page.goto(f"{shared(lab)}#grid")
+    expected = ["Audit: ok, caught 1 of 1 mutant", "Audit: FAILED (stale)", "Not audited"]
+    expect(page.locator("tbody th small:last-child")).to_have_text(expected)

@@ -51,7 +51,7 @@ def _constant(right: Answer, printed: Sequence[tuple[str, str]]) -> Answer | Non
 def _is_named(path: str, command: str) -> bool:
     """As a file, or as a module after `-m`."""
     file = PurePosixPath(path)
-    module = ".".join(file.with_suffix("").parts).removesuffix(".__main__")
+    module = path.removesuffix(".py").removesuffix("/__main__").replace("/", ".")
     return re.search(rf"(?<![\w.-])({re.escape(file.name)}|-m {re.escape(module)})(?![\w.-])", command) is not None
 
 
