@@ -43,7 +43,7 @@ def mutated(lab, name, source, prompt="Write it.", **more):
         (
             "a.py",
             'q = "select é from t order by a desc"',
-            {'q = "select é from t order by a asc"': "an operator changed"},
+            {'q = "select é from t order by a asc"': "an operator changed", 'q = "select é from t "': "a part removed"},
         ),
         ("a.py", 'q = "Select 3 from these"', {}),
         ("a.mjs", "const x = a && b;", {"const x = a;": "a guard removed", "const x = b;": "a guard removed"}),

@@ -61,9 +61,11 @@ class Mutant:
             for hunk in changed[:2]
             for sign, lines in zip("-+", hunk, strict=True)
             for line in lines[:MAX_DIFF_LINES] + ["..."] * (len(lines) > MAX_DIFF_LINES)
+            if line.strip()
         ]
         column = self.edit.start - self.source.text.rfind(b"\n", 0, self.edit.start) - 1
-        is_long = len(rows) <= 2 and column > MAX_DIFF_WIDTH - MARGIN  # as a call's SQL is, on its one line
+        is_wide = any(len(line.strip()) > MAX_DIFF_WIDTH for _, line in rows)  # as a call's SQL is, on its one line
+        is_long = is_wide and len(rows) <= 2 and column > MAX_DIFF_WIDTH - MARGIN
         lines = [f"...{line[column - MARGIN :]}" if is_long else line for _, line in rows]
         lines = textwrap.dedent("\n".join(lines)).split("\n")
         cut = (line[:MAX_DIFF_WIDTH] + "..." * (len(line) > MAX_DIFF_WIDTH) for line in lines)

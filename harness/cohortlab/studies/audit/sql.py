@@ -78,7 +78,7 @@ def sql_edits(source: bytes, prompt: str) -> Iterator[Edit]:
 def _opened(statement: Sequence[Item]) -> Iterator[Edit]:
     """For more commands, or more roles."""
     words = _words(statement)
-    if words[:1] == ["GRANT"] and "ON" in words[2:] and words[1] != "ALL":
+    if words[:1] == ["GRANT"] and "ON" in words[2:] and words[1] not in ("ALL", "EXECUTE"):  # a function has no other
         yield _edit(Kind.POLICY, statement[1 : words.index("ON")], "all")
     if words[:2] == ["CREATE", "POLICY"] and "FOR" in words[:-1] and words[at := words.index("FOR") + 1] != "ALL":
         yield _edit(Kind.POLICY, statement[at : at + 1], "all")
@@ -96,8 +96,10 @@ def _edits(items: Sequence[Item], prompt: str, opening: Kind) -> Iterator[Edit]:
             yield _edit(swap[0], items[at : at + len(found)], swap[1])
         if pair == ("NOT", "NULL") and before not in ("IS", "SET", "DROP"):
             yield _edit(Kind.GUARD, items[at : at + 2], "")
+        if pair == ("ORDER", "BY") or item.word == "LIMIT":
+            yield _edit(Kind.PART, [item, *_until(rest, ENDS_A_CONDITION | {"ROWS", "RANGE", "FETCH"})], "")
         is_joined = item.word == "ON" and "JOIN" in words[:at] and pair[-1] != "CONFLICT"
-        is_branch = item.word in ("WHEN", "IF", "ELSIF") and "THEN" in words[at:] and before != "END"
+        is_branch = item.word in ("WHEN", "IF", "ELSIF") and "THEN" in words[at:] and before not in ("END", "EXCEPTION")
         if is_joined or is_branch or item.word in ("WHERE", "HAVING", "QUALIFY"):
             yield from _of_a_condition(_until(rest, ENDS_A_CONDITION), Kind.GUARD, "false" if is_branch else "true")
         if item.inside and (before == "CHECK" or (before == "USING" and opening is Kind.POLICY)):
