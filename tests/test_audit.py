@@ -115,6 +115,16 @@ def test_a_mutant_that_hangs_is_not_counted_and_one_that_crashes_does_not_still_
     assert [found["total"][key] for key in ("not_counted", "mutants", "still_run")] == [1, [3, 3], [2, 2]]
 
 
+def test_a_mutant_that_a_test_runner_catches_still_runs(lab):
+    grader = """
+        @functional
+        def passes_its_test(work):
+            work.run("python -c 'import main; assert main.limit == 5'").check()
+    """
+    lab.eval(grader=grader, files={"answer/main.py": "limit = 5\n"})
+    assert audit(lab)["total"]["still_run"] == [1, 1]
+
+
 def test_a_server_that_has_ended_and_left_no_process_fails_at_once(lab):
     grader = """
         @functional

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import re
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -23,6 +24,7 @@ from cohortlab.text import count
 QUIET_S = 15  # the longest wait for a line of progress, while gradings end
 GRACE_S, SLOWER = 10, 3  # a case hangs if it takes this much more than so many times the right answer's time
 MAX_PRINTED = 2**20
+FAILED_TEST = re.compile(r"AssertionError|DID NOT RAISE|\bexpect\(|Failed test|^not ok ", re.MULTILINE)
 FINDINGS = (Reason.GRADER_ERROR, Reason.STAND_IN_GAP)  # any other reason for no grade is the machine's
 
 
@@ -32,13 +34,14 @@ class Seen(NamedTuple):
     verdict: Verdict
     detail: str | None
     checks: dict[str, bool | None]
-    errors: int  # commands and tool calls that failed
+    errors: int  # commands and tool calls that failed, apart from a runner whose test did
     printed: Sequence[tuple[str, str]] = ()
     seconds: float = 0
 
     @classmethod
     def of(cls, tried: Tried, seconds: float) -> "Seen":
-        record, errors = tried.record, tried.failed_calls + sum(bool(each.exit_code) for _, each in tried.commands)
+        ended = [each.stdout + each.stderr for _, each in tried.commands if each.exit_code]
+        record, errors = tried.record, tried.failed_calls + sum(not FAILED_TEST.search(each) for each in ended)
         failed = [f"{each.name}: {each.detail}" for each in record.checks if each.required and each.passed is False]
         verdicts: dict[str, Verdict] = {"pass": "passed", "fail": "caught", "unverified": "left_to_the_judge"}
         verdict = "caught" if failed or not (record.checks or record.reason) else verdicts.get(record.outcome)
