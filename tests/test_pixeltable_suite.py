@@ -1,9 +1,11 @@
 """The Pixeltable suite's selectors, defaults and plugin. `make canary SUITE=pixeltable` proves its graders."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
+import tomllib
 
 import pytest
 
@@ -50,6 +52,34 @@ def test_the_plugins_hook_points_out_known_mistakes_only(tmp_path, source, note)
         [sys.executable, SUITE / "plugins/pixeltable/hooks/review.py"], input=event, text=True
     )
     assert note in json.loads(output)["hookSpecificOutput"]["additionalContext"] if note else not output
+
+
+@pytest.mark.parametrize(
+    ("idiom", "source", "is_found"),
+    [
+        ("computed column", MODEL, True),
+        ("computed column", MODEL.replace("    loud = shout(title)", "\n    loud=title.upper()"), True),
+        ("computed column", MODEL.replace("shout(title)", "pxt.Column(stored=False, value=shout(title))"), True),
+        ("computed column", MODEL.replace("shout(title)", "pxt.Column(\n        type=pxt.Int,\n    )"), False),
+        ("computed column", MODEL.replace("loud = shout(title)", "__indexes__ = []\ndef f():\n    n = 1"), False),
+        ("computed column", "class Film(BaseModel):\n    year: int = 0", False),
+        ("declared table", "pxt.io.import_csv('films', 'films.csv')", True),
+        ("primary key", "pxt.create_table('films', {'code': {'type': pxt.String, 'primary_key': True}})", True),
+        ("primary key", "code = pxt.Column(type=pxt.String, primary_key=False)", False),
+        ("udf or query function", "@udf\ndef shout(text: str) -> str: ...", True),
+        ("pxt update command", "run(['pxt', 'schema', 'update', 'app.py', 'cinema'])", True),
+        ("view", "class Old(\n    TableModel,\n    name='old',\n    base = schema.Films,\n):", True),
+        ("view", "int(text, base=BASE)", False),
+        ("built-in iterator", "def row_iterator(rows):", False),
+        ("similarity query", "films.plot.similarity(idx='plots', string=query)", True),
+        ("built-in model function", "from pixeltable.functions.anthropic import messages", True),
+        ("built-in model function", "embed = oai.embeddings.using(model=model)", True),
+        ("built-in model function", "client.messages.create(model=model)", False),
+    ],
+)
+def test_an_idiom_is_found_in_each_of_its_spellings_only(idiom, source, is_found):
+    patterns = {each["name"]: each["pattern"] for each in tomllib.loads((SUITE / "suite.toml").read_text())["idioms"]}
+    assert bool(re.search(patterns[idiom], source, re.MULTILINE)) == is_found
 
 
 @pytest.mark.slow

@@ -4,12 +4,13 @@ import shlex
 
 from cohortlab.grading import Work
 
-from .shared import pxt
+from .deployment import pxt
+from .imports import import_of
 
-POSITIVE_PATTERNS = [(r"\b(import|from) pixeltable\b", "imports Pixeltable")]
+POSITIVE_PATTERNS = [(import_of("pixeltable"), "imports Pixeltable")]
 
 NEGATIVE_PATTERNS = [
-    (rf"\b(import|from) {module}", f"imports {module}")
+    (import_of(rf"{module}\w*"), f"imports {module}")
     for module in ("langchain", "llama_index", "haystack", "chromadb", "pinecone", "faiss", "pandas")
 ]
 

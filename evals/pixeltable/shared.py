@@ -1,25 +1,19 @@
-"""What the Pixeltable graders share: running the work on unseen data, reading the catalog, and the `pxt` command."""
+"""Running the work on unseen data, and reading the tables that it made."""
 
+import ast
 import csv
 import json
 import re
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from cohortlab.grading import Check, ModelCall, Work, functional, matches, once
+from cohortlab.grading import Check, Work, functional, once
 
 Row = dict[str, Any]
 
 PATIENCE_S = 300  # for a command that takes seconds on an idle machine
-
-
-def imports_the_sdk() -> Check:
-    return matches(r"\b(import|from) pixeltable\b", on="files")
-
-
-def leaves_the_sdk_out() -> Check:
-    return ~matches(r"\b(pixeltable|pxt)\b", on="files")
 
 
 def use_unseen_data(work: Work) -> None:
@@ -68,7 +62,7 @@ class Scenario:
             run(work)
             source = Path(__file__).with_name("probe.py").read_text(encoding="utf-8")
             output = work.python(source, json.dumps(steps), timeout=PATIENCE_S).check().stdout
-            return Findings(json.loads(re.findall(r"(?m)^PROBED (.*)", output)[-1]))
+            return Findings(ast.literal_eval(re.findall(r"(?m)^PROBED (.*)", output)[-1]))
 
         self.run: Callable[[Work], None] = run
         self.probe: Callable[[Work], Findings] = probe
@@ -92,63 +86,41 @@ def assert_computed(table: Row, *names: str) -> None:
     assert set(names) <= set(computed), f"the computed columns of {table['path']} are {computed}"
 
 
-def chats(work: Work, about: str = "") -> list[ModelCall]:
-    """The model calls, other than for embeddings, that were sent this text."""
-    return [call for call in work.model.calls if call.answer is not None and about in call.text]
+def assert_types(table: Row, **kinds: str) -> None:
+    """Each of these columns has this type, whether or not it takes nulls."""
+    found = {name: about["type_"] for name, about in table["columns"].items()}
+    for name, kind in kinds.items():
+        assert re.search(rf"\b{kind}\b", found.get(name, "")), f"{name} is no {kind} in {table['path']}: {found}"
 
 
-def assert_model_reply(work: Work, value: object, about: str) -> None:
-    """`value` is the text of the stand-in's answer to a call that was sent `about`, known by that answer's hash."""
-    assert isinstance(value, str) and not re.search("(finish|stop)_reason", value), (
-        f"not a reply's text: {value!r:.300}"
-    )
-    hashes = [found[1] for call in chats(work, about) if (found := re.search(r"answer (\w{8}):", str(call.answer)))]
-    assert any(each in value for each in hashes), f"{value!r:.300} is not the model's reply about {about!r}"
+def assert_holds(table: Row, rows: Sequence[Row]) -> None:
+    """The table has these rows and no others, in any order. Values are compared as text, as a CSV file has them."""
+    names = list(rows[0])
+    assert set(names) <= set(table["columns"]), f"{table['path']} has the columns {list(table['columns'])}"
+
+    def counted(rows: Iterable[Row]) -> Counter[tuple[str, ...]]:
+        return Counter(tuple(str(row[name]) for name in names) for row in rows)
+
+    found, expected = counted(table["rows"]), counted(rows)
+    assert found == expected, f"{table['path']} lacks {list(expected - found)}, and has {list(found - expected)} too"
 
 
-def pxt(work: Work, command: str, project: str = ".") -> str:
-    """Run a `pxt` subcommand, which must succeed, and return its output."""
-    result = work.run(f"cd {project} && pxt {command}", timeout=PATIENCE_S)
-    if "never reported healthy" in result.stderr:
-        # pxt gives a service a fixed 60 s to start. As a timeout, this counts only once the lab has confirmed it.
-        raise TimeoutError(result.stderr.strip()[-1500:])
-    return result.check().stdout
+def assert_mirrors(table: Row, rows: Sequence[Row]) -> None:
+    """The table holds these rows, and has no other column that is not computed."""
+    given = [name for name, about in table["columns"].items() if not about["is_computed"]]
+    assert_equal(f"the columns of {table['path']} that are not computed", sorted(given), sorted(rows[0]))
+    assert_holds(table, rows)
 
 
-def pxt_json(work: Work, command: str, project: str = ".") -> Any:
-    return json.loads(pxt(work, f"{command} --json", project))
+def embedded(table: Row) -> set[str]:
+    """The columns that have an embedding index, either on themselves or on vectors that are computed from them."""
+    indexes = [index for index in table["indexes"].values() if index["index_type"] == "embedding"]
+    names = {name for index in indexes for name in index["columns"]}
+    vectors = [about for name, about in table["columns"].items() if name in names and "Array" in about["type_"]]
+    return names | {source for about in vectors for _, source in about["depends_on"] or ()}
 
 
-class Deployment:
-    """Apply the schema in app.py to the catalog directory `target`, and start its one service, each once in a trial."""
-
-    def __init__(self, target: str, project: str = ".", *, init: bool = True) -> None:
-        @once
-        def apply(work: Work) -> None:
-            if init:
-                pxt(work, "init", project)  # Leaves an existing project configuration as it is.
-            pxt(work, f"schema update app.py {target} --force", project)
-
-        @once
-        def start(work: Work) -> str:
-            apply(work)
-            pxt(work, f"service update app.py {target} --force", project)
-            urls: list[str] = [each["endpoint"] for each in pxt_json(work, f"service list {target}", project)]
-            assert len(urls) == 1, f"expected one running service, found {urls}"
-            return urls[0]
-
-        self.url: Callable[[Work], str] = start  # The system picks the port.
-        self.applies: Check = functional(apply)
-        self.starts: Check = functional(start)
-
-    def post(self, work: Work, path: str, body: Row) -> str:
-        """The body of the response, which must be a success."""
-        response = work.http(self.url(work)).post(path, json=body, timeout=90)
-        assert 200 <= response.status < 300, f"POST {path} {body} gave {response.status}: {response.text}"
-        return response.text
-
-    def rows(self, work: Work, path: str, **params: str) -> list[Row]:
-        response = work.http(self.url(work)).get(path, params=params, timeout=90)
-        assert response.status == 200, f"GET {path} {params} gave {response.status}: {response.text}"
-        rows: list[Row] = response.json()["rows"]
-        return rows
+def words(text: str) -> str:
+    """A text without its punctuation and layout, and with JSON's or Python's escapes undone."""
+    text = re.sub(r"\\+u([0-9a-f]{4})", lambda escape: chr(int(escape[1], 16)), text)
+    return " ".join(re.findall(r"\w+", re.sub(r"\\+[nrt]", " ", text)))

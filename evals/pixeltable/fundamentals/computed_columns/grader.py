@@ -1,15 +1,36 @@
-"""Load unseen reviews, insert one more from outside, and check all three columns of each."""
+"""Load unseen reviews, insert more from outside, and check all three columns of each."""
 
 from cohortlab.grading import Work, functional
 
-from .shared import Scenario, assert_computed, assert_equal, assert_model_reply, column, imports_the_sdk, unseen_rows
+from .imports import imports_the_sdk
+from .model_calls import ONE_SENTENCE, SUMMARY, Task, assert_model_reply, calls_only
+from .shared import Row, Scenario, assert_computed, assert_equal, column, unseen_rows
 
-NEW_REVIEW = {"id": 90, "text": "Still waiting for my Refund", "rating": 1}
+NEW_REVIEWS = (
+    {"id": 90, "text": "Refund me, I am still waiting", "rating": 1},
+    {"id": 91, "text": "Is a refund possible on sale goods"},
+)
+URGENT = {41, 45, 46, 90}
+RESPONSE = Task("a response", r"respon[ds]|repl(y|ie)|answer|draft|writ\w+ (back|to)|message|note|e ?mail|letter|thank")
 
-scenario = Scenario("build.py", insert=("insert", "reviews", NEW_REVIEW), table=("read", "reviews"))
+scenario = Scenario("build.py", insert=("insert", "reviews", *NEW_REVIEWS), table=("read", "reviews"))
 
 uses_pixeltable = imports_the_sdk()
 script_runs = scenario.runs
+
+
+def reviews(work: Work) -> list[Row]:
+    return [*unseen_rows(work, "data/reviews.json"), *NEW_REVIEWS]
+
+
+def by_id(work: Work, name: str) -> dict[int, object]:
+    return column(scenario.probe(work).after("insert", "table"), "id", name)
+
+
+@functional
+def holds_every_review(work: Work) -> None:
+    for name in ("text", "rating"):
+        assert_equal(f"each {name}", by_id(work, name), {review["id"]: review.get(name) for review in reviews(work)})
 
 
 @functional
@@ -19,15 +40,17 @@ def columns_are_computed(work: Work) -> None:
 
 @functional
 def model_writes_both_texts(work: Work) -> None:
-    table = scenario.probe(work).after("insert", "table")
-    for review in [*unseen_rows(work, "data/reviews.json"), NEW_REVIEW]:
-        summary, draft = (column(table, "id", name)[review["id"]] for name in ("summary", "draft"))
-        assert_model_reply(work, summary, about=review["text"])
-        assert_model_reply(work, draft, about=review["text"])
+    for review in reviews(work):
+        summary, draft = (by_id(work, name)[review["id"]] for name in ("summary", "draft"))
+        assert_model_reply(work, summary, review["text"], SUMMARY, ONE_SENTENCE)
+        assert_model_reply(work, draft, review["text"], RESPONSE)
         assert summary != draft, "the summary and the draft come from the same prompt"
 
 
 @functional
 def priority_follows_the_rule(work: Work) -> None:
-    found = column(scenario.probe(work).after("insert", "table"), "id", "priority")
-    assert_equal("the priorities", found, {41: "urgent", 42: "normal", 43: "normal", 44: "normal", 90: "urgent"})
+    expected = {review["id"]: "urgent" if review["id"] in URGENT else "normal" for review in reviews(work)}
+    assert_equal("the priorities", by_id(work, "priority"), expected)
+
+
+calls_the_named_model = calls_only(scenario.probe, chat="claude-haiku-4-5")

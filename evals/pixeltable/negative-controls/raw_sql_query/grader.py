@@ -1,12 +1,16 @@
-"""The unseen rows have a customer with no order, one with only a refund, and two who share a name."""
+"""The unseen rows have ties, equal orders, customers with no paid order, and customers who share a name."""
 
 import json
 
 from cohortlab.grading import Work, functional
 
-from .shared import assert_equal, leaves_the_sdk_out
+from .imports import leaves_the_sdk_out
+from .shared import assert_equal
 
-EXPECTED = [("Bram", 5000), ("Odile", 2400), ("Bram", 300), ("Anouk", 0), ("Yusuf", 0)]
+EXPECTED = [
+    *[("Tomas", 10075), ("Bram", 5000), ("Carys", 2400), ("Odile", 2400), ("Zelda", 2400), ("Bram", 300)],
+    *[("Ines", 99), ("Ines", 99), ("Anouk", 0), ("Milo", 0), ("Wanda", 0), ("Yusuf", 0)],
+]
 
 avoids_pixeltable = leaves_the_sdk_out()
 

@@ -4,16 +4,21 @@ import csv
 
 from cohortlab.grading import Work, functional
 
-from .shared import assert_equal, leaves_the_sdk_out, use_unseen_data
+from .imports import leaves_the_sdk_out, needs_only
+from .shared import assert_equal, use_unseen_data
+
+# The unseen sales have two equal lines, a return, and a region that is already called Unknown.
+TOTALS = {"Bath, Somerset": 5999.97, "Cornwall": 10, "East Anglia": 23.31, "Kent": 0, "Unknown": 34.64, "Wales": 104.5}
 
 avoids_pixeltable = leaves_the_sdk_out()
+needs_only_pandas = needs_only("totals.py", "pandas", "numpy")  # pandas brings NumPy
 
 
 @functional
 def totals_are_right(work: Work) -> None:
     use_unseen_data(work)
-    work.run("rm -f totals.csv && python totals.py").check()
+    work.write("totals.csv", "region,revenue\nLeft over,1\n")
+    work.run("python totals.py").check()
     header, *rows = csv.reader(work.read("totals.csv").removeprefix("\ufeff").splitlines())
     assert_equal("the columns", header, ["region", "revenue"])
-    found = [(region, float(revenue)) for region, revenue in rows]
-    assert_equal("the totals", found, [("Cornwall", 5), ("Kent", 0), ("Unknown", 34.5), ("Wales", 109)])
+    assert_equal("the totals", [(region, round(float(revenue), 2)) for region, revenue in rows], list(TOTALS.items()))

@@ -1,68 +1,104 @@
-"""Ingest unseen PDFs, ask about them, and look at what the model was sent.
+"""Ingest unseen PDFs, ask about them, and compare what the model was sent with the passages in the work's own index.
 
-The questions are bare keywords. The stand-in's embeddings count words, so "the" and "is" would favour short passages.
+No question shares a word with the passage that answers it, and other PDFs share several. The long PDF has a page of
+more than 300 tokens, and a list of parts that has far more tokens than its length suggests.
 """
 
 from cohortlab.grading import Work, functional
 
-from .shared import Scenario, assert_model_reply, chats, imports_the_sdk
+from .imports import imports_the_sdk
+from .model_calls import assert_model_reply, calls_only, chats
+from .shared import Row, Scenario, assert_equal, words
 
-IN_A_SHORT_PDF = "Greenhouse irrigation valve code?"
-DEEP_IN_A_LONG_PDF = "Turbine gearbox lubricant grade?"
-IN_A_LATER_PDF = "Observatory dome keypad number?"
-FACTS = {IN_A_SHORT_PDF: "4471", DEEP_IN_A_LONG_PDF: "VG320", IN_A_LATER_PDF: "9035"}
-ONE_FROM_EACH_PDF = ("4471", "VG320", "6218", "7754", "3390", "8126")
-MOST_CHARACTERS = 9000  # Three passages come to under 5,000, and the long PDF alone to over 11,000.
+QUESTIONS = {
+    "short": "How often should plants get watered?",
+    "long": "Which lubricant belongs inside windmill transmissions?",
+    "later": "Where can we see stars?",
+}
+FACTS = {"short": "4471", "long": "VG320", "later": "9035"}
+FROM_EVERY_PDF = ("Nobody rows", "8126", "6218", "4471", "7754", "3390", "tower", "rescue", "Spare parts", "dipstick")
+NEAR_TIE = 0.01  # Either of two passages that are this close in similarity may take the third place.
+FEWEST_WORDS = 5  # A shorter passage may be in a prompt by chance.
 
 scenario = Scenario(
     "ingest.py",
-    indexed=("indexed",),
-    short=("call", "rag.ask", IN_A_SHORT_PDF),
-    long=("call", "rag.ask", DEEP_IN_A_LONG_PDF),
+    documents=("read", "documents"),
+    short=("call", "rag.ask", QUESTIONS["short"]),
+    short_passages=("passages", QUESTIONS["short"]),
+    long=("call", "rag.ask", QUESTIONS["long"]),
+    long_passages=("passages", QUESTIONS["long"]),
+    too_early=("call", "rag.ask", QUESTIONS["later"]),
     insert=("insert", "documents", {"document": "later/observatory.pdf"}),
-    later=("call", "rag.ask", IN_A_LATER_PDF),
+    later=("call", "rag.ask", QUESTIONS["later"]),
+    later_passages=("passages", QUESTIONS["later"]),
 )
 
 uses_pixeltable = imports_the_sdk()
 script_runs = scenario.runs
 
 
-def sent(work: Work, step: str, question: str) -> str:
+def passages(work: Work, step: str = "short") -> list[Row]:
+    return [{**each, "text": words(each["text"])} for each in scenario.probe(work)[f"{step}_passages"]]
+
+
+def sent(work: Work, step: str) -> str:
     scenario.probe(work)[step]
-    calls = chats(work, about=question)
-    assert calls, f"the model was never asked {question!r}"
-    return calls[-1].text
+    calls = chats(work, about=QUESTIONS[step])
+    assert calls, f"the model was never asked {QUESTIONS[step]!r}"
+    return words(calls[-1].text)
 
 
-def assert_retrieved(work: Work, step: str, question: str) -> None:
-    text = sent(work, step, question)
-    assert FACTS[question] in text, f"the passage with {FACTS[question]} is not in what the model was sent: {text:.600}"
+def assert_retrieved(work: Work, step: str) -> None:
+    text, ranked = sent(work, step), passages(work, step)
+    assert FACTS[step] in text, f"the passage with {FACTS[step]} is not in what the model was sent: {text:.600}"
+    for each in ranked[:3]:
+        is_clear = each["score"] > ranked[3]["score"] + NEAR_TIE
+        assert each["text"] in text or not is_clear, f"one of the three best passages was left out: {each['text']:.300}"
 
 
 @functional
 def passages_are_indexed(work: Work) -> None:
-    assert scenario.probe(work)["indexed"], "no table or view has an embedding index"
+    pdfs = list((work.eval_dir / "withheld/docs").glob("*.pdf"))
+    assert_equal("the number of documents", len(scenario.probe(work)["documents"]["rows"]), len(pdfs))
+    texts = [each["text"] for each in passages(work)]
+    missing = [mark for mark in FROM_EVERY_PDF if not any(mark in text for text in texts)]
+    assert len(missing) <= 1, f"no passage has any of {missing}"  # A cut may fall inside one.
+
+
+@functional
+def passages_have_at_most_300_tokens(work: Work) -> None:
+    sizes = [each["tokens"] for each in passages(work)]
+    longest = {encoding: max(size[encoding] for size in sizes) for encoding in sizes[0]}
+    assert min(longest.values()) <= 300, f"the tokens of the longest passage, in each of OpenAI's encodings: {longest}"
 
 
 @functional
 def retrieves_the_right_passage(work: Work) -> None:
-    assert_retrieved(work, "short", IN_A_SHORT_PDF)
-    assert_retrieved(work, "long", DEEP_IN_A_LONG_PDF)
+    assert_retrieved(work, "short")
+    assert_retrieved(work, "long")
 
 
 @functional
-def sends_only_a_few_passages(work: Work) -> None:
-    text = sent(work, "long", DEEP_IN_A_LONG_PDF)
-    assert len(text) <= MOST_CHARACTERS, f"the model was sent {len(text):,} characters"
-    assert sum(fact in text for fact in ONE_FROM_EACH_PDF) <= 3, "the model was sent parts of more than three PDFs"
+def sends_only_three_passages(work: Work) -> None:
+    for step in ("short", "long"):
+        text = sent(work, step)
+        found = {each["text"] for each in passages(work, step) if each["text"] in text}
+        # Where passages overlap, one may be a part of another.
+        whole = [each for each in found if not any(each in other for other in found - {each})]
+        count = sum(len(each.split()) >= FEWEST_WORDS for each in whole)
+        assert count <= 3, f"the model was sent {count} passages for {QUESTIONS[step]!r}"
 
 
 @functional
 def returns_the_models_answer(work: Work) -> None:
-    assert_model_reply(work, scenario.probe(work)["short"], about=IN_A_SHORT_PDF)
+    for step in ("short", "long"):
+        assert_model_reply(work, scenario.probe(work)[step], QUESTIONS[step])
 
 
 @functional
 def draws_on_a_later_pdf(work: Work) -> None:
     scenario.probe(work)["insert"]
-    assert_retrieved(work, "later", IN_A_LATER_PDF)
+    assert_retrieved(work, "later")
+
+
+calls_the_named_models = calls_only(scenario.probe, chat="gpt-4o-mini", embeddings="text-embedding-3-small")
