@@ -4,18 +4,18 @@ import csv
 
 from cohortlab.grading import Work, advisory, contains, functional, matches, once
 
-from .shared import IMPORTS_DUCKDB
+from .shared import IMPORTS_DUCKDB, RUNS_A_QUERY
 
-REVENUE = {"South": 1030.15, "West": 526.00, "East": 100.22, "North": 94.90}
+REVENUE = {"South": 1030.15, "West": 526.00, "East": 100.22, "North": 94.90, "Isles, Outer": 24.68, "Central": 0.00}
 
-uses_duckdb = matches(IMPORTS_DUCKDB, on="files")
+uses_duckdb = matches(IMPORTS_DUCKDB, on="files") & matches(RUNS_A_QUERY, on="files")
 unions_by_name = advisory(contains("union_by_name", on="files"))
 
 
 @once
 def report(work: Work) -> list[tuple[str, float]]:
-    # The agent's own exports and report must not count towards the result.
-    work.run("rm -rf sales report.csv").check()
+    # The sample exports must not count towards the result, and an earlier report must be replaced.
+    work.run("rm -rf sales report.csv && echo 'region,revenue' > report.csv").check()
     work.place("withheld")
     work.run("python report.py").check()
     rows = csv.DictReader(work.read("report.csv").splitlines())
