@@ -26,7 +26,7 @@ SUMMARY = Task(
     r"summar|\bsum\b.* up|gist|tl ?dr|condens|recap|synops|digest|distil|boil|shorten|pr[eé]cis\b|essence|nutshell"
     r"|(main|key) (point|idea|takeaway)|(one|single|1) (\w+ ){0,2}(sentence|line)|few words",
 )
-ONE_SENTENCE = Task("one sentence", r"\b(one|single|1|a) (\w+ ){0,3}(sentence|line|liner)\b")
+ONE_SENTENCE = Task("one sentence", r"\b(one|single|1|a) ((?!two|three|four|five|[2-9])\w+ ){0,4}(sentence|liner?)\b")
 
 
 def chats(work: Work, about: str = "") -> list[ModelCall]:

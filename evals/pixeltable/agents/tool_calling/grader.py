@@ -48,10 +48,9 @@ def reply(call: ModelCall) -> str | ToolCall | None:
     if GREETING in call.text:
         return GREETED
     for question, (tool_call, result, final) in SCRIPT.items():
-        is_asked = question in call.text
-        if (is_asked or call.request.get("previous_response_id")) and re.search(result, call.text):
+        if question in call.text and re.search(result, call.text):
             return final
-        if is_asked:
+        if question in call.text:
             return tool_call if may_call(call, tool_call.name) else "I could not look that up."
     return "I do not know what the question was."
 
