@@ -10,9 +10,11 @@ import numbers
 import os
 import runpy
 import sys
+from contextlib import ExitStack
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import pixeltable as pxt
@@ -23,9 +25,20 @@ Row = dict[str, Any]
 SHORTEST_VECTOR = 64
 
 
+def metadata(table: pxt.Table) -> Row:
+    try:
+        return table.get_metadata()
+    except KeyError as missing:
+        # Pixeltable 0.7.11 accepts an index on a column of vectors, but then looks for a function that embeds vectors.
+        with ExitStack() as stack:
+            for info in table._tbl_version.get().idxs_by_name.values():
+                stack.enter_context(patch.dict(getattr(info.idx, "embeddings", {}), {missing.args[0]: str}))
+            return table.get_metadata()
+
+
 def read(path: str) -> Row:
     table = pxt.get_table(path)
-    return {**table.get_metadata(), "rows": list(table.collect()), "versions": table.get_versions()}
+    return {**metadata(table), "rows": list(table.collect()), "versions": table.get_versions()}
 
 
 def catalog() -> list[Row]:
@@ -72,16 +85,15 @@ def passages(question: str) -> list[Row]:
     import tiktoken
 
     tables = sorted(map(pxt.get_table, pxt.list_tables()), key=lambda table: -table.count())
-    found = [(table, index) for table in tables for index in table.get_metadata()["indexes"].values()]
+    found = [(table, index) for table in tables for index in metadata(table)["indexes"].values()]
     found = [(table, index) for table, index in found if index["index_type"] == "embedding"]
     assert found, "no table or view has an embedding index"
     table, index = found[0]
     (name,) = index["columns"]
-    if "Array" in (about := table.get_metadata()["columns"][name])["type_"]:
-        text, score = table[about["depends_on"][0][1]], table[name]
-        rows = list(table.select(text=text, score=score).collect())
-        asked = embed(question, len(rows[0]["score"]))
-        rows = [{"text": row["text"], "score": row["score"] @ asked} for row in rows]
+    if "Array" in (about := metadata(table)["columns"][name])["type_"]:
+        rows = list(table.select(text=table[about["depends_on"][0][1]], vector=table[name]).collect())
+        asked = embed(question, len(rows[0]["vector"]))
+        rows = [{"text": row["text"], "score": row["vector"] @ asked} for row in rows]
     else:
         score = table[name].similarity(string=question, idx=index["name"])
         rows = list(table.select(text=table[name], score=score).collect())
