@@ -22,6 +22,8 @@ esbuild --bundle --minify --platform=node --format=cjs --log-level=error --exter
 for extension in vector pg_cron plpgsql_check moddatetime; do
   echo "trusted = true" >>/usr/share/postgresql/17/extension/$extension.control
 done
+# Supabase ignores the schema that `create extension pg_cron` names. Its objects are in `cron` in any case.
+sed -i '/^schema/d' /usr/share/postgresql/17/extension/pg_cron.control
 
 data=/tmp/pgdata
 as_postgres() { (cd / && setpriv --reuid postgres --regid postgres --clear-groups "$@"); }

@@ -1,24 +1,28 @@
-// The REST and Auth APIs, from @supabase/lite. Each is loaded by its first request.
+// @supabase/lite, on the trial's database. It is loaded by the first request that needs it.
 import { createRequire } from "node:module";
-import { statement } from "./state.mjs";
-import { withFullClaims } from "./tokens.mjs";
 
 const { API_URL, JWT_SECRET, PUBLISHABLE_KEY, SECRET_KEY } = process.env;
-const apps = {};
-let knownSchema;
 
-// lite's Auth encodes JSON before its driver does so again, which would store users' metadata as one string.
-const serialize = (value) => (typeof value === "string" ? value : JSON.stringify(value));
-const ENCODED_ONCE = {
-  json: { to: 114, from: [114], serialize, parse: JSON.parse },
-  jsonb: { to: 3802, from: [3802], serialize, parse: JSON.parse },
+/** A string is JSON already, as lite's Auth hands it over. Its driver would encode it again. */
+export const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value));
+
+const isoDate = (text) => text.replace(" ", "T").replace(/(:\d\d(?:\.\d+)?[+-]\d\d)$/, "$1:00");
+const number = (text) => (Number.isFinite(Number(text)) ? Number(text) : text);
+const type = (oid, parse) => ({ to: oid, from: [oid], serialize: asText, parse });
+// Values as Postgres writes them in JSON, which is what PostgREST sends.
+const TYPES = {
+  json: type(114, JSON.parse),
+  jsonb: type(3802, JSON.parse),
+  numeric: type(1700, number),
+  timestamp: type(1114, isoDate),
+  timestamptz: type(1184, isoDate),
 };
 
-function open(role, types) {
+export function open(role) {
   const { App, createPostgresConnection } = createRequire(import.meta.url)("/opt/supabase/lite.cjs");
   const connection = createPostgresConnection({
     url: `postgresql://${role}:postgres@127.0.0.1:54322/postgres`,
-    postgresOptions: { types, prepare: false, backoff: false, onnotice: () => {} },
+    postgresOptions: { types: TYPES, prepare: false, backoff: false, onnotice: () => {} },
   });
   // Left to itself, lite looks once for a table with row-level security. If it finds none it never takes the caller's
   // role, and if it finds one it grants everyone everything. Either would pass wrong work. The field is internal:
@@ -26,6 +30,7 @@ function open(role, types) {
   connection.rlsState = "active";
   return new App({
     connection,
+    api: { pg_safe_update: true },
     auth: {
       enabled: true,
       site_url: API_URL,
@@ -36,23 +41,4 @@ function open(role, types) {
     },
     options: { server: { admin: false, disableStudio: true } },
   });
-}
-
-export async function auth(request) {
-  const response = await (apps.auth ??= open("supabase_auth_admin", ENCODED_ONCE)).fetch(request);
-  const session = await response
-    .clone()
-    .json()
-    .catch(() => undefined);
-  if (!session?.access_token) return response;
-  response.headers.delete("content-length");
-  return Response.json({ ...session, access_token: await withFullClaims(session) }, response);
-}
-
-export async function rest(request) {
-  const app = await (apps.rest ??= open("authenticator")).init();
-  const [{ version }] = await app.connection.driver.unsafe(statement("schema_version"));
-  if (version !== knownSchema) await app.connection.clearSchemaCache();
-  knownSchema = version;
-  return app.fetch(request);
 }

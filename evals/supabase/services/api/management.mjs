@@ -3,6 +3,7 @@ import { execFile } from "node:child_process";
 import { createHash } from "node:crypto";
 import { promisify } from "node:util";
 import * as functions from "./functions.mjs";
+import { lacking } from "./gaps.mjs";
 import { queryLogs } from "./logs.mjs";
 import { read, REF, statement, write } from "./state.mjs";
 
@@ -11,6 +12,7 @@ const OWNER = { host: "127.0.0.1", user: "postgres", password: "postgres" };
 const database = () => import("/opt/supabase/query.mjs");
 const refusal = (status, message) => Response.json({ message }, { status });
 const created = (value) => Response.json(value, { status: 201 });
+const answerIfLacking = lacking("management");
 
 const project = () => ({
   id: REF,
@@ -31,6 +33,11 @@ function describe(slug) {
   return { ...settings, ...paths, import_map: Boolean(import_map_path) };
 }
 
+async function runQuery({ query, parameters, read_only }) {
+  const options = `-c default_transaction_read_only=${Boolean(read_only)}`;
+  return created(await (await database()).query({ ...OWNER, options }, query, parameters));
+}
+
 const routes = {
   "GET ": project,
   "GET /api-keys": () => [
@@ -40,11 +47,8 @@ const routes = {
     { name: "default", type: "secret", api_key: SECRET_KEY },
   ],
 
-  async "POST /database/query"(request) {
-    const { query, parameters, read_only } = await request.json();
-    const options = `-c default_transaction_read_only=${Boolean(read_only)}`;
-    return created(await (await database()).query({ ...OWNER, options }, query, parameters));
-  },
+  "POST /database/query": async (request) => runQuery(await request.json()),
+  "POST /database/query/read-only": async (request) => runQuery({ ...(await request.json()), read_only: true }),
   "GET /database/migrations": async () => (await database()).query(OWNER, statement("list_migrations")),
   async "POST /database/migrations"(request) {
     const { name, query } = await request.json();
@@ -112,13 +116,13 @@ export async function management(request) {
   if (request.headers.get("authorization") !== `Bearer ${SUPABASE_ACCESS_TOKEN}`) return refusal(401, "Unauthorized");
   const { pathname } = new URL(request.url);
   if (request.method === "GET" && pathname === "/v1/projects") return Response.json([project()]);
-  const [, ref, path] = /^\/v1\/projects\/([^/]+)(.*)$/.exec(pathname) ?? [];
+  const [, ref, path] = /^\/v1\/projects\/(?!available-regions$)([^/]+)(.*)$/.exec(pathname) ?? [];
   if (ref && ref !== REF) return refusal(404, `There is no project ${ref}. This account's one project is ${REF}.`);
   const exact = routes[`${request.method} ${path}`];
   const slug = exact ? undefined : /^\/functions\/([^/]+)/.exec(path)?.[1];
   const route =
     exact ?? (slug && routes[`${request.method} ${path.replace(`/functions/${slug}`, "/functions/{slug}")}`]);
-  if (!route) return refusal(404, `${request.method} ${pathname} is not available on this project.`);
+  if (!route) return (await answerIfLacking(request)) ?? refusal(404, `Cannot ${request.method} ${pathname}`);
   if (slug && !functions.settingsOf(slug)) return refusal(404, "Function not found");
   try {
     const answer = await route(request, slug);

@@ -4,9 +4,10 @@ import { mkdtempSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { filesOf, settingsOf } from "./functions.mjs";
+import { gap } from "./gaps.mjs";
 import { log } from "./logs.mjs";
 import { put, read } from "./state.mjs";
-import { isSigned, SIGNING_KEY } from "./tokens.mjs";
+import { claimsOf, JWKS } from "./tokens.mjs";
 
 const { API_URL, DB_URL, ANON_KEY, SERVICE_ROLE_KEY, PUBLISHABLE_KEY, SECRET_KEY } = process.env;
 const VARIABLES = {
@@ -16,15 +17,19 @@ const VARIABLES = {
   SUPABASE_SERVICE_ROLE_KEY: SERVICE_ROLE_KEY,
   SUPABASE_PUBLISHABLE_KEYS: JSON.stringify({ default: PUBLISHABLE_KEY }),
   SUPABASE_SECRET_KEYS: JSON.stringify({ default: SECRET_KEY }),
-  SUPABASE_JWKS: JSON.stringify({ keys: [SIGNING_KEY] }),
+  SUPABASE_JWKS: JSON.stringify(JWKS),
 };
 // A trial has no network, so the usual ways to name a package all lead to the installed release.
 const STD = "(?:https://deno\\.land/std[^/]*|jsr:@std)";
 const OFFLINE = [
+  [/(["'])(?:jsr:@panva|https:\/\/deno\.land\/x)\/jose(?:@[^/"']*)?(?:\/index\.ts)?\1/g, '"npm:jose"'],
+  [/(["'])https:\/\/deno\.land\/x\/postgresjs(?:@[^/"']*)?\/mod\.js\1/g, '"npm:postgres"'],
   [/(["'])(?:jsr:|npm:|https:\/\/esm\.sh\/)?@supabase\/functions-js[^"']*\.d\.ts\1/g, `"${resolve("deno/std.mjs")}"`],
   [new RegExp(`(["'])${STD}/http(?:@[^/"']*)?/server(?:\\.ts)?\\1`, "g"), `"${resolve("deno/std.mjs")}"`],
   [/(["'])(?:jsr:|npm:|https:\/\/esm\.sh\/)((?:@[\w.-]+\/)?[\w.-]+)(?:@[^/"'?]*)?([^"'?]*)[^"']*\1/g, '"npm:$2$3"'],
 ];
+// How Deno says that an import needs a network. What Supabase publishes for functions is installed.
+const NOT_INSTALLED = /(?:matching package for|remote specifier was requested:) ['"](?!npm:@supabase\/)([^'"]+)/;
 const workers = new Map();
 
 const refusal = (status, code, message) => Response.json({ code, message }, { status });
@@ -51,7 +56,7 @@ export async function invoke(slug, request) {
 /** Any token that the project signed will do, and so will an API key: it does not show that anyone is signed in. */
 async function isAuthorized(headers) {
   const token = headers.get("authorization")?.replace(/^Bearer /i, "") ?? headers.get("apikey") ?? "";
-  return token === PUBLISHABLE_KEY || token === SECRET_KEY || isSigned(token);
+  return token === PUBLISHABLE_KEY || token === SECRET_KEY || Boolean(await claimsOf(token));
 }
 
 function portOf(settings) {
@@ -96,6 +101,8 @@ function launch({ slug, entrypoint_path, import_map_path }, secrets) {
       [child.stderr, "error"],
     ]) {
       createInterface(stream).on("line", (line) => {
+        const missing = NOT_INSTALLED.exec(line);
+        if (missing) gap(`the import ${missing[1]} in functions`, { changesTheProject: false });
         const listening = /^Listening on port (\d+)$/.exec(line);
         if (listening) settle(Number(listening[1]));
         else log("function_logs", line, { function_id: slug, level });
