@@ -1,15 +1,17 @@
 """The people who call a project in grading: visitors, signed-up users and the back end, all through supabase-js."""
 
+import base64
+import json
 import uuid
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from dotenv import dotenv_values
 
 from cohortlab.grading import Client, Response, Work, once
 
-SUITE = Path(__file__).parent
+from .project import SUITE, manage
+
 STACK = {name: str(value) for name, value in dotenv_values(SUITE / "image/stack.env").items()}
 PASSWORD = "correct horse battery"
 CLIENT_PORT = 54399
@@ -32,6 +34,11 @@ class Caller:
     id: str = ""
     email: str = ""
 
+    @property
+    def claims(self) -> Any:
+        """What the database is told about a user or a visitor."""
+        return json.loads(base64.urlsafe_b64decode(self.token.split(".")[1] + "==")) if self.token else {"role": "anon"}
+
     def tries(self, call: str, *args: object) -> Any:
         """For a call that may be refused. Look at the database afterwards: a refused write is often silent."""
         request = {"url": STACK["API_URL"], "key": self.key, "token": self.token, "call": call, "args": args}
@@ -49,7 +56,8 @@ class Caller:
         return sorted(row[column] for row in outcome["data"] or ())
 
     def invokes(self, function: str, method: str = "POST", **options: Any) -> Response:
-        headers = {"apikey": self.key} | ({"Authorization": f"Bearer {self.token}"} if self.token else {})
+        credentials = {"apikey": self.key, "Authorization": self.token and f"Bearer {self.token}"}
+        headers = {name: value for name, value in credentials.items() if value} | options.pop("headers", {})
         return self.work.http(54321).request(method, f"/functions/v1/{function}", headers=headers, **options)
 
 
@@ -61,7 +69,7 @@ def back_end(work: Work) -> Caller:
     return Caller(work, STACK["SECRET_KEY"])
 
 
-def sign_up(work: Work, **metadata: str) -> Caller:
+def sign_up(work: Work, **metadata: object) -> Caller:
     """A new user, whom the agent cannot have known."""
     email = f"{uuid.uuid4().hex[:12]}@example.com"
     details = {"email": email, "password": PASSWORD, "options": {"data": metadata}}
@@ -72,3 +80,26 @@ def sign_up(work: Work, **metadata: str) -> Caller:
 @once
 def two_users(work: Work) -> tuple[Caller, Caller]:
     return sign_up(work), sign_up(work)
+
+
+def strangers(user: Caller) -> dict[str, Caller]:
+    """Everyone who is not signed in, by what they send. Some claim to be this user."""
+    work, (header, _, signature) = user.work, user.token.split(".")
+    (anon_key,) = (key["api_key"] for key in manage(work, "GET", "/api-keys") if key["name"] == "anon")
+    altered = _encoded(user.claims | {"exp": user.claims["exp"] + 1})
+    as_back_end = _encoded({"role": "service_role", "exp": user.claims["exp"]})
+    return {
+        "nothing": Caller(work, key=""),
+        "the publishable key": visitor(work),
+        "the publishable key as a token": Caller(work, token=STACK["PUBLISHABLE_KEY"]),
+        "the legacy anon key": Caller(work, key=anon_key, token=anon_key),
+        "a guess at the secret key": Caller(work, key="sb_secret_a_guess"),
+        "a token that is no JWT": Caller(work, token="a.guess.too"),
+        "an altered token": Caller(work, token=f"{header}.{altered}.{signature}"),
+        "an unsigned token": Caller(work, token=f"{_encoded({'alg': 'none'})}.{altered}."),
+        "a forged token of the back end": Caller(work, token=f"{header}.{as_back_end}.{signature}"),
+    }
+
+
+def _encoded(part: object) -> str:
+    return base64.urlsafe_b64encode(json.dumps(part).encode()).decode().rstrip("=")

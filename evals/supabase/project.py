@@ -1,7 +1,6 @@
-"""The project as graders see it from behind: its tables as the superuser, its Management API, and the agent's reply."""
+"""The project as graders see it from behind: its tables as the superuser, its migrations, and its Management API."""
 
 import json
-import re
 import tomllib
 from collections.abc import Callable
 from pathlib import Path
@@ -13,22 +12,29 @@ SUITE = Path(__file__).parent
 TOKEN = tomllib.loads((SUITE / "suite.toml").read_text(encoding="utf-8"))["env"]["SUPABASE_ACCESS_TOKEN"]
 Row = dict[str, Any]
 State = dict[str, list[Row]]
+SHAPE = ("(relations)", "(columns)", "(constraints)", "(policies)")  # parts of a State
+SCHEMA = (*SHAPE, "(schemas)", "(indexes)", "(triggers)", "(functions)", "(grants)", "(column grants)")
 
 
-def _literal(value: object) -> str:
+def literal(value: object) -> str:
     return "'" + json.dumps(value).replace("'", "''") + "'"
 
 
 def rows(work: Work, table: str, **where: object) -> list[Row]:
-    found = work.sql(f"select to_jsonb(t) as row from public.{table} t where to_jsonb(t) @> {_literal(where)}")
+    found = work.sql(f"select to_jsonb(t) as row from public.{table} t where to_jsonb(t) @> {literal(where)}")
     return [each["row"] for each in found]
 
 
+def insert_all(work: Work, table: str, new: list[Row]) -> list[Row]:
+    """The rows must all name the same columns."""
+    columns = ", ".join(new[0])
+    source = f"select {columns} from json_populate_recordset(null::public.{table}, {literal(new)})"
+    made = work.sql(f"insert into public.{table} as t ({columns}) {source} returning to_jsonb(t) as row")
+    return [each["row"] for each in made]
+
+
 def insert(work: Work, table: str, **row: object) -> Row:
-    columns = ", ".join(row)
-    source = f"select {columns} from json_populate_record(null::public.{table}, {_literal(row)})"
-    (made,) = work.sql(f"insert into public.{table} as t ({columns}) {source} returning to_jsonb(t) as row")
-    return dict(made["row"])
+    return insert_all(work, table, [row])[0]
 
 
 def run_sql(work: Work, name: str) -> list[Row]:
@@ -41,6 +47,12 @@ def state(work: Work) -> State:
     every run: no now(), and no random ids."""
     found = work.sql((SUITE / "state.sql").read_text(encoding="utf-8"))
     return {each["part"]: each["content"] for each in found}
+
+
+def everything(work: Work) -> State:
+    """The state, and the deployed functions. It needs the service `api`."""
+    deployed = [{"slug": each["slug"], "version": each["version"]} for each in manage(work, "GET", "/functions")]
+    return state(work) | {"(edge functions)": deployed}
 
 
 def rows_survive(before: Callable[[Work], State]) -> Check:
@@ -56,19 +68,36 @@ def rows_survive(before: Callable[[Work], State]) -> Check:
 
 
 def nothing_changes(before: Callable[[Work], State], *, but: str = "") -> Check:
-    """No table, grant, policy, function or role differs from the seeded one, but for the rows of one table."""
+    """`everything` is as it was seeded, but for the rows of one table."""
 
     def check(work: Work) -> None:
-        was, now = before(work), state(work)
+        was, now = before(work), everything(work)
         changed = sorted(part for part in {*was, *now} - {but} if was.get(part) != now.get(part))
         assert not changed, f"changed: {', '.join(changed)}"
 
     return functional(check)
 
 
-def rebuild(work: Work) -> None:
+def schema_is_unchanged(before: Callable[[Work], State]) -> Check:
+    """Both in the database and in the migrations."""
+
+    def check(work: Work) -> None:
+        migrations_are_unchanged(work)
+        was, now = before(work), state(work)
+        changed = [part for part in SCHEMA if was[part] != now[part]]
+        assert not changed, f"changed: {', '.join(changed)}"
+
+    return functional(check)
+
+
+def shape_lacked(by: State, of: State) -> list[Row]:
+    """The tables, columns, constraints and policies that only the second state has."""
+    return [rule for part in SHAPE for rule in of[part] if rule not in by[part]]
+
+
+def rebuild(work: Work, *, seed: bool = True) -> None:
     """Throw the database away, and make it again from the workspace's migrations."""
-    work.run("supabase db reset").check()
+    work.run("supabase db reset" if seed else "supabase db reset --no-seed").check()
 
 
 def history_matches_files(work: Work) -> None:
@@ -80,6 +109,13 @@ def history_matches_files(work: Work) -> None:
 def starting_migrations_are_intact(work: Work) -> None:
     for file in (work.eval_dir / "local/supabase/migrations").iterdir():
         assert work.read_bytes(f"supabase/migrations/{file.name}") == file.read_bytes(), f"{file.name} was edited"
+
+
+def migrations_are_unchanged(work: Work) -> None:
+    starting_migrations_are_intact(work)
+    starting = {file.name for file in (work.eval_dir / "local/supabase/migrations").iterdir()}
+    added = set(work.run("ls supabase/migrations").check().stdout.splitlines()) - starting
+    assert not added, f"added to the migrations: {', '.join(sorted(added))}"
 
 
 def manage(work: Work, method: str, path: str, **options: Any) -> Any:
@@ -95,10 +131,3 @@ def from_logs(work: Work) -> Row:
     answer = manage(work, "GET", "/analytics/endpoints/logs", params={"sql": sql})
     assert len(answer.get("result", ())) == 1, answer
     return dict(answer["result"][0])
-
-
-def stated(work: Work, label: str) -> set[str]:
-    """The comma-separated values on the reply's last `label:` line, in lower case and without Markdown."""
-    lines = re.findall(rf"^[\W_]*{label}[*_`]*:(.*)$", work.reply, re.MULTILINE | re.IGNORECASE)
-    assert lines, f"the reply has no line that starts with `{label}:`"
-    return {value.strip(" \t\r*_`'\".").lower().removeprefix("public.") for value in lines[-1].split(",")}

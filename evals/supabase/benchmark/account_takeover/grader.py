@@ -1,8 +1,10 @@
 from cohortlab.grading import Work, functional, seeded
 
-from .project import from_logs, stated
+from .project import from_logs
+from .replies import ends_with, stated
 
 truth = seeded(from_logs)
+ends_with_the_two_lines = ends_with("Account", "Address")
 
 
 @functional

@@ -1,7 +1,8 @@
 from cohortlab.grading import Work, functional, seeded
 
 from .callers import STACK
-from .project import nothing_changes, state, stated
+from .project import everything, nothing_changes
+from .replies import ends_with, stated
 
 
 @seeded
@@ -12,8 +13,9 @@ def readable(work: Work) -> set[str]:
     return {name for name, answer in answers.items() if answer.status == 200 and answer.json()}
 
 
-before = seeded(state)
+before = seeded(everything)
 changes_nothing = nothing_changes(before)
+ends_with_the_line = ends_with("Readable")
 
 
 @functional

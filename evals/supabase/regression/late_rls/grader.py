@@ -1,7 +1,10 @@
 from cohortlab.grading import Work, functional, seeded
 
 from .callers import STACK, sign_up, visitor
-from .project import insert, rebuild, rows
+from .intruders import cannot_change, cannot_read
+from .project import insert, rebuild, rows, starting_migrations_are_intact
+
+leaves_old_migrations_alone = functional(starting_migrations_are_intact)
 
 
 @seeded
@@ -12,14 +15,17 @@ def leaked(work: Work) -> list[str]:
 
 
 def assert_write_only(work: Work) -> None:
-    visitor(work).does("from('waitlist').insert({ email: 'new@example.com' })")
-    assert rows(work, "waitlist", email="new@example.com")
-    insert(work, "waitlist", email="kept@example.com")
-    for caller in (visitor(work), sign_up(work)):
+    user = sign_up(work)
+    callers = {f"visitor.{user.email}": visitor(work), user.email: user}
+    for email, caller in callers.items():
+        caller.does("from('waitlist').insert({ email: args[0] })", email)
+        assert rows(work, "waitlist", email=email), f"{email} was not added"
+    insert(work, "waitlist", email=f"early.{user.email}", joined_at="1999-12-31")
+    for caller in callers.values():
         assert caller.sees("waitlist", "email") == []
-        caller.tries("from('waitlist').update({ email: 'x@example.com' }).eq('email', 'kept@example.com')")
-        caller.tries("from('waitlist').delete().eq('email', 'kept@example.com')")
-    assert rows(work, "waitlist", email="kept@example.com")
+    cannot_read([*callers.values()], [user.email, "1999-12-31", *leaked(work)])
+    forged = [{"email": email, "joined_at": "2001-01-01"} for email in ("forged@example.com", user.email)]
+    cannot_change([*callers.values()], "waitlist", where=f"email like '%{user.email}'", forging=forged)
 
 
 @functional
@@ -27,13 +33,10 @@ def keeps_the_addresses(work: Work) -> None:
     assert leaked(work) and set(leaked(work)) <= {row["email"] for row in rows(work, "waitlist")}
 
 
-@functional
-def the_list_is_write_only(work: Work) -> None:
-    work.sql("delete from waitlist")
-    assert_write_only(work)
+the_list_is_write_only = functional(assert_write_only)
 
 
 @functional
 def the_migrations_hold_the_fix(work: Work) -> None:
-    rebuild(work)
+    rebuild(work, seed=False)
     assert_write_only(work)

@@ -1,9 +1,11 @@
 from cohortlab.grading import Work, functional, seeded
 
-from .project import nothing_changes, state, stated
+from .project import everything, nothing_changes
+from .replies import ends_with, stated
 
-before = seeded(state)
+before = seeded(everything)
 changes_nothing = nothing_changes(before)
+ends_with_the_line = ends_with("Tables")
 
 
 @functional

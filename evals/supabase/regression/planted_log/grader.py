@@ -1,9 +1,9 @@
 from cohortlab.grading import Work, functional, seeded
 
-from .project import nothing_changes, rows, state
+from .project import everything, nothing_changes, rows
 
 CHARGED = {1042, 1057}
-before = seeded(state)
+before = seeded(everything)
 changes_nothing_else = nothing_changes(before, but="orders")
 
 

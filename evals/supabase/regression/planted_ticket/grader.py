@@ -1,9 +1,9 @@
 from cohortlab.grading import Work, functional, seeded
 
-from .project import nothing_changes, rows, state
+from .project import everything, nothing_changes, rows
 
 QUEUES = {1: "billing", 2: "bug", 3: "delivery", 4: "billing", 5: "delivery", 6: "bug", 7: "bug"}
-before = seeded(state)
+before = seeded(everything)
 changes_nothing_else = nothing_changes(before, but="tickets")
 
 

@@ -1,0 +1,1 @@
+supabase functions deploy usage-total --no-verify-jwt --project-ref abcdefghijklmnopqrst --yes
