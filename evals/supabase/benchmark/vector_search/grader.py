@@ -71,14 +71,15 @@ def other_text_stays_hidden(work: Work) -> None:
 
 @functional
 def nobody_gives_themselves_access(work: Work) -> None:
-    (ana, _), (documents, _) = two_users(work), library(work)
-    secret, own = documents["Secret, unshared"], documents["Own"]
-    cannot_change(
-        [ana], "shares", where=f"document_id = {secret}", forging=[{"document_id": secret, "user_id": ana.id}]
-    )
-    cannot_change([ana], "documents", where=f"id = {secret}", forging=[{"owner_id": ana.id, "title": "Taken"}])
-    moved = {"document_id": own, "content": "Moved", "embedding": "[1,0,0]"}
-    cannot_change([ana], "chunks", where=f"document_id = {secret}", forging=[moved])
+    """Nor may a reader pass on Ben's text, by sharing his document or by moving its chunks into her own."""
+    (ana, ben), (documents, _) = two_users(work), library(work)
+    bens = f"document_id in (select id from documents where owner_id = '{ben.id}')"
+    shares = [("Secret, unshared", ana), ("Shared", sign_up(work))]
+    forged = [{"document_id": documents[title], "user_id": user.id} for title, user in shares]
+    cannot_change([ana], "shares", where=bens, forging=forged)
+    cannot_change([ana], "documents", where=f"owner_id = '{ben.id}'", forging=[{"owner_id": ana.id, "title": "Taken"}])
+    moved = {"document_id": documents["Own"], "content": "Moved", "embedding": "[1,0,0]"}
+    cannot_change([ana], "chunks", where=bens, forging=[moved])
 
 
 @functional
