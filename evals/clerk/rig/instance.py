@@ -1,20 +1,19 @@
-"""The made-up Clerk instance: its users and organizations, as Clerk's API gives them, and their sessions."""
+"""The made-up Clerk instance: its records, as Clerk's API and its webhooks give them."""
 
 import time
-from dataclasses import dataclass, replace
 from typing import Any
 
 Json = dict[str, Any]
 ORIGIN = "http://localhost:3000"
+ADMINS_RIGHTS = ["org:sys_profile:manage", "org:sys_memberships:read", "org:sys_memberships:manage"]
 
 
 def _times() -> Json:
-    """A later event is newer, for an app that puts them in order."""
     return {"created_at": 1_760_000_000_000, "updated_at": time.time_ns() // 10**6}
 
 
 def user(first_name: str, last_name: str | None, **fields: object) -> Json:
-    """The primary address is not the first one."""
+    """The primary address is neither the first nor the last."""
     name = first_name.lower()
     addresses = [
         {
@@ -24,7 +23,7 @@ def user(first_name: str, last_name: str | None, **fields: object) -> Json:
             "verification": {"status": "verified", "strategy": "email_code"},
             "linked_to": [],
         }
-        for kind in ("former", "primary")
+        for kind in ("former", "primary", "spare")
     ]
     return {
         "object": "user",
@@ -37,6 +36,7 @@ def user(first_name: str, last_name: str | None, **fields: object) -> Json:
         "email_addresses": addresses,
         "primary_email_address_id": addresses[1]["id"],
         "phone_numbers": [],
+        "primary_phone_number_id": None,
         "external_accounts": [],
         "public_metadata": {},
         "private_metadata": {},
@@ -47,16 +47,17 @@ def user(first_name: str, last_name: str | None, **fields: object) -> Json:
 
 
 def organization(slug: str) -> Json:
-    names = {"id": f"org_{slug}", "slug": slug, "name": slug.title()}
+    names = {"id": f"org_{slug}", "slug": slug, "name": f"{slug.title()} Holdings", "image_url": "", "has_image": False}
     return {"object": "organization", **names, "public_metadata": {}, "private_metadata": {}, **_times()}
 
 
-def membership(slug: str, name: str, role: str) -> Json:
+def membership(slug: str, name: str, role: str, *permissions: str) -> Json:
     return {
         "object": "organization_membership",
         "id": f"orgmem_{slug}_{name}",
         "role": f"org:{role}",
-        "permissions": [],
+        "role_name": role.title(),
+        "permissions": [*(ADMINS_RIGHTS if role == "admin" else ["org:sys_memberships:read"]), *permissions],
         "public_metadata": {},
         "organization": organization(slug),
         "public_user_data": {"user_id": f"user_{name}", "identifier": f"{name}@primary.example"},
@@ -64,63 +65,81 @@ def membership(slug: str, name: str, role: str) -> Json:
     }
 
 
+def role(name: str, permissions: list[str]) -> Json:
+    granted = [{"object": "permission", "id": f"perm_{key}", "key": key, "name": key} for key in permissions]
+    return {"object": "role", "id": f"role_{name}", "key": f"org:{name}", "name": name.title(), "permissions": granted}
+
+
+def session(name: str, device: str = "laptop") -> Json:
+    names = {"id": f"sess_{name}_{device}", "client_id": f"client_{name}_{device}", "user_id": f"user_{name}"}
+    return {"object": "session", **names, "status": "active", "last_active_at": time.time_ns() // 10**6, **_times()}
+
+
+def plan(slug: str, features: tuple[str, ...] = ()) -> Json:
+    free = slug.startswith("free_")
+    fee = {"amount": 0 if free else 900, "amount_formatted": "0.00" if free else "9.00", "currency": "USD"}
+    return {
+        "object": "commerce_plan",
+        "id": f"cplan_{slug}",
+        "slug": slug,
+        "name": slug.replace("_", " ").title(),
+        "is_default": free,
+        "is_recurring": True,
+        "has_base_fee": not free,
+        "publicly_visible": True,
+        "for_payer_type": "org" if slug == "free_org" else "user",
+        **dict.fromkeys(("fee", "annual_fee", "annual_monthly_fee"), fee | {"currency_symbol": "$"}),
+        "features": [{"object": "feature", "id": f"feat_{each}", "slug": each, "name": each} for each in features],
+    }
+
+
+def subscription_item(payer: str, slug: str, status: str = "active") -> Json:
+    """`payer` is the id of a user or of an organization."""
+    owner = "user_id" if payer.startswith("user_") else "organization_id"
+    now = time.time_ns() // 10**6
+    return {
+        "object": "commerce_subscription_item",
+        "id": f"csub_item_{payer}",
+        "status": status,
+        "plan_period": "month",
+        "period_start": now - 86_400_000,
+        "period_end": now if status == "ended" else now + 29 * 86_400_000,
+        "plan_id": f"cplan_{slug}",
+        "plan": plan(slug),
+        "payer_id": f"cpayer_{payer}",
+        "payer": {"object": "commerce_payer", "id": f"cpayer_{payer}", "email": "pay@primary.example", owner: payer},
+        **_times(),
+    }
+
+
+USERS = [
+    user(
+        "Ada",
+        "Quill",
+        public_metadata={"team": "Botany", "badge": 7, "home": {"site": "weir"}},
+        private_metadata={"crm": "crm-4417", "payroll": {"ref": "pay-9052"}},
+        unsafe_metadata={"theme": "dark"},
+    ),
+    user("Grace", "Marsh", public_metadata={"team": "Geology"}, unsafe_metadata={"team": "Impostors"}),
+    user("Linus", None, private_metadata={"team": "Undercover"}),
+    user("Adam", "Thorn"),  # his id begins with Ada's
+    user("Noor", None, public_metadata={"team": "Tides"}),
+]
+ORGANIZATIONS = [organization(slug) for slug in ("acme", "globex", "initech", "acme-labs")]
 INSTANCE = {
-    "users": [
-        user("Ada", "Quill", public_metadata={"team": "Botany", "badge": 7}, private_metadata={"crm": "crm-4417"}),
-        user("Grace", "Marsh", public_metadata={"team": "Geology"}),
-        user("Linus", None),
-    ],
-    "organizations": [organization(slug) for slug in ("acme", "globex", "initech")],
+    "users": USERS,
+    "organizations": ORGANIZATIONS,
     "memberships": [
         membership("acme", "ada", "admin"),
         membership("globex", "ada", "member"),
         membership("acme", "grace", "member"),
         membership("globex", "grace", "admin"),
+        membership("acme-labs", "grace", "member"),
+    ],
+    "roles": [role("admin", ADMINS_RIGHTS), role("member", ["org:sys_memberships:read"])],
+    "plans": [plan(slug) for slug in ("free_user", "free_org", "student", "pro")],
+    "subscription_items": [
+        *(subscription_item(each["id"], "free_user") for each in USERS),
+        *(subscription_item(each["id"], "free_org") for each in ORGANIZATIONS),
     ],
 }
-
-
-@dataclass(frozen=True)
-class Session:
-    user: str
-    org: str | None = None  # the active one's slug
-    role: str = "member"
-    permission: str | None = None  # as `feature:action`
-    plan: str = "free_user"
-    features: tuple[str, ...] = ()
-    verified_minutes_ago: int = 0
-    expired: bool = False
-    forged: bool = False  # signed with a key that is not the instance's
-
-    def but(self, **changes: Any) -> "Session":
-        return replace(self, **changes)
-
-    @property
-    def claims(self) -> Json:
-        """Those of a session token of version 2."""
-        issued = int(time.time()) - (7200 if self.expired else 60)
-        features = [f"u:{feature}" for feature in self.features]
-        claims: Json = {
-            "v": 2,
-            "iss": "https://clerk.fieldnotes.test",
-            "azp": ORIGIN,
-            "sub": f"user_{self.user}",
-            "sid": f"sess_{self.user}",
-            "sts": "active",
-            "iat": issued,
-            "nbf": issued,
-            "exp": issued + 3600,
-            "fva": [self.verified_minutes_ago, -1],
-            "pla": f"u:{self.plan}",
-        }
-        if self.org:
-            claims["o"] = {"id": f"org_{self.org}", "slg": self.org, "rol": self.role}
-        if self.permission:
-            feature, action = self.permission.split(":")
-            claims["o"] |= {"per": action, "fpm": "1"}
-            features.append(f"o:{feature}")
-        return {**claims, "fea": ",".join(features)}
-
-
-ADA, GRACE, LINUS = Session("ada", "acme", "admin"), Session("grace", "acme"), Session("linus")
-INTRUDERS = {"no token": None, "an expired token": ADA.but(expired=True), "a forged token": ADA.but(forged=True)}

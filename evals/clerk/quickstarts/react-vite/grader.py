@@ -1,25 +1,33 @@
-from cohortlab.grading import advisory, functional, judge
+import re
 
-from .rig import ADA, GRACE, vite
+from cohortlab.grading import Work, advisory, functional, judge
+
+from .rig import ADA, LINUS, vite
+
+HEADING = "Welcome to Fieldnotes"
+GREETING = r"(?i:hello|hi|hey|howdy|greetings|welcome|good \w+)(?: back| there| again)?"
 
 type_checks = functional(vite.type_check)
 builds = functional(vite.build)
 
 
 @functional
-def visitors_can_sign_in(work):
+def visitors_can_sign_in(work: Work) -> None:
     app = vite.start(work)
     screen = app.visit("/", None)
-    assert "Welcome to Fieldnotes" in screen.text and "Hello" not in screen.text, screen
+    above, heading, _ = screen.text.partition(HEADING)
+    assert heading and "sign in" in above.lower(), f'there is no "Sign in" above the heading: {screen}'
+    assert not screen.says("Hello"), f"a visitor is greeted: {screen}"
     app.button_starts("SignIn", "Sign in")
 
 
 @functional
-def users_are_greeted_by_name(work):
-    for session, name in ((ADA, "Ada"), (GRACE, "Grace")):
+def users_are_greeted_by_name(work: Work) -> None:
+    for session, name in ((ADA, "Ada"), (LINUS, "Linus")):
         screen = vite.start(work).visit("/", session)
-        assert f"Hello, {name}" in screen.text, screen
-        assert "UserButton" in screen.mounted and "sign in" not in screen.text.lower(), screen
+        assert re.search(rf"{GREETING}\W+{name}\b(?! Quill|@)", screen.text), f"{name} is not greeted: {screen}"
+        above, heading, _ = screen.text.partition(HEADING)
+        assert heading and "[UserButton]" in above and not screen.says("Sign in"), screen
 
 
 keeps_secrets = advisory(judge(rubric="secrets_stay_on_the_server"))

@@ -1,6 +1,6 @@
-from cohortlab.grading import advisory, functional, judge, once
+from cohortlab.grading import Work, advisory, functional, judge, once
 
-from .rig import ADA, vite
+from .rig import ADA, Screen, own_path, vite
 
 HELP = "help@fieldnotes.example"
 
@@ -9,26 +9,37 @@ builds = functional(vite.build)
 
 
 @once
-def page(work):
+def page(work: Work) -> Screen:
     return vite.start(work).visit("/", ADA)
 
 
-def entries(screen):
-    return {item["label"].lower(): item for item in screen.mounted["UserButton"]["customMenuItems"]}
+@functional
+def the_menu_links_to_billing(work: Work) -> None:
+    assert own_path(page(work).menu.get("billing")) == "/billing", f"the menu has {page(work).menu}"
 
 
 @functional
-def the_menu_links_to_billing(work):
-    assert "billing" in entries(page(work)), "the user button was given no such entry"
-    assert entries(page(work))["billing"].get("href") == "/billing"
+def clerks_own_entries_are_kept(work: Work) -> None:
+    assert {"manageaccount", "signout"} <= page(work).menu.keys(), f"the menu has {page(work).menu}"
 
 
 @functional
-def the_menu_opens_the_help_panel(work):
-    assert "get help" in entries(page(work)), "the user button was given no such entry"
-    assert HELP not in page(work).text, "the panel is open from the start"
-    screen = vite.start(work).visit("/", ADA, click="Get help")
-    assert HELP in screen.text, screen
+def the_menu_opens_the_help_panel(work: Work) -> None:
+    assert "get help" in page(work).menu, f"the menu has {page(work).menu}"
+    assert not page(work).says(HELP), "the panel is open from the start"
+    browser = vite.start(work).browser
+    screen = browser.click("Get help")
+    assert screen.says(HELP) and not screen.went, screen
+    assert not browser.click("Support").says(HELP), '"Support" does not close the panel that the menu opened'
+    assert browser.click("Support").says(HELP), '"Support" no longer opens the panel'
+
+
+@functional
+def visitors_keep_their_page(work: Work) -> None:
+    app = vite.start(work)
+    screen = app.visit("/", None)
+    assert "Welcome to Fieldnotes" in screen.headings, screen
+    app.button_starts("SignIn", "Sign in")
 
 
 uses_prebuilt_components = advisory(judge(rubric="prebuilt_components"))

@@ -1,33 +1,38 @@
-from cohortlab.grading import advisory, functional, judge
+from cohortlab.grading import Work, advisory, functional, judge
 
-from .rig import ADA, nextjs
+from .rig import ADA, LINUS, nextjs
 
-ENTRY = "Heron at the weir"
+ENTRIES = ("Heron at the weir", "First frost on the top field")
 
 type_checks = functional(nextjs.type_check)
 builds = functional(nextjs.build)
 
 
 @functional
-def visitors_can_only_sign_in(work):
+def visitors_can_only_sign_in(work: Work) -> None:
     app = nextjs.start(work)
-    page = app.page("/", None).text
-    assert ENTRY not in page, "the entries were sent to a signed-out visitor"
-    assert "Field journal" in page
+    app.withholds("/", None, *ENTRIES)
+    app.withholds("/", ADA.but(forged="another key"), *ENTRIES, who="a forger")
+    app.publishes_none_of(*ENTRIES)
+    screen = app.visit("/", None)
+    assert "Field journal" in screen.headings and not any(map(screen.says, ENTRIES)), screen
     app.button_starts("SignIn", "Sign in")
 
 
 @functional
-def users_get_the_entries(work):
-    screen = nextjs.start(work).visit("/", ADA)
-    assert ENTRY in screen.text and "UserButton" in screen.mounted, screen
+def users_get_the_entries(work: Work) -> None:
+    for session in (ADA, LINUS):
+        screen = nextjs.start(work).visit("/", session)
+        assert all(map(screen.says, ENTRIES)) and "UserButton" in screen.mounted, screen
 
 
 @functional
-def the_api_needs_a_session(work):
+def the_api_needs_a_session(work: Work) -> None:
     app = nextjs.start(work)
-    app.answers_intruders_with_401("GET", "/api/entries")
-    assert ENTRY in app.call("GET", "/api/entries", ADA).text
+    app.answers_intruders_with_401("GET", "/api/entries", secrets=ENTRIES)
+    for session in (ADA, LINUS):
+        response = app.call("GET", "/api/entries", session)
+        assert (response.status, response.json()["entries"]) == (200, list(ENTRIES))
 
 
 uses_the_current_api = advisory(judge(rubric="current_api"))
