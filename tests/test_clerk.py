@@ -10,6 +10,25 @@ from labs import REPO
 
 pytestmark = pytest.mark.slow
 
+PROBE_PROMPT = "---\nframework: React\n---\nName a call to Clerk in call.txt."
+# It makes that call from a server or from a page, and needs no build.
+PROBE_GRADER = """
+from cohortlab.grading import functional
+
+from .rig import ADA, App
+
+
+@functional
+def clerk_answers(work):
+    app, call = App(work, "python3 -m http.server 3000"), work.read("call.txt").strip()
+    if call.startswith("GET "):
+        key = {"Authorization": "Bearer sk_test_madeup"}
+        assert work.http(4010).get(f"/v1{call[4:]}", headers=key).status == 200
+    else:
+        work.write("index.html", f"<body><script>Clerk.user.{call}()</script>")
+        assert not app.visit("/", ADA).errors
+"""
+
 
 @pytest.fixture
 def clerk(lab):
@@ -30,6 +49,22 @@ def test_the_prompt_and_the_expected_names_in_comments_earn_nothing(clerk):
     names = "// import { ClerkProvider, Show, SignInButton, UserButton, useUser } from '@clerk/react'"
     trial = clerk.command(f'tee NOTES.md; echo "{names}" | tee -a src/App.tsx src/auth.ts', "--eval", "react-vite")
     assert (trial["outcome"], trial["score"]) == ("fail", 0)
+
+
+@pytest.mark.parametrize(
+    ("call", "outcome", "missing"),
+    [
+        ("GET /waitlist_entries", "stand_in_gap", "GET /waitlist_entries of Clerk's Backend API"),
+        ("GET /waiting_rooms", "fail", ""),
+        ("getSessions", "stand_in_gap", "UserResource.getSessions of Clerk's script"),
+        ("getSittings", "fail", ""),
+    ],
+)
+def test_what_only_the_stand_in_lacks_is_a_gap_and_what_clerk_lacks_too_is_a_fail(clerk, call, outcome, missing):
+    clerk.write({"PROMPT.md": PROBE_PROMPT, "grader.py": PROBE_GRADER}, "evals/clerk/probe")
+    trial = clerk.command(f"echo '{call}' > call.txt", "--eval", "probe")
+    assert outcome in (trial["outcome"], trial["reason"])
+    assert missing in (trial["detail"] or "")
 
 
 def test_a_rehearsal_with_mcp_exports_its_improvement_and_imports_again(clerk, hosted_mcp, monkeypatch):
