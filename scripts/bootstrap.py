@@ -1,4 +1,4 @@
-"""Makes .venv match requirements.lock, with nothing but Python 3.11. Does nothing when it already does."""
+"""Makes .venv match requirements.lock, on the Python that .python-version names. Does nothing when it already does."""
 
 import hashlib
 import importlib.util
@@ -42,21 +42,22 @@ def find_uv(scratch: Path) -> str:
 
 
 def main() -> None:
-    if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit("cohortlab needs Python 3.11 or later. Name one: make PYTHON=python3.12 ...")
+    if sys.version_info < (3, 14):
+        sys.exit("cohortlab needs Python 3.14 or later. Name one: make PYTHON=python3.14 ...")
+    version = (ROOT / ".python-version").read_text().strip()
     stamp = VENV / "bootstrapped"
-    wanted = hashlib.sha256(LOCK.read_bytes() + (ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)).hexdigest()
-    if (VENV / "bin/python").exists() and stamp.is_file() and stamp.read_text() == wanted:
+    wanted = hashlib.sha256(f"{LOCK.read_text()}{(ROOT / 'pyproject.toml').read_text()}{ROOT}{version}".encode())
+    if (VENV / "bin/python").exists() and stamp.is_file() and stamp.read_text() == wanted.hexdigest():
         return
     print("Setting up .venv from requirements.lock.", file=sys.stderr)
     sys.path.insert(0, str(ROOT / "harness"))
     with tempfile.TemporaryDirectory() as scratch:
         uv = find_uv(Path(scratch))
-        if not (VENV / "bin/python").exists():
-            run(uv, "venv", "--quiet", "--clear", "--python", sys.executable, VENV)
+        if not ((VENV / "bin/python").exists() and (VENV / f"bin/python{version}").exists()):
+            run(uv, "venv", "--quiet", "--clear", "--python", version, VENV)
         run(uv, "pip", "sync", "--quiet", "--python", VENV, "--require-hashes", "--compile-bytecode", LOCK)
         run(uv, "pip", "install", "--quiet", "--python", VENV, "--no-deps", "--no-build-isolation", "--editable", ROOT)
-    stamp.write_text(wanted)
+    stamp.write_text(wanted.hexdigest())
 
 
 if __name__ == "__main__":

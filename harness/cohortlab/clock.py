@@ -4,9 +4,7 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Awaitable, Iterator
-from typing import TypeVar
 
-T = TypeVar("T")
 TICK_S = 0.25
 STALL_S = 3  # a tick that is this late was held up by a stalled host, or by a suspended harness
 
@@ -49,7 +47,7 @@ class Clock:
                 self.stalls += 1
                 self.excuse(before)
 
-    async def limit(self, action: Awaitable[T], seconds: float) -> T:
+    async def limit[T](self, action: Awaitable[T], seconds: float) -> T:
         """asyncio.wait_for, by this clock."""
         acting, waiting = asyncio.ensure_future(action), asyncio.create_task(self.after(seconds))
         try:

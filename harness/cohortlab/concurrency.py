@@ -6,15 +6,14 @@ import signal
 import threading
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 from cohortlab.collector import collect_again
 
-T = TypeVar("T")
 MAX_THREADS = 1024  # they start only as they are needed
 
 
-async def for_each(items: Iterable[T], action: Callable[[T], Awaitable[None]], concurrency: int) -> None:
+async def for_each[T](items: Iterable[T], action: Callable[[T], Awaitable[None]], concurrency: int) -> None:
     """Act on the items in order, `concurrency` at a time. An exception cancels the rest, and is raised as itself."""
     queue = iter(items)
 
@@ -30,7 +29,7 @@ async def for_each(items: Iterable[T], action: Callable[[T], Awaitable[None]], c
         raise errors.exceptions[0] from None
 
 
-def run_to_end(work: Coroutine[Any, Any, T]) -> T:
+def run_to_end[T](work: Coroutine[Any, Any, T]) -> T:
     """On an event loop in a thread of its own, since the caller may be inside another, as a notebook is.
 
     Ctrl-C and SIGTERM wind the work down, and then raise KeyboardInterrupt.

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from statistics import NormalDist, fmean
-from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:  # a scorecard does without pydantic, which is slow to load
     from cohortlab.results.records import TrialRecord
@@ -25,8 +25,8 @@ class Result(NamedTuple):
     outcome: str
 
 
-Counted: TypeAlias = "TrialRecord | Result"
-Sides: TypeAlias = "tuple[Sequence[Counted], Sequence[Counted]]"  # a cell's trials before, and after
+type Counted = TrialRecord | Result
+type Sides = tuple[Sequence[Counted], Sequence[Counted]]  # a cell's trials before, and after
 Direction = Literal["helps", "hurts", "unclear"]
 
 
@@ -42,7 +42,7 @@ class Tally(NamedTuple):
     n: int
 
     @classmethod
-    def of(cls, trials: Iterable[Counted]) -> "Tally":
+    def of(cls, trials: Iterable[Counted]) -> Tally:
         passed = [trial.outcome == "pass" for trial in trials if trial.outcome in ("pass", "fail")]
         return cls(sum(passed), len(passed))
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple
 
 from cohortlab.analysis.intervals import (
     Counted,
@@ -18,8 +18,6 @@ from cohortlab.analysis.intervals import (
     ungraded_in,
 )
 
-T = TypeVar("T")
-K = TypeVar("K", bound=Hashable)
 Verdict = Literal["validated", "weak", "unsupported", "undecided"]
 
 
@@ -75,7 +73,7 @@ class Lift:
     ungraded: int  # of the evals that both sides ran, paired or not; `worst` and `best` are over those too
 
 
-def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+def grouped[T, K: Hashable](items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     groups = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)

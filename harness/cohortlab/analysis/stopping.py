@@ -98,7 +98,8 @@ def boundaries(looks: int, alpha: float, skip_first: bool) -> list[tuple[float, 
     detectable = upper[-1] + NORMAL.inv_cdf(1 - MISSED)
     shortfalls = _upper_boundary(looks, MISSED, skip_first)
     lower = [detectable * math.sqrt(look / looks) - shortfalls[look - 1] for look in range(1, looks)]
-    return list(zip([*map(min, lower, upper), -math.inf], upper, strict=True))  # at the cap, nothing is left to give up
+    # At the cap, nothing is left to give up.
+    return list(zip([*map(min, lower, upper, strict=False), -math.inf], upper, strict=True))
 
 
 def _upper_boundary(looks: int, error: float, skip_first: bool) -> list[float]:

@@ -9,7 +9,7 @@ import inspect
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Concatenate
 
 from cohortlab import options
 from cohortlab.errors import LabError, naming_the_file
@@ -36,13 +36,10 @@ if TYPE_CHECKING:
     from cohortlab.reporting.viewer.server import ReportServer
     from cohortlab.sandbox.container import Result
 
-P = ParamSpec("P")
-Given = TypeVar("Given", bound=Options)
-Owner = TypeVar("Owner", "Lab", "type[Lab]")
-R = TypeVar("R")
 
-
-def verb(declared: Callable[P, Given]) -> Callable[[Callable[[Owner, Given], R]], Callable[Concatenate[Owner, P], R]]:
+def verb[**P, Given: Options, Owner: (Lab, type[Lab]), R](
+    declared: Callable[P, Given],
+) -> Callable[[Callable[[Owner, Given], R]], Callable[Concatenate[Owner, P], R]]:
     """Give a method the declared options as its parameters. Its body gets them checked, as one object."""
 
     def decorate(body: Callable[[Owner, Given], R]) -> Callable[Concatenate[Owner, P], R]:

@@ -4,7 +4,6 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from operator import attrgetter
-from typing import TypeVar
 
 from cohortlab.analysis.factors import changed_keys
 from cohortlab.analysis.stopping import StoppingRule
@@ -29,8 +28,6 @@ from cohortlab.running.regrade import Regrade
 from cohortlab.running.run import check_run, run_arms
 from cohortlab.sandbox.engine import connected
 from cohortlab.text import count, table
-
-R = TypeVar("R", bound="Run")
 
 
 @dataclass(repr=False)
@@ -115,7 +112,7 @@ def _scorecard(folder: RunFolder) -> ScorecardReport:
         return ScorecardReport(**vars(scorecard_of(history, folder.name)))
 
 
-def _with_its_ending(run: R) -> R:
+def _with_its_ending[R: "Run"](run: R) -> R:
     """The exit code, and what to do about the trials that have no grade."""
     reasons, remarks = Counter(trial.reason for trial in run.record.trials if trial.reason), []
     if run.record.missing:

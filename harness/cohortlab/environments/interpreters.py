@@ -29,7 +29,7 @@ class Versions(NamedTuple):
     python: str
 
     @classmethod
-    def of(cls, part: Part) -> "Versions":
+    def of(cls, part: Part) -> Versions:
         found = dict(path.partition("/")[2].rsplit("-", 2)[:2] for path in part)
         return cls(found["nodejs"], found["python"])
 
@@ -48,7 +48,7 @@ def platform_of(architecture: str) -> str:
 def parts_in(lock: Tree, cohort: Cohort) -> Parts:
     try:
         _newest(parts := dict(json.loads(lock[FILE].data)))
-    except (LookupError, TypeError, ValueError):
+    except LookupError, TypeError, ValueError:
         fix = f"Delete its locks/interpreters, and run `cohortlab lock {cohort.folder.name}`."
         raise LabError(f"The {FILE} of cohort {cohort.name} is damaged. {fix}") from None
     return parts

@@ -39,7 +39,7 @@ class Layer:
     """With a `command`, that is run beside `files` and the result is kept. Without, `files` holds a Dockerfile."""
 
     name: str
-    parent: "Layer | None"
+    parent: Layer | None
     files: Tree
     command: tuple[str, ...] = ()
 

@@ -63,7 +63,7 @@ class Lock:
         files = {name: File(read_text(self.folder / name).encode()) for name in self.file_names}
         try:
             stored = dict(json.loads(read_text(self.folder / "inputs.json")))
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             raise LabError(f"{self.folder / 'inputs.json'}: is damaged. {fix}") from None
         for key, value in self._inputs(files).items():
             if stored.get(key) != value:

@@ -35,7 +35,7 @@ class NetworkAccess:
     _outages: dict[tuple[str, str], str | None] = field(default_factory=dict)
 
     @contextlib.asynccontextmanager
-    async def opened(self) -> AsyncIterator["NetworkAccess"]:
+    async def opened(self) -> AsyncIterator[NetworkAccess]:
         async with contextlib.AsyncExitStack() as stack:
             holders = {self.app_token: self.app_grant or self.stand_in}
             if self.grant:

@@ -14,7 +14,7 @@ UNPRICED_TOKEN_CAP = 2_000_000  # for calls that no budget in dollars can count
 
 
 class Exhausted(Exception):
-    def __init__(self, budget: "Budget") -> None:
+    def __init__(self, budget: Budget) -> None:
         self.budget = budget
 
 

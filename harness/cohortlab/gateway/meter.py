@@ -67,7 +67,7 @@ def parse_object(data: bytes) -> Json:
     """The JSON object in `data`, or an empty one."""
     try:
         value = json.loads(data)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return {}
     return value if isinstance(value, dict) else {}
 

@@ -57,7 +57,7 @@ class Trust:
         detail = f"the provider's certificate is not trusted: {why.rstrip('.')}. {fix}"
         return InfraError(Reason.BAD_CERTIFICATE, detail + "".join(self._unread))
 
-    def session(self) -> "requests.Session":
+    def session(self) -> requests.Session:
         """For the clouds' libraries, which would trust their own list alone."""
         import requests.adapters
 

@@ -105,7 +105,7 @@ class Tariff:
             if reading.finished:
                 cost = self.cost(usage, reading.tier)
                 return entry(cost is not None and self.lacks(reading.tier), cost, **counts)
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             counts = {"input_tokens": request_bytes // BYTES_PER_TOKEN}
         counts["output_tokens"] = max(counts.get("output_tokens", 0), meter.size // STREAMED_BYTES_PER_TOKEN)
         return entry(True, self.cost_of(reading.tier, **counts), **counts)

@@ -27,7 +27,7 @@ class ProxiedApi:
     @classmethod
     def declared(
         cls, name: str, url: str, headers: Mapping[str, str], variables: Mapping[str, str], port: int | None = None
-    ) -> "ProxiedApi":
+    ) -> ProxiedApi:
         """With each ${NAME} in the headers filled in."""
         filled = {
             header: filled_in(text, variables, f"The header {header} of '{name}'") for header, text in headers.items()

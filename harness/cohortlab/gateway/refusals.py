@@ -27,14 +27,14 @@ class Refusal(NamedTuple):
     error: Json
 
     @classmethod
-    def invalid(cls, message: str) -> "Refusal":
+    def invalid(cls, message: str) -> Refusal:
         return cls(400, {"type": "invalid_request_error", "message": message})
 
     @classmethod
-    def no_model(cls, provider: str, model: str) -> "Refusal":
+    def no_model(cls, provider: str, model: str) -> Refusal:
         return cls(404, {"code": "model_not_found", "message": f"{provider} has no model {model}."})
 
-    def response(self) -> "web.Response":
+    def response(self) -> web.Response:
         from aiohttp import web
 
         body = {"type": "error", "error": self.error}

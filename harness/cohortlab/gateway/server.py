@@ -77,7 +77,7 @@ class Gateway:
             body = await request.clone(client_max_size=MAX_REQUEST_BYTES).read()
         except web.HTTPRequestEntityTooLarge:
             return refusal(413, f"A request may be {MAX_REQUEST_BYTES >> 20} MB at most.")
-        except (OSError, web.RequestPayloadError, aiohttp.http.HttpProcessingError):
+        except OSError, web.RequestPayloadError, aiohttp.http.HttpProcessingError:
             return refusal(400, "The body could not be read.")
         try:
             if not (asked := as_model_request(wire, request, body)).fields:
@@ -99,7 +99,7 @@ class Gateway:
             assert isinstance(holder, TokenGrant)
             holder.monitor.fail(fault)
             return refusal(400, str(fault))
-        except (AttributeError, LookupError, TypeError, ValueError, OverflowError):
+        except AttributeError, LookupError, TypeError, ValueError, OverflowError:
             return refusal(400, "The body is not a request of this API.")
         holder.routes.add(account.route)
         forwarder = Forwarder(self.session, self.trust, holder, account, tariff, asked, request)

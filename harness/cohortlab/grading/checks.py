@@ -11,13 +11,12 @@ import weakref
 from collections.abc import Callable, Iterator, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 from cohortlab.grading.evidence import SCOPES, Evidence, Scope
 from cohortlab.grading.mistakes import AmbiguousCheck, GraderMistake
 from cohortlab.grading.work import Work
 
-T = TypeVar("T")
 OURS = (os.path.dirname(__file__), dataclasses.__file__, "<string>")  # frames that only carry out a grader's order
 
 
@@ -25,14 +24,14 @@ OURS = (os.path.dirname(__file__), dataclasses.__file__, "<string>")  # frames t
 class Made:
     """Where a check was made, while a grader loaded."""
 
-    check: "weakref.ref[Check]"
+    check: weakref.ref[Check]
     maker: str  # the file of the code that made it
     module: str  # the file that was loading
     line: int  # in that file
     combined: bool = False  # it went into another check
 
 
-_made: ContextVar[dict["weakref.ref[Check]", Made]] = ContextVar("made")
+_made: ContextVar[dict[weakref.ref[Check], Made]] = ContextVar("made")
 
 
 @contextlib.contextmanager
@@ -95,16 +94,16 @@ class StaticCheck(Check):
     def complaint(self) -> str:
         return f"{'found' if self.negated else 'did not find'} {self.looks_for}"
 
-    def __invert__(self) -> "StaticCheck":
+    def __invert__(self) -> StaticCheck:
         return self._changed(negated=not self.negated)
 
-    def __and__(self, other: "StaticCheck") -> "StaticCheck":
+    def __and__(self, other: StaticCheck) -> StaticCheck:
         return self._with(other, all, "and")
 
-    def __or__(self, other: "StaticCheck") -> "StaticCheck":
+    def __or__(self, other: StaticCheck) -> StaticCheck:
         return self._with(other, any, "or")
 
-    def _with(self, other: "StaticCheck", combine: Callable[..., bool], word: str) -> "StaticCheck":
+    def _with(self, other: StaticCheck, combine: Callable[..., bool], word: str) -> StaticCheck:
         if not isinstance(other, StaticCheck):
             raise TypeError("& and | combine static checks alone; give any other check a variable of its own")
         if self.required != other.required:
@@ -136,10 +135,7 @@ class JudgedCheck(Check):
         return "\n".join(filter(None, (self.question, rubrics.get(self.rubric or ""))))
 
 
-C = TypeVar("C", bound=Check)
-
-
-def advisory(check: C) -> C:
+def advisory[C: Check](check: C) -> C:
     """Counts in the score, but cannot fail the trial."""
     if not isinstance(check, Check):
         raise TypeError("advisory takes a check; as a decorator, it goes above @functional")
@@ -171,7 +167,7 @@ def called(tool: str) -> StaticCheck:
     return StaticCheck(test=test, looks_for=f"a call to {tool}")
 
 
-def once(helper: Callable[[Work], T]) -> Callable[[Work], T]:
+def once[T](helper: Callable[[Work], T]) -> Callable[[Work], T]:
     """Set-up that several checks share. Its result, or its exception, is remembered for the trial."""
 
     @functools.wraps(helper)
@@ -193,7 +189,7 @@ def once(helper: Callable[[Work], T]) -> Callable[[Work], T]:
 
 
 @dataclass(frozen=True)
-class Seeded(Generic[T]):
+class Seeded[T]:
     helper: Callable[[Work], T]
 
     def __call__(self, work: Work) -> T:
@@ -205,7 +201,7 @@ class Seeded(Generic[T]):
         return seen
 
 
-def seeded(helper: Callable[[Work], T]) -> Seeded[T]:
+def seeded[T](helper: Callable[[Work], T]) -> Seeded[T]:
     """Runs on freshly seeded services, without the agent's state. In a check it gives what it saw."""
     return Seeded(helper)
 

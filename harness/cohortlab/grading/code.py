@@ -37,7 +37,7 @@ LEXING_START_S, LEXING_S_PER_CHARACTER = 2, 20e-6
 
 class Source(NamedTuple):
     parts: list[str]  # a file's text, or a notebook's code cells
-    lexer: "Lexer | None"  # None for prose and data
+    lexer: Lexer | None  # None for prose and data
 
     @property
     def text(self) -> str:
@@ -62,24 +62,24 @@ def _code_cells(text: str) -> Source:
         notebook = json.loads(text)
         cells = ["".join(cell["source"]) for cell in notebook["cells"] if cell["cell_type"] == "code"]
         language = notebook.get("metadata", {}).get("kernelspec", {}).get("language")
-    except (AttributeError, LookupError, TypeError, ValueError, RecursionError):
+    except AttributeError, LookupError, TypeError, ValueError, RecursionError:
         return Source([], None)
     return Source(cells, lexer_named("js" if language in ("javascript", "typescript") else "python"))
 
 
 @functools.cache
-def lexer_named(name: str) -> "Lexer":
+def lexer_named(name: str) -> Lexer:
     from pygments.lexers import get_lexer_by_name
 
     return get_lexer_by_name(name, stripnl=False)
 
 
-def lexer_for_program(line: str) -> "Lexer | None":
+def lexer_for_program(line: str) -> Lexer | None:
     """For the interpreter that a shebang or a command names."""
     return lexer_named(INTERPRETERS[match[1]]) if (match := INTERPRETER.search(line)) else None
 
 
-def _lexer_for_file(path: str, text: str) -> "Lexer | None":
+def _lexer_for_file(path: str, text: str) -> Lexer | None:
     file = PurePosixPath(path)
     if PROSE.fullmatch(file.name):
         return None
@@ -91,14 +91,14 @@ def _lexer_for_file(path: str, text: str) -> "Lexer | None":
 
 
 @functools.lru_cache(maxsize=1024)
-def _lexer_by_name(name: str) -> "Lexer | None":
+def _lexer_by_name(name: str) -> Lexer | None:
     from pygments.lexers import find_lexer_class_for_filename
 
     found = find_lexer_class_for_filename(name)
     return found(stripnl=False) if found else None
 
 
-def without_comments(text: str, lexer: "Lexer") -> str:
+def without_comments(text: str, lexer: Lexer) -> str:
     """Comments go, and so does a Python statement that is only a string. Lines stay where they were."""
     from pygments.token import Comment, Punctuation, String
     from pygments.token import is_token_subtype as is_a
@@ -125,7 +125,7 @@ def without_comments(text: str, lexer: "Lexer") -> str:
     return "".join(kept)
 
 
-def _tokens(text: str, lexer: "Lexer") -> Iterator[tuple["_TokenType", str]]:
+def _tokens(text: str, lexer: Lexer) -> Iterator[tuple[_TokenType, str]]:
     """Some lexers take quadratic time over text that is not their language. The rest of such a text is one token."""
     from pygments.token import Text
 

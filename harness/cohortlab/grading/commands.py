@@ -25,9 +25,9 @@ MAX_BROKEN_PIECES = 20  # a text with syntax errors in so many is no script, and
 
 
 class Step(NamedTuple):
-    node: "Node"
-    reader: "Lexer | None" = None  # for the program that gets what this prints, if one does
-    redirects: Sequence["Node"] = ()
+    node: Node
+    reader: Lexer | None = None  # for the program that gets what this prints, if one does
+    redirects: Sequence[Node] = ()
 
 
 Steps = Iterator[Step | str]
@@ -38,7 +38,7 @@ def what_ran(command: str) -> str:
     return SKILL_PATH.sub("", _read(command, None, 0))
 
 
-def _read(text: str, reader: "Lexer | None", depth: int, kind: Kind = "script") -> str:
+def _read(text: str, reader: Lexer | None, depth: int, kind: Kind = "script") -> str:
     if depth > MAX_DEPTH or not text.strip():
         return text
     from tree_sitter import Parser
@@ -55,7 +55,7 @@ def _read(text: str, reader: "Lexer | None", depth: int, kind: Kind = "script") 
 
 
 @functools.cache
-def _bash() -> "Language":
+def _bash() -> Language:
     import tree_sitter
     import tree_sitter_bash
 
@@ -71,7 +71,7 @@ class Walk:
         self.stored: dict[str, Node] = {}  # the assignments of variables that no program has been given yet
         self.recalled: set[Node] = set()
 
-    def read(self, root: "Node", reader: "Lexer | None") -> str:
+    def read(self, root: Node, reader: Lexer | None) -> str:
         kept: list[str] = [self.text[: root.start_byte]]
         pending: list[Step | str] = [Step(root, reader)]
         while pending:
@@ -82,7 +82,7 @@ class Walk:
         kept.append(self.text[root.end_byte :])
         return "".join(kept) + "".join(f"\n{program}\n" for program in self.programs if program)
 
-    def _text(self, node: "Node") -> str:
+    def _text(self, node: Node) -> str:
         return self.text[node.start_byte : node.end_byte]
 
     def _steps(self, step: Step) -> Steps:
@@ -102,7 +102,7 @@ class Walk:
             yield from self._children(node, reader)
             yield from self._redirects(redirects, self._as_reader(node) or reader if redirects else None, shown=True)
 
-    def _children(self, node: "Node", reader: "Lexer | None") -> Steps:
+    def _children(self, node: Node, reader: Lexer | None) -> Steps:
         """With the text that lies between them."""
         at = node.start_byte
         for child in node.children:
@@ -127,14 +127,14 @@ class Walk:
                 reader = reader if node.type in PIPES else step.reader
         return steps[::-1]
 
-    def _as_reader(self, node: "Node") -> "Lexer | None":
+    def _as_reader(self, node: Node) -> Lexer | None:
         """How a stage's input is read. None if the stage only passes it on or stores it."""
         while node.type == "redirected_statement" or (node.type != "command" and node.named_child_count == 1):
             node = node.named_children[0]
         words = self._words(node.children) if node.type == "command" else []
         return _lexer_of(words) if role_of(words)[0] == "runs" else None
 
-    def _words(self, nodes: Sequence["Node"]) -> list[str]:
+    def _words(self, nodes: Sequence[Node]) -> list[str]:
         """As much of each as it takes to know a program or an option."""
         own = (node for node in nodes if node.type != "file_redirect")
         return [self.text[node.start_byte : min(node.end_byte, node.start_byte + 200)].strip("'\"") for node in own]
@@ -166,7 +166,7 @@ class Walk:
         yield from self._redirects(redirects, reader, shown, onward)
 
     def _redirects(
-        self, nodes: Sequence["Node"], reader: "Lexer | None", shown: bool, onward: "Lexer | None" = None
+        self, nodes: Sequence[Node], reader: Lexer | None, shown: bool, onward: Lexer | None = None
     ) -> Steps:
         """`reader` is for the program that gets this command's input, and `onward` for the one after it."""
         for node in nodes:
@@ -176,7 +176,7 @@ class Walk:
             for target in targets[1:] if gives_text else [node]:  # the grammar takes later arguments for targets
                 yield from (" ", Step(target, reader)) if shown else self._only_substitutions(target, None)
 
-    def _input(self, node: "Node", reader: "Lexer | None", onward: "Lexer | None") -> Steps:
+    def _input(self, node: Node, reader: Lexer | None, onward: Lexer | None) -> Steps:
         """A here-document or a here-string."""
         document = self.source.aside(f"<<{self._text(node)}")
         text = document.text if document else self._unquoted(node)
@@ -189,23 +189,23 @@ class Walk:
             self.programs.append(_read(text, onward, self.depth + 1) if is_shell else without_comments(text, reader))
         yield from self._only_substitutions(node, reader)
 
-    def _only_substitutions(self, node: "Node", reader: "Lexer | None") -> Steps:
+    def _only_substitutions(self, node: Node, reader: Lexer | None) -> Steps:
         for inner in _substitutions(node):
             yield from (" ", Step(inner, reader))
         for variable in _substitutions(node, *VARIABLES) if reader else ():
             yield from self._recalled(variable, reader)
 
-    def _recalled(self, variable: "Node", reader: "Lexer | None") -> Steps:
+    def _recalled(self, variable: Node, reader: Lexer | None) -> Steps:
         """What was printed into a variable counts once a program is given the variable."""
         name = next((self._text(child) for child in variable.children if child.type == "variable_name"), "")
         if reader and (assignment := self.stored.pop(name, None)):
             self.recalled.add(assignment)
             yield from (Step(inner, reader) for inner in _substitutions(assignment))
 
-    def _prints_to_a_file(self, redirects: Sequence["Node"]) -> bool:
+    def _prints_to_a_file(self, redirects: Sequence[Node]) -> bool:
         return any(re.match(r"[1&]?>(?!&1)", self._text(node)) for node in redirects)
 
-    def _unquoted(self, node: "Node") -> str:
+    def _unquoted(self, node: Node) -> str:
         """A word as its program gets it, with `$_` for the output of each substitution."""
         text, at = "", node.start_byte
         for inner in _substitutions(node):
@@ -213,16 +213,16 @@ class Walk:
         return unquoted(text + self.text[at : node.end_byte])
 
 
-def _is_chain(node: "Node") -> bool:
+def _is_chain(node: Node) -> bool:
     return node.type in CHAINS and node.children[0].type != "file_redirect"
 
 
-def _lexer_of(words: Sequence[str]) -> "Lexer":
+def _lexer_of(words: Sequence[str]) -> Lexer:
     """What an unknown program reads is most often SQL."""
     return lexer_for_program(" ".join(words)) or lexer_named("postgresql")
 
 
-def _substitutions(node: "Node", *others: str) -> Iterator["Node"]:
+def _substitutions(node: Node, *others: str) -> Iterator[Node]:
     """The outermost ones, with any nodes of the `others` types that lie outside them."""
     pending = [node]
     while pending:

@@ -6,7 +6,7 @@ from typing import Any
 
 from cohortlab.errors import LabError, require_known
 from cohortlab.files import digest, read_tree
-from cohortlab.grading.checks import C, Check, JudgedCheck, Seeded
+from cohortlab.grading.checks import Check, JudgedCheck, Seeded
 from cohortlab.grading.source import GraderSource
 from cohortlab.lab.evals import ANSWER_FOLDERS, AUDIT_FILE, PROMPT_FILES, Eval
 from cohortlab.lab.suites import Suite
@@ -21,7 +21,7 @@ class Grader:
     seeded: list[str]  # the names of its @seeded functions
     hash: str  # of all that decides a grade, apart from the work, the image and the judge's model
 
-    def of_kind(self, kind: type[C]) -> dict[str, C]:
+    def of_kind[C: Check](self, kind: type[C]) -> dict[str, C]:
         return {name: check for name, check in self.checks.items() if isinstance(check, kind)}
 
     @property

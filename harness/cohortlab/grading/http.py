@@ -41,7 +41,7 @@ class Client:
 
     port: int
     prefix: str
-    work: "Work"
+    work: Work
     stop: Callable[[], None] = lambda: None
 
     def request(

@@ -4,7 +4,7 @@ import contextlib
 import json
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
@@ -18,7 +18,6 @@ from cohortlab.gateway.server import Gateway
 from cohortlab.gateway.wires.responses import Responses
 from cohortlab.grading.evidence import Evidence, Scope
 
-M = TypeVar("M", bound=BaseModel)
 Points = Literal[1, 2, 3, 4, 5]
 MAX_CHARACTERS = 150_000  # of each of the files, the commands and the reply
 PARTS: tuple[Scope, ...] = ("commands", "reply")
@@ -75,7 +74,7 @@ class Judge:
             else None
         )
 
-    async def _ask(self, instruction: str, task: str, evidence: Evidence, form: type[M]) -> M | None:
+    async def _ask[M: BaseModel](self, instruction: str, task: str, evidence: Evidence, form: type[M]) -> M | None:
         work = {"files": _files(evidence), **{part: evidence.text(part)[:MAX_CHARACTERS] for part in PARTS}}
         system, data = SYSTEM + instruction, json.dumps({"task": task, **work}, ensure_ascii=False)
         for call in read_lines(self.earlier):
@@ -92,7 +91,7 @@ class Judge:
         append_line(self.log, {"model": self.model, "system": system, "data": data, "answer": parsed.model_dump()})
         return parsed
 
-    async def _ask_afresh(self, grant: TokenGrant, system: str, data: str, form: type[M]) -> M:
+    async def _ask_afresh[M: BaseModel](self, grant: TokenGrant, system: str, data: str, form: type[M]) -> M:
         """Only an answer of the wrong form is asked for again. A refusal would be repeated, and paid for each time."""
         model, is_routed = str(grant.experiment.model), kind_of_chat(grant) is CompletionsChat
         most = min(MAX_TOKENS, Responses().longest_answer(model))

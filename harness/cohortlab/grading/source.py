@@ -146,5 +146,5 @@ def _imported(data: bytes, path: str) -> list[str]:
 
     try:
         return [name.partition(".")[0] for name in names()]
-    except (SyntaxError, ValueError):  # a file that nothing may ever import
+    except SyntaxError, ValueError:  # a file that nothing may ever import
         return []

@@ -96,7 +96,7 @@ class Work:
             raise self.mistake
         self._ask("write", under(str(PurePosixPath(WORKSPACE, to)), files))
 
-    def service(self, name: str) -> "ServiceHandle":
+    def service(self, name: str) -> ServiceHandle:
         """One of the eval's services, in the state that the agent left it in."""
         return ServiceHandle(name, self._ask("sql_command", name)[1], self._in_time)
 

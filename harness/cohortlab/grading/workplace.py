@@ -6,7 +6,7 @@ import posixpath
 import re
 import socket
 from collections.abc import Callable, Coroutine, Mapping, Sequence
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate
 
 from cohortlab.clock import Clock
 from cohortlab.errors import InfraError, Reason, did_you_mean
@@ -18,18 +18,16 @@ from cohortlab.sandbox.factory import Sandbox
 from cohortlab.sandbox.services import gaps_in
 from cohortlab.sandbox.snapshot import MAX_READ_BYTES, script
 
-P = ParamSpec("P")
-T = TypeVar("T")
 CommandListener = Callable[[str, Result], object]
 
 
-def _for_checks(
-    action: Callable[Concatenate["Workplace", P], Coroutine[Any, Any, T]],
-) -> Callable[Concatenate["Workplace", P], T]:
+def _for_checks[**P, T](
+    action: Callable[Concatenate[Workplace, P], Coroutine[Any, Any, T]],
+) -> Callable[Concatenate[Workplace, P], T]:
     """A check's call arrives in a thread, and is carried out on the event loop."""
 
     @functools.wraps(action)
-    def act(self: "Workplace", /, *args: P.args, **kwargs: P.kwargs) -> T:
+    def act(self: Workplace, /, *args: P.args, **kwargs: P.kwargs) -> T:
         try:
             return asyncio.run_coroutine_threadsafe(action(self, *args, **kwargs), self.loop).result()
         except InfraError as fault:

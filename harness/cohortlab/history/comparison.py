@@ -40,7 +40,7 @@ class Comparison:
             raise LabError(f"No cell has a graded trial in both {before} and {after}, so nothing can be compared.")
         return cls(*runs, changes)
 
-    def only(self, matches: Sequence[Match]) -> "Comparison":
+    def only(self, matches: Sequence[Match]) -> Comparison:
         return Comparison(self.before, self.after, Changes(matches, 0))
 
     @cached_property
@@ -75,6 +75,6 @@ def _npm_packages(run: RunFolder, pattern: str) -> set[str]:
     for file in run.locks.glob(f"{pattern}/package-lock.json"):
         try:
             names |= {path.rpartition("node_modules/")[2] for path in json.loads(read_text(file))["packages"]}
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise LabError(f"{file}: is damaged. Restore or remove it.") from None
     return names

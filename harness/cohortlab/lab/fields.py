@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Callable
-from typing import Annotated, Any, TypeVar, cast
+from typing import Annotated, Any, cast
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
-T = TypeVar("T")
 MANAGED_VARIABLE = re.compile(
     r"(ANTHROPIC|OPENAI|COHORTLAB)_.*|(GEMINI|CURSOR)_API_KEY|GOOGLE_GEMINI_BASE_URL|CURSOR_BACKEND_URL|HOME|PATH"
     r"|(HTTPS?|ALL|NO)_PROXY",
@@ -58,6 +57,6 @@ class Model(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
 
-def key(default: T, description: str, **constraints: Any) -> T:
+def key[T](default: T, description: str, **constraints: Any) -> T:
     """An optional key. Its description is its entry in docs/reference.md and in the JSON Schemas."""
     return cast(T, Field(default=default, description=description, **constraints))

@@ -5,18 +5,17 @@ import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 from pydantic import BaseModel, RootModel, ValidationError
 
 from cohortlab.errors import LabError, did_you_mean
 from cohortlab.files import read_text
 
-M = TypeVar("M", bound=BaseModel)
 FRONTMATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$\n?", re.DOTALL | re.MULTILINE)
 
 
-def read_model(path: Path, model: type[M]) -> M:
+def read_model[M: BaseModel](path: Path, model: type[M]) -> M:
     """From TOML, or from JSON if the file's name says so."""
     try:
         return validate(path, model, (json if path.suffix == ".json" else tomllib).loads(read_text(path)))
@@ -44,7 +43,7 @@ def split_frontmatter(path: Path | str, text: str) -> tuple[dict[str, Any], str]
     return fields, text[match.end() :]
 
 
-def validate(source: object, model: type[M], fields: Mapping[str, Any]) -> M:
+def validate[M: BaseModel](source: object, model: type[M], fields: Mapping[str, Any]) -> M:
     try:
         return model.model_validate(fields)
     except ValidationError as error:

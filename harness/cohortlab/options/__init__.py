@@ -2,12 +2,12 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 from cohortlab.options import kinds
 from cohortlab.options.kinds import Options, argument, flag, number, option, run_name, selector, several
 
-RunName: TypeAlias = Any  # a run's name, or the run as `Lab.run` returned it
+type RunName = Any  # a run's name, or the run as `Lab.run` returned it
 SCHEMAS = ("suite", "cohort", "frontmatter", "expect", "audit", "presets", "reference")
 SECRETS = "a folder of files, each named after the variable that it holds"
 

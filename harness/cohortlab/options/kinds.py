@@ -4,11 +4,9 @@ import contextlib
 import dataclasses
 import math
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar, dataclass_transform
+from typing import Any, dataclass_transform
 
 from cohortlab.errors import LabError
-
-T = TypeVar("T")
 
 
 def option(help: str, metavar: str | None = None, read: Callable[[Any], object] = str, **parsing: object) -> Any:
@@ -92,7 +90,7 @@ def bands(value: Any) -> tuple[float, float]:
     raise ValueError("takes two numbers of points, the smaller first, such as 10,30")
 
 
-def _require(holds: bool, value: T, problem: str) -> T:
+def _require[T](holds: bool, value: T, problem: str) -> T:
     if not holds:
         raise ValueError(problem)
     return value

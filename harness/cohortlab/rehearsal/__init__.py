@@ -58,7 +58,7 @@ class ScriptedProvider:
             conversation = Conversation() if path.endswith(wire.counting) else wire.read(fields)
             if not self._routers[wire.provider] and (refusal := refusal_of(wire, path, fields)):  # it has its own rules
                 return refusal.response()
-        except (AttributeError, LookupError, TypeError):
+        except AttributeError, LookupError, TypeError:
             raise web.HTTPBadRequest from None
         content = script.next_turn(conversation)
         turn = Turn(

@@ -2,9 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Literal, NamedTuple, TypeVar
-
-T = TypeVar("T")
+from typing import Literal, NamedTuple
 
 
 class Gate(NamedTuple):
@@ -29,7 +27,7 @@ class Report:
         return self
 
 
-class Reports(list[T], Report):
+class Reports[T](list[T], Report):
     ending = ""  # a line after them all
 
     def __str__(self) -> str:

@@ -25,7 +25,7 @@ class AuditStatus:
     mutants: int  # apart from those recorded as equivalent
 
     @classmethod
-    def of(cls, record: AuditRecord, stale: bool) -> "AuditStatus":
+    def of(cls, record: AuditRecord, stale: bool) -> AuditStatus:
         return cls(not record.problems, stale, *record.catch)
 
     def __str__(self) -> str:
@@ -77,7 +77,7 @@ class SuiteAudit(Report):
     not_counted: int  # left to the judge, or with no grade
 
     @classmethod
-    def of(cls, suite: str, records: Sequence[AuditRecord]) -> "SuiteAudit":
+    def of(cls, suite: str, records: Sequence[AuditRecord]) -> SuiteAudit:
         every: list[MutantCase] = [each for record in records for each in record.mutants]
         real = [each for each in every if not each.equivalent]
         catches = [Catch.among(part) for part in (real, every, [each for each in real if each.runs])]

@@ -34,12 +34,12 @@ class Summary:
     card: Scorecard
     record: RunRecord
     shifts: Sequence[RunChange]
-    twin: "Summary | None" = None  # of a weekly job, its run on the newest releases
+    twin: Summary | None = None  # of a weekly job, its run on the newest releases
     answer_breakers: Sequence[str] = ()
 
     @classmethod
-    def of(cls, history: History, run: str) -> "Summary":
-        def read(name: str) -> "Summary":
+    def of(cls, history: History, run: str) -> Summary:
+        def read(name: str) -> Summary:
             return cls(scorecard_of(history, name), RunFolder(history.root, name).record, ())
 
         twin = twin_of(history, run)

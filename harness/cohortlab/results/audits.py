@@ -35,7 +35,7 @@ class Catch(NamedTuple):
     of: int
 
     @classmethod
-    def among(cls, mutants: Iterable[MutantCase]) -> "Catch":
+    def among(cls, mutants: Iterable[MutantCase]) -> Catch:
         caught = [each.verdict == "caught" for each in mutants if each.verdict in ("caught", "passed")]
         return cls(sum(caught), len(caught))
 
@@ -63,11 +63,11 @@ class AuditRecord(Record):
             write_atomically(file, self.model_dump_json(indent=1, exclude_none=True) + "\n")
 
     @classmethod
-    def load(cls, root: Path, eval_key: str) -> "AuditRecord | None":
+    def load(cls, root: Path, eval_key: str) -> AuditRecord | None:
         """One that cannot be read, as after a bad merge, is as good as none: the next audit replaces it."""
         try:
             return cls.model_validate_json(_file_of(root, eval_key).read_bytes())
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return None
 
 

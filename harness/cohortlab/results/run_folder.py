@@ -57,7 +57,7 @@ class RunFolder:
         return folder
 
     @contextlib.contextmanager
-    def claimed(self, named: bool) -> Iterator["RunFolder"]:
+    def claimed(self, named: bool) -> Iterator[RunFolder]:
         """The folder, for this process alone. Unnamed runs that start in one second get a number after their name."""
         from filelock import FileLock, Timeout
 
@@ -87,7 +87,7 @@ class RunFolder:
         for run in os.listdir(results) if results.is_dir() else ():
             try:
                 known[run] = _fingerprint(os.path.join(results, run, RECORD))
-            except (FileNotFoundError, NotADirectoryError):
+            except FileNotFoundError, NotADirectoryError:
                 # On a branch that lacks a run, git takes its .gitignore away too, and leaves only the trials.
                 if all(os.path.exists(os.path.join(results, run, name)) for name in (".gitignore", "trials")):
                     known[run] = "lost"
@@ -99,14 +99,14 @@ class RunFolder:
     def exists(self) -> bool:
         return self.file.is_file()
 
-    def read(self) -> "RunRecord":
+    def read(self) -> RunRecord:
         """Checked, in today's format, and with one record for each trial."""
         from cohortlab.results.reading import read_record
 
         return read_record(self.file, self.name)
 
     @cached_property
-    def record(self) -> "RunRecord":
+    def record(self) -> RunRecord:
         """As `read`, for a run that is not being written."""
         return _remembered(self.root, self.name, _fingerprint(self.file))
 
@@ -133,11 +133,11 @@ class RunFolder:
         """A trial's folder, relative to its run's."""
         return f"trials/{cell}/{rep}"
 
-    def trial(self, identity: "Identity") -> TrialFolder:
+    def trial(self, identity: Identity) -> TrialFolder:
         """In a regrade, it lies in the run that did the work."""
         return TrialFolder(self.path / str(identity.artifacts))
 
-    def regrading(self, record: "TrialRecord") -> TrialFolder:
+    def regrading(self, record: TrialRecord) -> TrialFolder:
         """Where a regrade keeps its own verdicts on a trial."""
         return TrialFolder(self.path / "trials" / record.trial_id)
 
@@ -173,20 +173,20 @@ class RunFolder:
             shutil.rmtree(self.kept_locks / path / "sources", ignore_errors=True)
         write_tree(self.kept_locks / path, files)
 
-    def keep_given(self, identity: "Identity", *given: Tree) -> None:
+    def keep_given(self, identity: Identity, *given: Tree) -> None:
         """A cell's starting state, context and seeds, as archives, so that their links stay harmless."""
         for archive, files in zip(self._archives(identity), given, strict=True):
             if files and not archive.exists():
                 write_atomically(archive, pack(files))
 
-    def copy_inputs(self, source: "RunFolder") -> None:
+    def copy_inputs(self, source: RunFolder) -> None:
         shutil.copytree(source.inputs, self.inputs, ignore=shutil.ignore_patterns("plan.json"), dirs_exist_ok=True)
 
-    def given_to(self, record: "TrialRecord") -> list[Tree]:
+    def given_to(self, record: TrialRecord) -> list[Tree]:
         """The starting state, the context and the seeds that a trial had, whatever they are today."""
         return [unpack(archive.read_bytes()) if archive.is_file() else {} for archive in self._archives(record)]
 
-    def work_of(self, record: "TrialRecord") -> tuple[TrialFolder, Tree, Tree, Tree]:
+    def work_of(self, record: TrialRecord) -> tuple[TrialFolder, Tree, Tree, Tree]:
         """A trial's folder and all that it was given. Raises LabError if they are not what the record is about."""
         folder, (start, context, remote) = self.trial(record), self.given_to(record)
         if record.trial_id not in self._checked:
@@ -198,7 +198,7 @@ class RunFolder:
             raise LabError(f"{self.inputs}: lacks what {record.suite}/{record.eval} started from. Restore the folder.")
         return folder, start, context, remote
 
-    def _archives(self, cell: "Identity") -> list[Path]:
+    def _archives(self, cell: Identity) -> list[Path]:
         names = (f"start-{cell.start_hash}", f"context-{cell.context_hash}", f"remote-{cell.start_hash}")
         return [self.inputs / f"{name}.tar" for name in names]
 
@@ -209,5 +209,5 @@ def _fingerprint(file: str | Path) -> str:
 
 
 @functools.lru_cache(maxsize=4)  # a weekly report reads four runs, most of them more than once
-def _remembered(root: Path, name: str, fingerprint: str) -> "RunRecord":
+def _remembered(root: Path, name: str, fingerprint: str) -> RunRecord:
     return RunFolder(root, name).read()

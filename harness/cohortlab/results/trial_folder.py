@@ -39,7 +39,7 @@ class Call:
     refused: bool = False  # the model declined, or the provider's filter stopped it
 
     @classmethod
-    def unmetered(cls, model: str, fault: str | None = None) -> "Call":
+    def unmetered(cls, model: str, fault: str | None = None) -> Call:
         """An answer or a fault from a provider whose usage cannot be read."""
         unknown: dict[str, Any] = dict.fromkeys(("cost_usd", *TOKEN_COUNTS))
         return cls(model, None if fault else 200, fault, complete=not fault, **unknown)
@@ -105,11 +105,11 @@ class TrialFolder:
             return str(json.loads(self.record_file.read_bytes())["reason"])
         return Reason.INTERRUPTED
 
-    def saved_work(self) -> "TrialRecord | None":
+    def saved_work(self) -> TrialRecord | None:
         """The record of an attempt whose snapshot is whole. Such a trial is only ever graded, never paid for again."""
         return _read(self.work_file)
 
-    def record(self) -> "TrialRecord | None":
+    def record(self) -> TrialRecord | None:
         return _read(self.record_file)
 
     @property
@@ -124,7 +124,7 @@ class TrialFolder:
                 hashes[path.relative_to(self.path).as_posix()] = hashlib.file_digest(file, "sha256").hexdigest()
         return digest(hashes)
 
-    def require_work_of(self, record: "TrialRecord") -> None:
+    def require_work_of(self, record: TrialRecord) -> None:
         """Refuse files that are another trial's, or that have changed. A record with no hash is known by its start."""
         if not self._is_about(record):
             problem = "holds another trial's work than its record is about, or its work.json is damaged"
@@ -134,7 +134,7 @@ class TrialFolder:
             return
         raise LabError(f"{self.path}: {problem}. Restore the folder from the machine that ran it, or start a new run.")
 
-    def _is_about(self, record: "TrialRecord") -> bool:
+    def _is_about(self, record: TrialRecord) -> bool:
         with contextlib.suppress(LabError):
             saved = self.saved_work() or record
             return (saved.trial_id, saved.started_at) == (record.trial_id, record.started_at)
@@ -150,7 +150,7 @@ class TrialFolder:
         return {file.relative_to(self.path).as_posix(): file.stat().st_size for file in files}
 
 
-def _read(file: Path) -> "TrialRecord | None":
+def _read(file: Path) -> TrialRecord | None:
     from cohortlab.results.records import TrialRecord
 
     try:

@@ -35,7 +35,7 @@ class Use(NamedTuple):
     required: bool = True  # otherwise, as in a rehearsal, only a proof that an earlier command made counts
 
     @classmethod
-    def of(cls, grader: Grader, pins: Mapping[str, str], required: bool = True) -> "Use":
+    def of(cls, grader: Grader, pins: Mapping[str, str], required: bool = True) -> Use:
         return cls(grader, frozenset(pins.items()), required)
 
 

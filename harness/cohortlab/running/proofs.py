@@ -24,11 +24,11 @@ class ProofMark:
     file: Path
 
     @classmethod
-    def of(cls, root: Path, *content: object) -> "ProofMark":
+    def of(cls, root: Path, *content: object) -> ProofMark:
         return cls(cache_folder(root) / "canary" / exact_digest(root, content, _harness_hash()))
 
     @classmethod
-    def of_case(cls, root: Path, prepared: "PreparedCell", *content: object) -> "ProofMark":
+    def of_case(cls, root: Path, prepared: PreparedCell, *content: object) -> ProofMark:
         """Of a stored answer's cell. `content` starts with its grader's."""
         from cohortlab.running.identity import Trial  # `list` does without it
 
@@ -43,7 +43,7 @@ class ProofMark:
         try:
             files, finding = json.loads(self.file.read_bytes())
             return finding if all(_state(path) == state for path, state in files.items()) else None
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return None
 
     def set(self, files_read: Iterable[str] = (), finding: object = True) -> None:

@@ -116,7 +116,7 @@ class Runner:
 
     def _hosts(
         self, ready: Sequence[PreparedCell], budget: Budget
-    ) -> contextlib.AbstractAsyncContextManager[Sequence["Host"]]:
+    ) -> contextlib.AbstractAsyncContextManager[Sequence[Host]]:
         """The cluster's workers, made ready. A local run has none."""
         if not self.plan.options.scheduler:
             return contextlib.nullcontext(())
@@ -126,7 +126,7 @@ class Runner:
         return hosts_at(self.plan.options.scheduler, pack_lab(self.lab, self.plan, self.builder, ready), budget)
 
     def _open_writer(
-        self, earlier: RunRecord, ready: Sequence[PreparedCell], trials: Sequence[Trial], hosts: Sequence["Host"]
+        self, earlier: RunRecord, ready: Sequence[PreparedCell], trials: Sequence[Trial], hosts: Sequence[Host]
     ) -> RunWriter:
         environments = [*earlier.environments, *(each.image.environment for each in ready)]
         environments += [environment for host in hosts for environment in host.environments.values()]

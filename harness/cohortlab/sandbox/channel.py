@@ -25,7 +25,7 @@ MAX_STREAMS = 1024
 class Stream:
     """One process or connection in the container."""
 
-    def __init__(self, channel: "Channel", number: int) -> None:
+    def __init__(self, channel: Channel, number: int) -> None:
         self._channel, self._number = channel, number
         self._frames: deque[tuple[int, bytes]] = deque()
         self._unread = 0

@@ -169,7 +169,7 @@ class Container:
             return False
         return True
 
-    def forward(self, port: int, other: "Container") -> None:
+    def forward(self, port: int, other: Container) -> None:
         """Join this port of the container's loopback to the same port of another's."""
 
         async def accept(connection: socket.socket) -> None:
@@ -248,19 +248,19 @@ def confinement(limits: Limits) -> dict[str, Any]:
     }
 
 
-def trial_container(engine: "Engine", image: str, limits: Limits) -> contextlib.AbstractAsyncContextManager[Container]:
+def trial_container(engine: Engine, image: str, limits: Limits) -> contextlib.AbstractAsyncContextManager[Container]:
     """Where an agent works, or its work is graded: no network, no mounts, an unprivileged user, and limits."""
     for_the_relay = ["SETUID", "SETGID"]  # a process loses them as it becomes the agent
     return _started(engine, image, AGENT_UID, network_mode="none", cap_add=for_the_relay, **confinement(limits))
 
 
-def build_container(engine: "Engine", image: str) -> contextlib.AbstractAsyncContextManager[Container]:
+def build_container(engine: Engine, image: str) -> contextlib.AbstractAsyncContextManager[Container]:
     """Where packages are locked and installed: root, with a network. /run/host is never part of an image."""
     return _started(engine, image, 0, tmpfs={"/run/host": "exec"})
 
 
 @contextlib.asynccontextmanager
-async def _started(engine: "Engine", image: str, user: int, **settings: Any) -> AsyncIterator[Container]:
+async def _started(engine: Engine, image: str, user: int, **settings: Any) -> AsyncIterator[Container]:
     from cohortlab.sandbox.engine import ENGINE_ERRORS, LABEL
 
     config = {

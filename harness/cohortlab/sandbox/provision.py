@@ -9,7 +9,6 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 from docker.errors import DockerException
 from filelock import FileLock
@@ -18,7 +17,6 @@ from cohortlab.errors import CohortlabError
 from cohortlab.files import user_cache
 from cohortlab.notices import say
 
-T = TypeVar("T")
 LOG = Path("/var/log/cohortlab-dockerd.log")
 PID_FILES = {"dockerd": "/var/run/docker.pid", "containerd": "/var/run/docker/containerd/containerd.pid"}
 
@@ -45,7 +43,7 @@ def advice(error: str) -> str:
     return "Install one: https://docs.docker.com/engine/install/"
 
 
-def start_engine(connect: Callable[[], T]) -> T:
+def start_engine[T](connect: Callable[[], T]) -> T:
     with FileLock(user_cache() / "engine.lock"):
         with contextlib.suppress(DockerException):
             return connect()  # another process started it while this one waited

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 MOST_STARTS = 5  # of one job by the schedule, so that one that always dies is not tried for ever
 
 
-def weekly(options: WeeklyOptions) -> "Verdict | None":
+def weekly(options: WeeklyOptions) -> Verdict | None:
     """None where no job is due."""
     if options.resume and options.if_due:
         raise LabError("--resume is not allowed with --if-due. Leave one of them out.")

@@ -66,6 +66,7 @@ def scheduler_layer() -> Layer:
     requirements = "\n".join(sorted({name for name, _, extra in declared if not extra or EXTRAS.search(extra)}))
     inputs = {
         **image_files("scheduler", "install.sh"),
+        **image_files("base", "interpreters.py", "interpreters.sh"),
         "requirements.txt": File(requirements.encode()),
         "constraints.txt": File(bundled("requirements.lock").read_bytes()),
     }

@@ -50,7 +50,7 @@ class Settings(Model):
     def _is_a_zone(cls, name: str) -> str:
         try:
             zoneinfo.ZoneInfo(name)
-        except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
+        except zoneinfo.ZoneInfoNotFoundError, ValueError, OSError:
             raise ValueError("must name a time zone, such as UTC or Europe/Paris") from None
         return name
 

@@ -66,5 +66,5 @@ def notify(url: str, verdict: Verdict) -> str | None:
             return None if response.url == url else f"it redirects, so {WEBHOOK} needs its new address"
     except urllib.error.HTTPError as error:
         return f"it answered {error.code}"
-    except (OSError, ValueError, HTTPException):
+    except OSError, ValueError, HTTPException:
         return f"{WEBHOOK} could not be reached"

@@ -74,7 +74,7 @@ class CursorRelay:
         except InfraError as fault:
             self._note(fault)
             return web.json_response(_error(fault), status=503 if POLICY[fault.reason].transient else 400)
-        except (web.HTTPRequestEntityTooLarge, web.RequestPayloadError, ConnectionError, ValueError):
+        except web.HTTPRequestEntityTooLarge, web.RequestPayloadError, ConnectionError, ValueError:
             return _refusal(400, "invalid_argument", "The body is not a request of this API.")
 
     async def _exchange(self, request: web.BaseRequest, body: bytes) -> web.Response:
@@ -86,7 +86,7 @@ class CursorRelay:
         listing = await self._with_key("GET", MODELS_URL + MODELS if usual else self.account.url(MODELS))
         try:
             names = {str(item["id"]): item.get("aliases") or () for item in listing["items"]}
-        except (AttributeError, LookupError, TypeError):
+        except AttributeError, LookupError, TypeError:
             raise InfraError(Reason.PROVIDER_REJECTED, "Cursor's list of models could not be read") from None
         if not (own := [name for name, aliases in names.items() if self.model in (name, *aliases)]):
             raise InfraError(Reason.UNKNOWN_MODEL, f"Cursor has no model {self.model}, only {', '.join(names)[:300]}")

@@ -41,7 +41,7 @@ class Vertex(CloudAccount):
         try:
             text = given if given.startswith("{") else Path(given).expanduser().read_text("utf-8-sig")
             fields = dict(json.loads(text, strict=False))  # .env turns a key's escapes into line breaks
-        except (OSError, ValueError, TypeError):
+        except OSError, ValueError, TypeError:
             raise LabError(f"{CREDENTIALS} must name a JSON file of Google's credentials, or hold that JSON.") from None
         self.secrets.add(*(fields.get(name) for name in ("private_key", "client_secret", "refresh_token")))
         return google.auth.load_credentials_from_dict(fields, SCOPES, request=self._transport)[0]

@@ -95,5 +95,5 @@ class Chat(ABC):
 def arguments_in(text: str | None) -> Json | None:
     try:
         return dict(json.loads(text or "{}"))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return None

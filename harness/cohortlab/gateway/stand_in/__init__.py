@@ -51,7 +51,7 @@ class StandIn:
         self._sizes: deque[int] = deque()
         self._kept = self._stored = 0
 
-    async def handle(self, wire: Wire, path: str, request: Json, size: int) -> "web.Response":
+    async def handle(self, wire: Wire, path: str, request: Json, size: int) -> web.Response:
         from aiohttp import web
 
         if gap := next(self._lacks(wire, request), None):
@@ -75,7 +75,7 @@ class StandIn:
             self._store(wire.body(turn), whole, size)
         return respond(wire, path, request, turn)
 
-    async def elsewhere(self, provider: str, method: str, path: str) -> "web.Response":
+    async def elsewhere(self, provider: str, method: str, path: str) -> web.Response:
         """The answer at an endpoint that the stand-in does not have."""
         if await asyncio.to_thread(catalog.has_endpoint, provider, method, path):
             return self._gap(f"{method} {path}")
@@ -96,7 +96,7 @@ class StandIn:
         if request.get("previous_response_id") and self._stored > MAX_KEPT_BYTES:
             yield f"more than {MAX_KEPT_BYTES >> 20} MB of earlier responses"
 
-    def _gap(self, what: str) -> "web.Response":
+    def _gap(self, what: str) -> web.Response:
         if (gap := f"the stand-in model lacks {what[:200]}") not in self.gaps and len(self.gaps) < MAX_GAPS:
             self.gaps.append(gap)
         return Refusal(501, {"type": "stand_in_gap", "message": f"The real provider has this, but {gap}."}).response()

@@ -75,7 +75,8 @@ def _loaded(model: EmbeddingModel) -> tuple[Any, Any]:
 def fetch(model: EmbeddingModel) -> tuple[str, str]:
     """The paths of its weights and its tokenizer. Once they are on this machine, it needs no network."""
     if not all(map(importlib.util.find_spec, LIBRARIES)):
-        raise LabError(f"The stand-in's model {model.model} needs an extra: pip install 'cohortlab[embeddings]'")
+        extra = "an extra, on Python 3.14: pip install 'cohortlab[embeddings]'"
+        raise LabError(f"The stand-in's model {model.model} needs {extra}")
     from huggingface_hub import hf_hub_download
 
     download = functools.partial(hf_hub_download, model.model, revision=model.revision)

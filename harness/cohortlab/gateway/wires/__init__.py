@@ -30,7 +30,7 @@ def wire_for(path: str) -> Wire | None:
     return next((wire for wire in WIRES if re.fullmatch(wire.path, path)), None)
 
 
-def respond(wire: Wire, path: str, request: Json, turn: Turn) -> "web.Response":
+def respond(wire: Wire, path: str, request: Json, turn: Turn) -> web.Response:
     """A made-up turn, in the form that the request asked for."""
     from aiohttp import web
 

@@ -26,7 +26,7 @@ def details_of(run: RunFolder, trial: TrialRecord) -> Row:
         try:
             found["transcript"] = list(_steps(Transcript.load(folder.transcript)))
             found["diff"] = _diff(Submission(*run.work_of(trial)))
-        except (OSError, ValueError, KeyError, tarfile.TarError, UnusableWork, LabError):
+        except OSError, ValueError, KeyError, tarfile.TarError, UnusableWork, LabError:
             pass
     return found
 

@@ -5,7 +5,7 @@ import contextlib
 import uuid
 from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from cohortlab.errors import CohortlabError, InfraError, Reason
 from cohortlab.files import digest, replacing
@@ -17,7 +17,6 @@ from cohortlab.running.cluster import worker
 from cohortlab.running.cluster.shipment import Shipment
 from cohortlab.running.identity import Trial
 
-T = TypeVar("T")
 SILENT_S = 120
 
 
@@ -121,7 +120,7 @@ class Host:
             except Exhausted:
                 await self._call(worker.answer, number, False)
 
-    async def _call(self, function: Callable[..., Awaitable[T]], *args: object) -> T:
+    async def _call[T](self, function: Callable[..., Awaitable[T]], *args: object) -> T:
         if self.lost:
             raise self.lost
         try:

@@ -39,7 +39,7 @@ POLL_S = 1
 ABANDONED_S = 10  # with no poll for this long, the coordinator is gone and nothing may keep spending
 CHUNK_BYTES = 8 * 2**20
 Message = tuple[Any, ...]
-_sessions: dict[str, "Session"] = {}
+_sessions: dict[str, Session] = {}
 
 
 class Readiness(NamedTuple):
@@ -52,7 +52,7 @@ class Readiness(NamedTuple):
 class SharedBudget(Budget):
     """The coordinator's, where the reservations of all workers meet."""
 
-    def __init__(self, session: "Session", cap: float | None) -> None:
+    def __init__(self, session: Session, cap: float | None) -> None:
         super().__init__(cap)
         self._session, self._numbers = session, itertools.count()
         self.answers: dict[int, asyncio.Future[bool]] = {}
@@ -73,7 +73,7 @@ class SharedBudget(Budget):
 class ReportingFolder(TrialFolder):
     """The coordinator journals each call too, so that a lost worker's spend is not lost with it."""
 
-    def __init__(self, session: "Session", artifacts: str) -> None:
+    def __init__(self, session: Session, artifacts: str) -> None:
         super().__init__(session.results / artifacts)
         self._session, self._artifacts = session, artifacts
 

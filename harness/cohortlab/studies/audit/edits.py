@@ -27,7 +27,7 @@ class Edit(NamedTuple):
     end: int
     text: bytes
 
-    def moved(self, offset: int) -> "Edit":
+    def moved(self, offset: int) -> Edit:
         return self._replace(start=self.start + offset, end=self.end + offset)
 
     def applied(self, source: bytes) -> bytes:

@@ -39,7 +39,7 @@ class Seen(NamedTuple):
     seconds: float = 0
 
     @classmethod
-    def of(cls, tried: Tried, seconds: float) -> "Seen":
+    def of(cls, tried: Tried, seconds: float) -> Seen:
         ended = [each.stdout + each.stderr for _, each in tried.commands if each.exit_code]
         record, errors = tried.record, tried.failed_calls + sum(not FAILED_TEST.search(each) for each in ended)
         failed = [f"{each.name}: {each.detail}" for each in record.checks if each.required and each.passed is False]

@@ -40,7 +40,7 @@ class Item:
     text: str
     start: int
     kind: Any = None
-    inside: Sequence["Item"] = ()
+    inside: Sequence[Item] = ()
 
     @property
     def word(self) -> str:

@@ -1,7 +1,6 @@
 """Moving an environment on which some work passes and one on which it fails towards each other."""
 
 from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
-from typing import TypeVar
 
 from cohortlab.environments.layers import BuildError
 from cohortlab.notices import say
@@ -12,7 +11,6 @@ Test = Callable[[Mix, str], Awaitable[bool | Skipped]]  # whether the work passe
 MOST_FAULTS = 4  # mixes that fail for another reason than a conflict, with no progress between them
 CONFLICTS_BEFORE_A_CHECK = 6  # of whether anything resolves at all
 NOTHING_NEW = Skipped("resolves to what was tried already", conflict=True)
-T = TypeVar("T")
 
 
 class Stuck(Exception):
@@ -123,7 +121,7 @@ class Narrowing:
             raise Stuck(f"A mix that would tell them apart {fault}")
 
 
-async def narrow(
+async def narrow[T](
     changes: Sequence[T], passes: Callable[[frozenset[T]], Awaitable[bool | None]], likely: Sequence[T] = ()
 ) -> tuple[frozenset[T], list[T]]:
     """The work passes with none of the changes and fails with all. `likely` ones are tried first.
@@ -143,7 +141,7 @@ async def narrow(
     return harmless, suspects
 
 
-def _parts(suspects: Sequence[T], likely: Sequence[T]) -> Iterator[Sequence[T]]:
+def _parts[T](suspects: Sequence[T], likely: Sequence[T]) -> Iterator[Sequence[T]]:
     """The ways to split, the most even first."""
     if 0 < len(first := [each for each in suspects if each in likely]) < len(suspects):
         yield first
@@ -159,7 +157,7 @@ def _from_the_middle(low: int, high: int) -> list[int]:
     return sorted(range(low + 1, high), key=lambda index: abs(2 * index - low - high))
 
 
-async def first_failing(releases: Sequence[T], passes: Callable[[T], Awaitable[bool | None]]) -> Sequence[T]:
+async def first_failing[T](releases: Sequence[T], passes: Callable[[T], Awaitable[bool | None]]) -> Sequence[T]:
     """The work passes on the first release and fails on the last.
 
     Returns one that passes, any after it that could not be tried, and the next, which fails.

@@ -19,7 +19,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.12"
+          python-version: "3.14"
       - name: Install cohortlab
         env:
           SOURCE: ${{ vars.COHORTLAB_SOURCE }}

@@ -21,7 +21,7 @@ jobs:
           ref: ${{ github.ref }} # its newest commit, in case this job had to wait for another
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.12"
+          python-version: "3.14"
       - name: Install cohortlab
         env:
           SOURCE: ${{ vars.COHORTLAB_SOURCE }}
