@@ -22,7 +22,7 @@ PRINTS_42 = """
         assert work.run("python main.py").check().stdout.strip() == "42"
 """
 ASK = """curl -sS "$ANTHROPIC_BASE_URL/v1/messages" -H "x-api-key: $ANTHROPIC_API_KEY" \
-    -d '{"model": "claude-sonnet-4-5", "max_tokens": 100, "messages": []}'"""
+    -d '{"model": "claude-sonnet-4-5", "max_tokens": 100, "messages": [{"role": "user", "content": "Hi"}]}'"""
 WRITE_42 = "echo 'print(42)' > main.py"
 
 
@@ -86,7 +86,7 @@ class TestLab:
             finally:
                 process.kill()
         assert process.returncode == code, f"exit code {process.returncode}\n{stdout}\n{stderr}"
-        assert not re.search(r'File ".*/(cohortlab|asyncio|aiohttp)/.*", line', stderr), stderr
+        assert not re.search(r'File ".*/(cohortlab|asyncio|aiohttp)/.*", line|Exception ignored', stderr), stderr
         return subprocess.CompletedProcess(args, code, stdout, stderr)
 
     def refuses(self, *args):

@@ -14,7 +14,7 @@ from cohortlab.gateway.accounts import Accounts
 from cohortlab.gateway.providers import provider_of
 from cohortlab.gateway.wires import wire_for
 from cohortlab.gateway.wires.base import ModelRequest
-from gateways import gateway
+from gateways import HELLO, gateway
 from labs import ASK, PRINTS_42, WRITE_42, live, until
 from provider import Reply, Request, error, says
 
@@ -153,7 +153,7 @@ def test_a_fault_inside_bedrocks_event_stream_is_no_answer(start, kind, reason):
 def test_a_trial_cannot_choose_another_project_tier_model_or_cloud(start):
     service = start(clouds.Bedrock)
     own = {"x-amzn-bedrock-service-tier": "priority", "anthropic-workspace-id": "w", "x-goog-user-project": "p"}
-    body = json.dumps({"max_tokens": 9, "messages": [], "anthropic_version": "bedrock-2023-05-31"})
+    body = json.dumps({"max_tokens": 9, "messages": HELLO, "anthropic_version": "bedrock-2023-05-31"})
     with gateway(service, model="claude-sonnet-5") as served:
         assert served.post("/model/eu.anthropic.claude-sonnet-5/invoke", body=body, headers=own)[0] == 200
         assert served.post("/model/eu.anthropic.claude-opus-5/invoke", body=body)[0] == 403

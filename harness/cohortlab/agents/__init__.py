@@ -5,7 +5,7 @@ import inspect
 import pkgutil
 from pathlib import Path
 
-from cohortlab.agents.base import GIVEN, MCP_STARTUP_S, PROGRAMS, Agent, CliAgent, Job, Withheld
+from cohortlab.agents.base import GIVEN, MCP_STARTUP_S, PATIENCE_S, PROGRAMS, Agent, CliAgent, Job, Withheld
 from cohortlab.agents.dialect import Dialect, Entry, XmlDialect
 from cohortlab.errors import LabError, did_you_mean
 from cohortlab.files import File, digest
@@ -20,6 +20,7 @@ __all__ = [
     "GIVEN",
     "HOME",
     "MCP_STARTUP_S",
+    "PATIENCE_S",
     "PROGRAMS",
     "WORKSPACE",
     "Agent",

@@ -8,6 +8,7 @@ from typing import ClassVar
 from cohortlab.agents import (
     HOME,
     MCP_STARTUP_S,
+    PATIENCE_S,
     PROGRAMS,
     CliAgent,
     Experiment,
@@ -17,7 +18,6 @@ from cohortlab.agents import (
     XmlDialect,
     variables_for,
 )
-from cohortlab.agents.base import PATIENCE_S
 
 FOLDER = f"{HOME}/.gemini"
 SCOPES = ("core", "codebase_investigator", "cli_help")  # its own calls, and the subagents that have another model

@@ -143,8 +143,9 @@ class Sidecar:
             raise self.fault(f"is gone: {error}") from None
 
     def _follow(self, started: Any, frames: Any, stdout: Sink, stderr: Sink) -> int:
-        for out, err in frames:
-            (stdout if out else stderr)(out or err or b"")
+        with contextlib.closing(frames._response):  # left to the collector, it is closed with a traceback on stderr
+            for out, err in frames:
+                (stdout if out else stderr)(out or err or b"")
         try:
             return int(self.engine.api.exec_inspect(started)["ExitCode"])
         except (*ENGINE_ERRORS, TypeError) as error:
