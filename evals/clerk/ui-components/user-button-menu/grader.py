@@ -30,6 +30,7 @@ def the_menu_opens_the_help_panel(work: Work) -> None:
     browser = vite.start(work).browser
     screen = browser.click("Get help")
     assert screen.says(HELP) and not screen.went, screen
+    assert browser.click("Get help").says(HELP), '"Get help" closes a panel that is open'
     assert not browser.click("Support").says(HELP), '"Support" does not close the panel that the menu opened'
     assert browser.click("Support").says(HELP), '"Support" no longer opens the panel'
 
