@@ -62,7 +62,7 @@ def test_the_prompt_and_the_expected_names_in_comments_earn_nothing(clerk):
 )
 def test_what_only_the_stand_in_lacks_is_a_gap_and_what_clerk_lacks_too_is_a_fail(clerk, call, outcome, missing):
     clerk.write({"PROMPT.md": PROBE_PROMPT, "grader.py": PROBE_GRADER}, "evals/clerk/probe")
-    trial = clerk.command(f"echo '{call}' > call.txt", "--eval", "probe")
+    trial = clerk.command(f"echo '{call}' > call.txt", "--eval", "probe", code=3 if missing else 0)
     assert outcome in (trial["outcome"], trial["reason"])
     assert missing in (trial["detail"] or "")
 

@@ -70,7 +70,8 @@ def test_a_removed_container_starts_a_fresh_attempt_and_every_cost_is_kept(lab, 
     (trial,) = lab.results("r")["trials"]
     assert trial["outcome"] == outcome
     assert [each["reason"] for each in trial["earlier_attempts"]] == ["container_lost"] * min(removals, 2)
-    assert trial["cost_usd"] == pytest.approx(0.0045 * 3, abs=0.0002)
+    cut_short = 24 * 3e-6  # the input that is estimated for a request which got no answer
+    assert trial["cost_usd"] == pytest.approx(0.0045 * 3 + cut_short * removals)
 
 
 def test_giant_output_is_cut_and_flagged_in_bounded_memory_and_the_last_event_is_kept(lab):
