@@ -30,11 +30,10 @@ GRADER = """
 """
 SOLVE = """
     python main.py > ran
-    ask='{"model": "%s", "max_tokens": 1, "messages": [{"role": "user", "content": "Hi"}]}'
-    curl -s "$OPENAI_BASE_URL/chat/completions" -H "authorization: Bearer $OPENAI_API_KEY" \\
-        -d "$(printf "$ask" gpt-4o-mini)" > openai
-    curl -s "$ANTHROPIC_BASE_URL/v1/messages" -H "x-api-key: $ANTHROPIC_API_KEY" \\
-        -d "$(printf "$ask" claude-haiku-4-5)" > anthropic
+    ask='"max_tokens": 1, "messages": [{"role": "user", "content": "Hi"}]}'
+    gpt='{"model": "gpt-4o-mini", '$ask claude='{"model": "claude-haiku-4-5", '$ask
+    curl -s "$OPENAI_BASE_URL/chat/completions" -H "authorization: Bearer $OPENAI_API_KEY" -d "$gpt" > openai
+    curl -s "$ANTHROPIC_BASE_URL/v1/messages" -H "x-api-key: $ANTHROPIC_API_KEY" -d "$claude" > anthropic
 """
 SUITE = """
 [mcp.local]
